@@ -13,7 +13,8 @@ from actorq.cli import UsageError
 from actorq.cli.cancel import cancel
 from actorq.cli.options import DEFAULT_BROKER, AsJson, Where
 from actorq.cli.output import as_json
-from actorq.client.operations import BulkVerb, Filters
+from actorq.client.looking import Filters
+from actorq.client.verbs import BulkVerb
 from actorq.model.errors import ActorqError
 from actorq.model.status import State
 from actorq.model.words import counted

@@ -1,7 +1,6 @@
 """The queue verbs, and pausing."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -11,8 +10,8 @@ from actorq.cli import UsageError
 from actorq.cli.matching import NO_FILTER, AreYouSure, DryRun, Filter, apply_to_matching, report
 from actorq.cli.options import DEFAULT_BROKER, AsJson, Duration, Where, checking_usage, duration
 from actorq.cli.output import as_json, complain
-from actorq.client.client import SyncClient
-from actorq.client.operations import BulkVerb, no_such_queue
+from actorq.client.looking import no_such_queue
+from actorq.client.verbs import BulkVerb
 from actorq.model import values
 from actorq.model.errors import ActorqError
 
@@ -90,7 +89,7 @@ def take(
 
 
 def ack(*ids: Id, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
-    _by_id("ack", SyncClient.ack, ids, json, where)
+    _by_id("ack", ids, json, where)
 
 
 def delay(
@@ -101,10 +100,10 @@ def delay(
     json: AsJson = False,
     where: Where = DEFAULT_BROKER,
 ) -> None:
-    _by_id("delay", partial(SyncClient.delay, by=None if by is None else duration("--by", by)), ids, json, where)
+    _by_id("delay", ids, json, where, by=None if by is None else duration("--by", by))
 
 
-def _by_id_or_filter(verb: BulkVerb, act: Callable[..., None]) -> Callable[..., None]:
+def _by_id_or_filter(verb: BulkVerb) -> Callable[..., None]:
     def command(
         *ids: Id,
         matching: Filter = NO_FILTER,
@@ -120,14 +119,14 @@ def _by_id_or_filter(verb: BulkVerb, act: Callable[..., None]) -> Callable[..., 
         elif dry_run:
             raise UsageError("--dry-run goes with a filter. To look at one job, use `actorq show ID`.")
         else:
-            _by_id(verb, act, ids, json, where)
+            _by_id(verb, ids, json, where)
 
     return command
 
 
-delete = _by_id_or_filter("delete", SyncClient.delete)
-bury = _by_id_or_filter("bury", SyncClient.bury)
-kick = _by_id_or_filter("kick", SyncClient.kick)
+delete = _by_id_or_filter("delete")
+bury = _by_id_or_filter("bury")
+kick = _by_id_or_filter("kick")
 
 
 def kickall(
@@ -153,9 +152,9 @@ def resume(queue: str, /, *, json: AsJson = False, where: Where = DEFAULT_BROKER
     print(as_json({"queue": queue, "paused": False}) if json else f"Resumed queue {queue!r}.")
 
 
-def _by_id(verb: str, act: Callable[..., None], ids: tuple[str, ...], json: bool, where: Where) -> None:
+def _by_id(verb: str, ids: tuple[str, ...], json: bool, where: Where, **options: object) -> None:
     if not ids:
         raise UsageError(f"Which job? Give one or more ids: actorq {verb} ID...")
     with where.client() as client:
-        act(client, *ids)
+        getattr(client, verb)(*ids, **options)
     report(verb, len(set(ids)), json=json)

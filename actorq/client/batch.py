@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -31,19 +31,32 @@ from actorq.telemetry import tracing
 from actorq.wire.addresses import BATCHES
 from actorq.wire.groups import InquireGroup, Seal
 
+J = TypeVar("J", Job[Any], SyncJob)
+
 # A batch of up to this many members reports progress after each; a larger one, this many times.
 PROGRESS_REPORTS = 100
 # Members' ids add to the group's.
 MAX_GROUP_ID_BYTES = MAX_NAME_BYTES - 40
 
 
-class BaseBatch:
+class BaseBatch(Generic[J]):
+    _handle: type[J]
+
     def __init__(self, id: str, session: Callable[[], Session]) -> None:
         self.id = id
         self._session = session
 
     def __repr__(self) -> str:
         return f"Batch({self.id!r})"
+
+    def member(self, index: int) -> J:
+        """The job of the call at this position, from 0."""
+        return self._handle(member_id(self.id, index), self._session, msgspec.json.decode)
+
+    @property
+    def callback(self) -> J:
+        """The `on_complete` job."""
+        return self._handle(member_id(self.id, "complete"), self._session, msgspec.json.decode)
 
     async def _status(self) -> BatchStatus:
         session = self._session()
@@ -80,32 +93,18 @@ class BaseBatch:
             await session.pause(why_not)
 
 
-class Batch(BaseBatch):
+class Batch(BaseBatch[Job[Any]]):
+    _handle = Job
     status = BaseBatch._status
     wait = BaseBatch._wait
 
-    def member(self, index: int) -> Job[Any]:
-        """The job of the call at this position, from 0."""
-        return Job(member_id(self.id, index), self._session, msgspec.json.decode)
 
-    @property
-    def callback(self) -> Job[Any]:
-        """The `on_complete` job."""
-        return Job(member_id(self.id, "complete"), self._session, msgspec.json.decode)
-
-
-class SyncBatch(BaseBatch):
+class SyncBatch(BaseBatch[SyncJob]):
     """The handle that `SyncClient` gives, whose methods block."""
 
-    status = BaseBatch.status_sync
-    wait = BaseBatch.wait_sync
-
-    def member(self, index: int) -> SyncJob:
-        return SyncJob(member_id(self.id, index), self._session, msgspec.json.decode)
-
-    @property
-    def callback(self) -> SyncJob:
-        return SyncJob(member_id(self.id, "complete"), self._session, msgspec.json.decode)
+    _handle = SyncJob
+    status = blocking(BaseBatch._status)
+    wait = blocking(BaseBatch._wait)
 
 
 async def enqueue_batch(

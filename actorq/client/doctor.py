@@ -1,37 +1,32 @@
 """Looks for what keeps jobs from running, and gives the fix for each."""
 
 import re
-from typing import TYPE_CHECKING
 
-from actorq.client import health, lost, operations
+from actorq.client import health, looking, lost, verbs
 from actorq.client.session import Session
 from actorq.model.errors import BrokerRefused
 from actorq.model.health import ActorHealth, Finding
 from actorq.model.listings import QueueInfo
 from actorq.wire.addresses import ACTORS, DEAD_LETTERS, DISPATCHER, SCHEDULER, raw_queue, work_queue
 
-if TYPE_CHECKING:
-    from actorq.client.client import BaseClient
-
 OLDEST_BROKER = (3, 13)
 # Status is promised to be true within this long.
 LONGEST_LAG = 1.0
 
 
-async def doctor(client: "BaseClient", *, resend: bool = False) -> list[Finding]:
+async def doctor(session: Session, *, resend: bool = False) -> list[Finding]:
     """One finding or more for each check. It changes nothing, unless told to `resend` jobs that the broker lost."""
-    session = client.session()
-    findings = await session.portal.call(_check_broker(session))
+    findings = await _check_broker(session)
     if not findings[-1].ok:
         return findings  # In an alarm nothing can be asked, and every actor would seem to hang.
-    actors = await health.health(client)
+    actors = await health.health(session)
     up = {actor.name for actor in actors if actor.ok}
-    queues = await operations.list_queues(client) if DISPATCHER.name in up else []
-    findings += await session.portal.call(_check_topology(session, queues))
-    findings += _check_actors(actors, client.settings.namespace)
+    queues = await looking.list_queues(session) if DISPATCHER.name in up else []
+    findings += await _check_topology(session, queues)
+    findings += _check_actors(actors, session.link.dialer.topology.namespace)
     if DISPATCHER.name in up:
-        findings += await session.portal.call(_check_queues(session, queues))
-        ids = await session.portal.call(lost.find(session, queues, overdue_too=SCHEDULER.name in up))
+        findings += await _check_queues(session, queues)
+        ids = await lost.find(session, queues, overdue_too=SCHEDULER.name in up)
         findings.append(await _resend(session, ids) if resend and ids else _report_lost(ids))
     return findings
 
@@ -99,5 +94,5 @@ def _report_lost(ids: list[str]) -> Finding:
 
 
 async def _resend(session: Session, ids: list[str]) -> Finding:
-    count = await session.portal.call(operations.steer_each(session, "resend", ids))
+    count = await verbs.steer_each(session, "resend", ids)
     return Finding("jobs", f"Sent out again the jobs that the broker lost ({count:,}):", ids=ids)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from actorq.client.session import Session
 from actorq.model.errors import ActorUnavailable
@@ -11,19 +11,12 @@ from actorq.model.times import Duration, seconds
 from actorq.wire.addresses import ACTORS, Address
 from actorq.wire.messages import Ping
 
-if TYPE_CHECKING:
-    from actorq.client.client import BaseClient
 
-
-async def health(client: "BaseClient", *, timeout: Duration = 3) -> list[ActorHealth]:
+async def health(session: Session, *, timeout: Duration = 3) -> list[ActorHealth]:
     """Each actor's state and lag. It raises only if the broker cannot be reached."""
-    session = client.session()
-    return await session.portal.call(_ping_all(session, seconds("timeout", timeout, positive=True)))
-
-
-async def _ping_all(session: Session, timeout: float) -> list[ActorHealth]:
+    limit = seconds("timeout", timeout, positive=True)
     await session.link.open_inbox()  # First, or the time that it takes to connect would pass for lag.
-    return await asyncio.gather(*(_ping(session, actor, timeout) for actor in ACTORS))
+    return await asyncio.gather(*(_ping(session, actor, limit) for actor in ACTORS))
 
 
 async def _ping(session: Session, actor: Address, timeout: float) -> ActorHealth:

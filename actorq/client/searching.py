@@ -43,12 +43,12 @@ class JobSearch:
             search = partial(
                 Search, filter=wanted, limit=limit, effort=self._effort, cursor=int(self.cursor or 0) or None
             )
-            hits: Hits = await session.ask(DISPATCHER, search, Hits)
+            hits = await session.ask(DISPATCHER, search, Hits)
             self.cursor = None if hits.cursor is None else str(hits.cursor)
         else:
             size = min(limit, self._effort)
             listing = partial(ListTagged, tag=wanted.tag, after=self.cursor or "", limit=size, ended_too=True)
-            ids: list[str] = await session.ask(TAGS, listing, list[str])
+            ids = await session.ask(TAGS, listing, list[str])
             hits = await session.ask(DISPATCHER, partial(Search, filter=wanted, limit=size, effort=size, ids=ids), Hits)
             self.cursor = ids[-1] if len(ids) == size else None
         self.finished = self.cursor is None

@@ -5,7 +5,7 @@ import contextlib
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar, overload
 
 from actorq.client.portal import Portal
 from actorq.client.producer import Producer
@@ -20,6 +20,8 @@ from actorq.wire.addresses import DISPATCHER, TAGS, Address, work_queue
 from actorq.wire.cancels import Cancel, CancelBy, HasStrays
 from actorq.wire.messages import Admission, Admitted, Count, Inquire, Ping, Question
 from actorq.wire.record import Record
+
+T = TypeVar("T")
 
 # Long enough for an actor to start; short enough for someone at a terminal.
 ABSENCE = 3.0
@@ -47,6 +49,10 @@ class Session:
         # Until when not to ask about admissions: by task, since it is not unique, and under "" for all.
         self._no_admissions_until: dict[str, float] = {}
 
+    @overload
+    async def ask(self, actor: Address, question: Callable[[str, str], Question], kind: type[T]) -> T: ...
+    @overload
+    async def ask(self, actor: Address, question: Callable[[str, str], Question], kind: object) -> Any: ...
     async def ask(self, actor: Address, question: Callable[[str, str], Question], kind: Any) -> Any:
         self.producer.flush_notices()  # So that the answer knows of every job that this client enqueued.
         # Tags hears of jobs from the dispatcher, so a question must take the same way not to overtake them.

@@ -3,8 +3,8 @@
 import time
 from typing import NamedTuple, cast
 
-from actorq.client.operations import Filters, checked_filter
-from actorq.client.searching import JobSearch
+from actorq.client import looking
+from actorq.client.looking import Filters
 from actorq.dashboard.visit import Visit
 from actorq.model.listings import JobSummary
 
@@ -26,7 +26,7 @@ def filters_of(visit: Visit) -> Filters:
 
 async def find(visit: Visit, filters: Filters, limit: int, cursor: str | None = None) -> Found:
     session, deadline = visit.client.session(), time.monotonic() + LONGEST_SEARCH
-    search = JobSearch(session, await checked_filter(visit.client, filters), cursor)
+    search = await session.portal.call(looking.search(session, filters, cursor))
     jobs = await session.portal.call(search.look(limit))
     while len(jobs) < limit and not search.finished and time.monotonic() < deadline:
         jobs += await session.portal.call(search.look(limit - len(jobs)))

@@ -116,7 +116,8 @@ async def failures(visit: Visit) -> Facts:
 
 @page("/tasks", "Tasks", DISPATCHER)
 async def tasks(visit: Visit) -> Facts:
-    return {"tasks": await visit.client.ask(DISPATCHER, ListTasks, list[TaskStats])}
+    session = visit.client.session()
+    return {"tasks": await session.portal.call(session.ask(DISPATCHER, ListTasks, list[TaskStats]))}
 
 
 @page("/workers", "Workers", DISPATCHER)

@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from actorq.client.client import Client
-from actorq.client.operations import no_such_queue
+from actorq.client.looking import no_such_queue
 from actorq.dashboard.visit import Visit
 from actorq.model.errors import ActorqError
 from actorq.wire.addresses import DISPATCHER
@@ -16,8 +16,9 @@ async def alive(request: Request) -> Response:
 
 async def ready(client: Client, request: Request) -> Response:
     """Needs only the broker: while an actor is away, the dashboard is the place that says so."""
+    session = client.session()
     try:
-        await client.health(timeout=0.1)
+        await session.portal.call(session.link.dialer.depth(DISPATCHER))
     except ActorqError:
         return PlainTextResponse("The broker cannot be reached.\n", 503)
     return PlainTextResponse("ready\n")
