@@ -24,7 +24,10 @@ def await_work_queue(fleet, condition, queue="default"):
     """Wait until `condition(messages, consumers)` holds."""
 
     async def holds(channel, name):
-        counts = (await channel.get_queue(name)).declaration_result
+        try:
+            counts = (await channel.get_queue(name)).declaration_result
+        except aio_pika.exceptions.ChannelNotFoundEntity:  # The ledger shows a job as ready before it is sent.
+            return False
         return condition(counts.message_count, counts.consumer_count)
 
     assert wait_until(lambda: on_work_queue(fleet, holds, queue), timeout=60, interval=0.1)
