@@ -4,7 +4,7 @@ from typing import Literal
 
 from actorq.model.envelope import Carrier
 from actorq.wire.feed import Entry
-from actorq.wire.messages import Message, Question
+from actorq.wire.messages import Message, Question, Turn
 
 CancelBy = Literal["tag", "id", "queue"]
 
@@ -21,6 +21,13 @@ class Cancel(Question, tag=70):
     purge: bool = False
     # With `wait`: how long a worker may take to report an attempt that it has started.
     settle: float = 0.0
+
+
+class Drop(Question, tag=83):
+    """Cancels turns that the asker has taken out of their queue. Answered with how many jobs that ended."""
+
+    queue: str
+    turns: list[Turn]
 
 
 class OpenCancels(Question, tag=71):

@@ -58,12 +58,14 @@ class GateTicket(Message, tag=92):
 
 
 class TurnEnded(Message, tag=93):
-    """Ends the turn's permits, or its wait."""
+    """Ends the turn's permits, or its wait. `number` and `sent_at` show whether its signals are a repeat."""
 
     id: str
     turn: int
     signals: Signals = ()
     trace: Carrier | None = None
+    number: int = 0
+    sent_at: float = 0.0
 
 
 class Audit(Message, tag=94):

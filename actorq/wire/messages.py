@@ -44,7 +44,8 @@ class Unreadable(Message, tag=2):
 # To a work queue
 
 # How much a worker must do before an attempt: nothing, get a lease, or also give it a process of its own.
-Care = Literal["none", "claim", "isolate"]
+# "overran": the attempt was killed at its timeout, with its process. The worker only gives the verdict on that.
+Care = Literal["none", "claim", "isolate", "overran"]
 
 
 class Turn(Message, tag=10):
@@ -207,6 +208,8 @@ class Gone(Message, tag=35):
     worker: str
     crashed: bool
     culprit: str = ""
+    # The jobs that were past their timeout when it was killed.
+    overran: tuple[str, ...] = ()
 
 
 # Between the dispatcher and the scheduler

@@ -59,6 +59,8 @@ class Performer:
         if routine is None:
             reason = f"no worker of its queue has a task {job.task!r}. {suggest(job.task, self.routines)}"
             return self.judge.other(attempt, "unknown", now, reason.rstrip(". "))
+        if attempt.turn.care == "overran" and not attempt.interruption:
+            attempt.interruption, attempt.started_at = "timeout", now
         return self.interrupted(attempt, routine) if attempt.interruption else None
 
     def time_allowed(self, attempt: Attempt, routine: Routine, now: float) -> float | None:

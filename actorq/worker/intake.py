@@ -221,9 +221,9 @@ def hold(routines: dict[str, Routine], turn: Message, queue: str) -> Held | Unre
     except CODEC_ERRORS as error:
         return set_aside(f"queue {queue}", f"its job cannot be read ({error})", turn)
     held = Held(job, turn, queue)
+    held.must_claim = turn.care != "none"
     if routine := routines.get(job.task):
         held.routine = routine
-        held.must_claim = turn.care != "none"
         held.guarded = turn.unique or bool(routine.definition.gates)
         if routine.definition.in_process or turn.care == "isolate":
             held.place = "child"

@@ -44,7 +44,7 @@ class Ward:
         self._changed = changed
         self._tally = tally
         self._leased: set[Posting] = set()
-        self._culprit = ""
+        self._overran: tuple[str, ...] = ()
         self._kill_at = math.inf
         self._tell(Begin(settings, self.name))
         asyncio.get_running_loop().add_reader(self._connection.fileno(), self._listen)
@@ -61,7 +61,7 @@ class Ward:
         overdue = [each.id for each in postings if each.limit and now > each.limit + PATIENCE]
         if now > self._kill_at or silent_for > LONGEST_BLOCK or (overdue and silent_for > 2 * PATIENCE):
             log.error("Worker %s does not respond, and is killed.", self.name)
-            self._culprit = overdue[0] if len(overdue) == 1 else ""
+            self._overran = tuple(overdue)
             self.process.kill()
         fresh, self._leased = set(postings) - self._leased, set(postings)
         return list(map(self._lease, fresh))
@@ -75,8 +75,8 @@ class Ward:
             return [*self.leaving.verdicts, Gone(self.name, crashed=False)]
         log.error("Worker %s %s.", self.name, describe_exit(self.process.returncode))
         running = self.board.postings()
-        culprit = self._culprit or (running[0].id if len(running) == 1 else "")
-        return [*map(self._lease, running), Gone(self.name, crashed=True, culprit=culprit)]
+        culprit = running[0].id if len(running) == 1 else ""
+        return [*map(self._lease, running), Gone(self.name, crashed=True, culprit=culprit, overran=self._overran)]
 
     def _lease(self, posting: Posting) -> Lease:
         return Lease(posting.id, posting.turn, posting.attempt, "", "", self.name, posting.started_at)

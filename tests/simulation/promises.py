@@ -15,7 +15,7 @@ from tests.simulation.tasks import ATTEMPTS, BACKOFF, BURST, CONCURRENT, LIMIT, 
 # A cancel binds the workers that have it. This is how long its broadcast can take, and a reconnection.
 SPREAD, RECONNECTION = 0.1, 1.5
 ROUNDING = 1e-4
-KEPT_FOR_GOOD = ("leader", "queues", "catalogues", "tasks", "tallies")
+KEPT_FOR_GOOD = ("leader", "queues", "catalogues", "tasks", "tallies", "heard")
 VERBS = ("delete", "delay", "bury", "kick")
 
 

@@ -41,8 +41,9 @@ class Gatehouse(Driver):
         return None
 
     def end(self, job, *signals):
-        self.deliver(TurnEnded(str(job), self.turns[job], signals))
+        self.deliver(ended := TurnEnded(str(job), self.turns[job], signals, None, int(next(self._refs)), self.now))
         self.turns[job] += 1
+        return ended
 
     def woken(self):
         """The jobs that were woken since the last call."""

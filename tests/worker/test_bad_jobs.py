@@ -38,6 +38,7 @@ def test_a_job_that_blocks_its_process_still_times_out(fleet, start_worker, call
     start_worker()
 
     assert "timed out" in fleet.await_state(call.enqueue_sync(), "buried").error
+    assert set(starts_by_job(fleet).values()) == {1}
     assert chores.tick.enqueue_sync().result_sync(timeout=60) is None
 
 

@@ -14,8 +14,8 @@ FORGET_AFTER = 24 * 3600.0
 
 class Breaker(Struct, array_like=True, tag=3):
     rule: BreakerRule
-    # The turns that failed in a row. Not a count, so that a repeated report adds nothing.
-    streak: tuple[str, ...] = ()
+    # Failures in a row.
+    streak: int = 0
     failed_at: float = 0.0
     open_until: float = 0.0
     probe: str = ""
@@ -25,16 +25,16 @@ class Breaker(Struct, array_like=True, tag=3):
             return "open"
         return "half-open" if self.open_until and self.rule.half_open else "closed"
 
-    def record(self, job: str, turn: int, healthy: bool, now: float) -> None:
+    def record(self, job: str, healthy: bool, now: float) -> None:
         """Attempts that started before it opened say nothing new, so only the probe is heard until it closes."""
         state = self.state(now)
         if state != "closed" and job != self.probe:
             return
         if healthy or (state == "closed" and self.open_until):
-            self.streak, self.open_until = (), 0.0
-        if not healthy and (failure := f"{job} {turn}") not in self.streak:
-            self.streak, self.failed_at = (*self.streak, failure)[-self.rule.failures :], now
-            if state == "half-open" or len(self.streak) >= self.rule.failures:
+            self.streak, self.open_until = 0, 0.0
+        if not healthy:
+            self.streak, self.failed_at = min(self.streak + 1, self.rule.failures), now
+            if state == "half-open" or self.streak >= self.rule.failures:
                 self.open_until = now + self.rule.cooldown
 
     def is_open_to_all(self, now: float) -> bool:
@@ -76,6 +76,6 @@ class Breaker(Struct, array_like=True, tag=3):
             waiting=waiting,
             running=1 if self.probe else 0,
             state=state,
-            failures=0 if state == "closed" and self.open_until else len(self.streak),
+            failures=0 if state == "closed" and self.open_until else self.streak,
             open_until=as_datetime(self.open_until) if state == "open" else None,
         )

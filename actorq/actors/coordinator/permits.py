@@ -2,7 +2,7 @@
 
 from actorq.actors.coordinator.breaker import Breaker
 from actorq.actors.coordinator.line import Lines
-from actorq.actors.coordinator.tables import PERMITS, PermitRow
+from actorq.actors.coordinator.tables import HEARD, PERMITS, HeardRow, PermitRow
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.gates import Audit, Permit, TurnEnded, Wish
 from actorq.wire.messages import Chore
@@ -46,10 +46,10 @@ def acquire(step: Step, lines: Lines, wish: Wish, request: str) -> Permit:
 
 
 def end_turn(step: Step, lines: Lines, ended: TurnEnded) -> None:
-    for rule, healthy in ended.signals:
+    for rule, healthy in ended.signals if ended.signals and _is_news(step, ended) else ():
         breaker = lines.gate(rule).limit
         if isinstance(breaker, Breaker):
-            breaker.record(ended.id, ended.turn, healthy, step.now)
+            breaker.record(ended.id, healthy, step.now)
     lines.leave(ended.id, ended.turn)
     if (held := step.rows(PERMITS).get(ended.id)) and held.turn <= ended.turn:
         _release(step, lines, held)
@@ -64,6 +64,15 @@ def audit(step: Step) -> None:
         permits.put(permit)
     for permit in permits.find(order_by="audit_at", limit=1):
         step.set_timer(AUDIT.name, permit.audit_at, AUDIT)
+
+
+def _is_news(step: Step, ended: TurnEnded) -> bool:
+    """Either will do: numbers start again in a new store, and a clock can be set back."""
+    last = step.rows(HEARD).get(DISPATCHER.name)
+    if last is not None and ended.number <= last.number and ended.sent_at <= last.sent_at:
+        return False
+    step.rows(HEARD).put(HeardRow(DISPATCHER.name, ended.number, ended.sent_at))
+    return True
 
 
 def _release(step: Step, lines: Lines, permit: PermitRow) -> None:

@@ -51,9 +51,18 @@ class PermitRow(Row, gc=False):
     audit_at: float
 
 
+class HeardRow(Row):
+    """The latest signals that the breakers have counted."""
+
+    sender: str
+    number: int
+    sent_at: float
+
+
 GATES = Table("gates", GateRow)
 LINES = Table("lines", LineRow, indexes=(("gate", "place"),))
 WAITERS = Table("waiters", WaiterRow, indexes=(("line", "place"),))
 PERMITS = Table("permits", PermitRow, indexes=(("audit_at",),))
+HEARD = Table("heard", HeardRow)
 
-TABLES = (GATES, LINES, WAITERS, PERMITS)
+TABLES = (GATES, LINES, WAITERS, PERMITS, HEARD)

@@ -11,6 +11,7 @@ from actorq.actors.dispatcher import (
     catalogue,
     groups,
     leases,
+    markers,
     pauses,
     queries,
     retention,
@@ -27,10 +28,11 @@ from actorq.model.envelope import Envelope
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key
 from actorq.wire import messages as wire
-from actorq.wire.addresses import BATCHES, COORDINATOR, DEAD_LETTERS, DISPATCHER, SCHEDULER, TAGS
+from actorq.wire.addresses import BATCHES, COORDINATOR, DEAD_LETTERS, DISPATCHER, SCHEDULER, TAGS, work_queue
 from actorq.wire.cancels import (
     Cancel,
     CountTags,
+    Drop,
     Find,
     Found,
     HasStrays,
@@ -183,7 +185,10 @@ def _answer(life: Lifecycle, question: wire.Question) -> object:
         case wire.Count():
             return queries.count(step)
         case HasStrays():
-            return bool(step.rows(OUTSTANDING).find(queue=question.queue, order_by="queue", limit=1))
+            lane = join_key(*work_queue(question.queue))
+            return bool(step.rows(OUTSTANDING).find(lane=lane, order_by="number", limit=1))
+        case Drop():
+            return cancels.drop(life, question)
         case OpenCancels():
             return [*cancels.open_entries(life), *pauses.entries(step)]
         case ListQueues():
@@ -214,6 +219,10 @@ def _do_chore(life: Lifecycle, chore: wire.Chore, keep: Retention) -> None:
             _release(life, chore.subject)
         case "sweep":
             cancels.look_again(life, chore.subject)
+        case "mark":
+            markers.send(life, chore.subject)
+        case "marker":
+            markers.came_out(life, chore.subject)
         case "key":
             unique.free_if_due(life, chore.subject)
         case _:

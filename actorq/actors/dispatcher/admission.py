@@ -115,14 +115,10 @@ def wake(life: Lifecycle, message: Wake) -> None:
 
 def resend_dead_letter(life: Lifecycle, turn: Turn) -> None:
     """A policy's TTL or delivery limit threw the job out of its work queue. It goes back, after a pause."""
-    job = decode_job(turn.job)
-    row = life.open_turn(job.id, turn.number, job.task, job.queue or DEFAULT_QUEUE, turn.job)
-    if row is not None and row.holder is None:
+    if row := cancels.open_copy(life, turn, decode_job(turn.job).queue or DEFAULT_QUEUE):
         row.losses = row.losses or 1  # It may be what made the deliveries fail.
         life.note(row, "dead-lettered")
         life.next_turn(row, life.now + 1, "a broker policy dead-lettered it")
-    if life.cancelling:
-        cancels.turn_over(life, job.id, turn.number, None)
 
 
 def bury_unreadable(life: Lifecycle, message: Unreadable) -> None:

@@ -6,7 +6,7 @@ the feed to drop or interrupt it, and the feed's entries stay until every such t
 
 import math
 
-from actorq.actors.dispatcher.lifecycle import Lifecycle
+from actorq.actors.dispatcher.lifecycle import LINGER, Lifecycle, address_of
 from actorq.actors.dispatcher.tables import (
     CUTOFFS,
     KEYS,
@@ -21,13 +21,14 @@ from actorq.model.ids import is_generated
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
 from actorq.wire.addresses import TAGS
-from actorq.wire.cancels import Cancel, Find, Found, Lift, Post
-from actorq.wire.feed import Entry
-from actorq.wire.messages import Chore, Lease
+from actorq.wire.cancels import Cancel, Drop, Find, Found, Lift, Post
+from actorq.wire.codec import decode_job
+from actorq.wire.feed import Entry, Kind
+from actorq.wire.messages import Chore, Lease, Turn
 
 PAGE = 2000
-# Entries outlast their last turn by this, for a spare copy that may be right behind it.
-LINGER = 60.0
+# A turn that has not been heard of for this long may no longer be in its queue.
+FIRST_MARKER = 600.0
 # A sweep is remembered this much longer, for a repeat of its request and for children that are late.
 MEMORY = 24 * 3600.0
 HELD_STATES: tuple[State, ...] = ("delayed", "waiting", "ready")
@@ -69,6 +70,27 @@ def found(life: Lifecycle, page: Found) -> None:
     _review(life, sweep)
 
 
+def drop(life: Lifecycle, question: Drop) -> int:
+    """Gives how many of these jobs no cancel had reached."""
+    life.jobs.load(decode_job(turn.job).id for turn in question.turns)
+    count = 0
+    for turn in question.turns:
+        if row := open_copy(life, turn, question.queue):
+            life.end(row, "cancelled", f"cancelled with queue {question.queue}")
+            count += 1
+    return count
+
+
+def open_copy(life: Lifecycle, turn: Turn, queue: str) -> JobRow | None:
+    """The job of a copy that has come out of its queue, unless the copy is spare or cancelled."""
+    job = decode_job(turn.job)
+    row = life.open_turn(job.id, turn.number, job.task, queue, turn.job)
+    if row is not None and row.holder is None and not life.cancel_if_covered(row):
+        return row
+    turn_over(life, job.id, turn.number, None)
+    return None
+
+
 def replace(life: Lifecycle, row: JobRow, by: str) -> None:
     """End a unique job for a newer one. An attempt that has started is left to finish."""
     if row.state in ENDED or row.tie().doom:
@@ -81,14 +103,14 @@ def replace(life: Lifecycle, row: JobRow, by: str) -> None:
         return
     row.tie().doom = row.reason = reason
     life.jobs.put(row)
-    withdraw(life, row)
+    withdraw(life, row, "turn")
 
 
-def withdraw(life: Lifecycle, row: JobRow) -> None:
-    """Have workers drop the job's present turn, unless it has started."""
+def withdraw(life: Lifecycle, row: JobRow, kind: Kind) -> None:
+    """Have workers drop the job's present turn, by an entry of this kind."""
     number = next(life.step.numbers)
     sweep = SweepRow(f"withdrawal {number}", number, "", life.now, [])
-    _post(life, sweep, Entry(sweep.id, "turn", row.id, row.turn))
+    _post(life, sweep, Entry(sweep.id, kind, row.id, row.turn))
     _await_turn(life, sweep, row, running=False)
     _review(life, sweep)
 
@@ -112,7 +134,8 @@ def revoke(life: Lifecycle, sweep: SweepRow, row: JobRow) -> None:
         if not _await_turn(life, sweep, row, running=running):
             return
         _post_for(life, sweep, row.id, row.turn, running=running)
-    sweep.covered += 1
+    # A queue is cancelled in two sweeps, which must not both count a job that is slow to stop.
+    sweep.covered += not (sweep.cancel and sweep.cancel.by == "queue" and ties.doom == sweep.reason)
     if running:
         ties.doom = row.reason = sweep.reason
         row.moved = next(life.step.numbers)  # Out of reach of the next page.
@@ -123,7 +146,7 @@ def revoke(life: Lifecycle, sweep: SweepRow, row: JobRow) -> None:
 
 def seen_held(life: Lifecycle, lease: Lease) -> None:
     """A worker reports a turn that was cancelled while it seemed to be in its queue."""
-    turn = life.step.rows(OUTSTANDING).get(join_key(lease.id, lease.turn))
+    turn = life.outstanding(lease.id, lease.turn)
     if turn is None or turn.holder not in (None, lease.worker):
         return
     turn.holder = lease.worker
@@ -138,14 +161,14 @@ def seen_held(life: Lifecycle, lease: Lease) -> None:
 
 
 def turn_over(life: Lifecycle, job_id: str, number: int, worker: str | None) -> None:
-    turn = life.step.rows(OUTSTANDING).get(join_key(job_id, number))
+    turn = life.outstanding(job_id, number)
     if turn is not None and turn.holder in (None, worker):
-        _settle(life, turn)
+        settle(life, turn)
 
 
 def worker_gone(life: Lifecycle, worker: str) -> None:
     for turn in life.step.rows(OUTSTANDING).find(holder=worker):
-        _settle(life, turn)
+        settle(life, turn)
 
 
 def look_again(life: Lifecycle, sweep_id: str) -> None:
@@ -234,17 +257,18 @@ def _await_turn(life: Lifecycle, sweep: SweepRow, row: JobRow, *, running: bool)
 
 
 def _outstanding(life: Lifecycle, row: JobRow, *, running: bool) -> OutstandingRow:
-    key = join_key(row.id, row.turn)
-    known = life.cancelling and life.step.rows(OUTSTANDING).get(key)
-    return known or OutstandingRow(key, row.queue, row.holder, running, [])
+    key, lane = join_key(row.id, row.turn), join_key(*address_of(row))
+    known = life.outstanding(row.id, row.turn)
+    return known or OutstandingRow(key, lane, next(life.step.numbers), life.now, row.holder, running, [])
 
 
 def _keep_outstanding(life: Lifecycle, turn: OutstandingRow) -> None:
     life.step.rows(OUTSTANDING).put(turn)
+    life.step.set_timer(turn.lane, life.now + FIRST_MARKER, Chore("mark", turn.lane))
     life.cancelling = True
 
 
-def _settle(life: Lifecycle, turn: OutstandingRow) -> None:
+def settle(life: Lifecycle, turn: OutstandingRow) -> None:
     life.step.rows(OUTSTANDING).delete(turn.key)
     for sweep in filter(None, map(life.step.rows(SWEEPS).get, turn.sweeps)):
         sweep.outstanding -= 1

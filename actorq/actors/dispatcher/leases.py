@@ -48,8 +48,7 @@ def _claim(life: Lifecycle, lease: Lease) -> bool:
     is_free = row is not None and row.holder is None and not life.cancel_if_covered(row)
     if (is_repeat or is_free) and grant(life, lease):
         return True
-    if life.cancelling:
-        cancels.turn_over(life, lease.id, lease.turn, lease.worker)
+    cancels.turn_over(life, lease.id, lease.turn, lease.worker)
     return False
 
 
@@ -98,7 +97,10 @@ def dismiss(life: Lifecycle, gone: Gone, *, silent: bool = False) -> None:
     culprits = {gone.culprit} if gone.culprit else _to_blame([row for row in held if row.state == "running"], silent)
     how = f"worker {gone.worker} {'fell silent' if silent else 'died'}"
     for row in held:
-        if row.state == "running" and gone.crashed:
+        if row.id in gone.overran and row.job:
+            row.overran, row.losses = True, max(row.losses, 2)  # Its next attempts run where they can be killed.
+            life.next_turn(row, spread=True)
+        elif row.state == "running" and gone.crashed:
             lose(life, row, how, own_doing=row.id in culprits)
         elif row.job:
             row.losses = row.losses or int(gone.crashed)  # It may have started since the last report.

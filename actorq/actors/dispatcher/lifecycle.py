@@ -19,6 +19,7 @@ from actorq.actors.dispatcher.tables import (
     WORKERS,
     Entry,
     JobRow,
+    OutstandingRow,
     QueueRow,
     SweepRow,
 )
@@ -26,14 +27,17 @@ from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key, key_range
-from actorq.wire.addresses import COORDINATOR, SCHEDULER, TAGS, raw_queue, work_queue
+from actorq.wire.addresses import COORDINATOR, SCHEDULER, TAGS, Address, raw_queue, work_queue
 from actorq.wire.cancels import Tagged, Untagged
 from actorq.wire.codec import decode_job
 from actorq.wire.gates import TurnEnded
-from actorq.wire.messages import Care, Signals, Ticket, Turn, Verdict
+from actorq.wire.messages import Care, Chore, Signals, Ticket, Turn, Verdict
 from actorq.wire.step import Step
 
 HISTORY_LENGTH = 30
+MARKER_TASK = "actorq.marker"
+# How long a copy of a turn may take to be heard of, once one that was beside it in the queue has been.
+LINGER = 60.0
 
 
 class Lifecycle:
@@ -66,6 +70,9 @@ class Lifecycle:
             row = self.jobs.get(alias.job)
         return None if row is None or (row.ties is not None and row.ties.deleted) else row
 
+    def outstanding(self, job_id: str, turn: int) -> OutstandingRow | None:
+        return self.step.rows(OUTSTANDING).get(join_key(job_id, turn)) if self.cancelling else None
+
     def carrier(self, row: JobRow) -> Carrier | None:
         return decode_job(row.job).trace if self.tracing and row.job else None
 
@@ -93,7 +100,10 @@ class Lifecycle:
         """The job that a worker speaks of, unless that turn is over. Its notice may still be on the way."""
         row = self.jobs.get(job_id)
         if row is None:
-            if self.cancelling and self.step.rows(OUTSTANDING).get(join_key(job_id, turn)):
+            if task == MARKER_TASK:
+                self.step.set_timer(job_id, self.now + LINGER, Chore("marker", job_id))
+                return None
+            if self.cancelling and self.outstanding(job_id, turn):
                 return None  # It was cancelled, and pruned while its copy sat in the queue.
             row = self.create(job_id, task, queue, job, self.now)
         if job and not row.job:
@@ -124,7 +134,8 @@ class Lifecycle:
     def free_gates(self, row: JobRow, signals: Signals = ()) -> None:
         if signals or (row.ties is not None and row.ties.gated):
             row.tie().gated = False
-            self.step.send(COORDINATOR, TurnEnded(row.id, row.turn, signals, self.carrier(row)))
+            ended = TurnEnded(row.id, row.turn, signals, self.carrier(row), next(self.step.numbers), self.now)
+            self.step.send(COORDINATOR, ended)
 
     def next_turn(self, row: JobRow, due_at: float = 0.0, reason: str = "", *, spread: bool = False) -> None:
         self.close_turn(row)
@@ -154,8 +165,7 @@ class Lifecycle:
         turn = Turn(row.job, row.turn, row.failures + 1, row.releases, care_for(row))
         if (ties := row.ties) is not None:
             turn.unique, turn.stamps, turn.briefing = bool(ties.key), ties.stamps, ties.briefing
-        raw = row.task == RAW_TASK
-        self.step.send((raw_queue if raw else work_queue)(row.queue), turn, spread=spread or raw)
+        self.step.send(address_of(row), turn, spread=spread or row.task == RAW_TASK)
 
     def end(self, row: JobRow, state: State, reason: str = "", at: float = 0.0) -> None:
         row.holder, row.reason, row.due_at = None, reason, 0.0
@@ -192,7 +202,7 @@ class Lifecycle:
         """Give a buried job a new number, and a clean slate. It must be routed next."""
         row.turn, row.number = row.turn + 1, next(self.step.numbers)
         row.failures = row.releases = row.losses = row.crashes = 0
-        row.unknown_since, row.worker, row.progress = 0.0, "", None
+        row.unknown_since, row.worker, row.progress, row.overran = 0.0, "", None, False
         if (ties := row.ties) is not None:
             tags, ties.stamps, ties.key, ties.doom = list(ties.stamps or ()), None, "", ""
             self.tag(row, tags, None)
@@ -267,8 +277,14 @@ class Lifecycle:
             self.step.trace(self.carrier(row), state, row.id)
 
 
+def address_of(row: JobRow) -> Address:
+    return raw_queue(row.queue) if row.task == RAW_TASK else work_queue(row.queue)
+
+
 def care_for(row: JobRow) -> Care:
     """Most lost processes are no job's fault. A job is a suspect once it has been in two, or alone in one."""
+    if row.overran:
+        return "overran"
     if row.crashes or row.losses > 1:
         return "isolate"
     return "claim" if row.losses else "none"

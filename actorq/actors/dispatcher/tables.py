@@ -81,6 +81,8 @@ class JobRow(Row, gc=False):
     watchers: tuple[str, ...] = ()
     progress: tuple[int, int] | None = None
     ties: Ties | None = None
+    # Its process was killed with the attempt past its timeout. A worker has yet to apply the retry policy to that.
+    overran: bool = False
 
     def tie(self) -> Ties:
         if self.ties is None:
@@ -204,8 +206,12 @@ class CutoffRow(Row):
 
 
 class OutstandingRow(Row):
+    """A turn that was cancelled while it was out. `lane` is the address of its queue."""
+
     key: str
-    queue: str
+    lane: str
+    number: int
+    since: float
     holder: str | None
     running: bool
     sweeps: list[str]
@@ -223,6 +229,6 @@ ALIASES = Table("aliases", AliasRow, indexes=(("at",),))
 OUTPUTS = Table("outputs", OutputRow)
 SWEEPS = Table("sweeps", SweepRow, indexes=(("posted_at",),))
 CUTOFFS = Table("cutoffs", CutoffRow)
-OUTSTANDING = Table("outstanding", OutstandingRow, indexes=(("holder",), ("queue",)))
+OUTSTANDING = Table("outstanding", OutstandingRow, indexes=(("holder",), ("lane", "number")))
 
 TABLES = (JOBS, QUEUES, WORKERS, CATALOGUES, TASKS, TALLIES, RUNS, KEYS, ALIASES, OUTPUTS, SWEEPS, CUTOFFS, OUTSTANDING)

@@ -62,9 +62,9 @@ def _refusal(life: Lifecycle, row: JobRow, verb: Verb) -> str:
 
 def _apply(life: Lifecycle, row: JobRow, question: Steer) -> None:
     if by_hand.is_taken(row):
-        by_hand.let_go(life, row)
+        cancels.turn_over(life, row.id, row.turn, row.holder)
     elif row.state == "ready" and question.verb != "resend":
-        cancels.withdraw(life, row)
+        cancels.withdraw(life, row, "job")  # It may have started since the last report.
     match question.verb:
         case "ack":
             life.end(row, "done")

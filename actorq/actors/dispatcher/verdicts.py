@@ -13,6 +13,8 @@ MAX_CRASHES = 3
 
 def apply(life: Lifecycle, verdict: Verdict) -> None:
     row = life.open_turn(verdict.id, verdict.turn, verdict.task, verdict.queue, verdict.job)
+    if row is None and verdict.outcome == "done" and life.outstanding(verdict.id, verdict.turn):
+        row = _stopped_too_late(life, verdict)
     # If nothing ran, this worker may have had only a spare copy of the turn. The one that holds it decides.
     if row is not None and (verdict.started_at or row.holder in (None, verdict.worker)):
         row.worker, row.progress = verdict.worker, verdict.progress
@@ -31,7 +33,20 @@ def apply(life: Lifecycle, verdict: Verdict) -> None:
         cancels.turn_over(life, verdict.id, verdict.turn, verdict.worker)
 
 
+def _stopped_too_late(life: Lifecycle, verdict: Verdict) -> JobRow | None:
+    """It was cancelled, buried or delayed before the ledger knew that it ran. Gives it, if it can still be done."""
+    row = life.visible(verdict.id)
+    if row is None or row.state not in ("cancelled", "buried", "delayed"):
+        return None
+    if row.state == "delayed" or row.tie().membership is None:
+        return row
+    life.note(row, "finished", f"it ran to its end, after its batch or graph had counted it as {row.state}")
+    life.jobs.put(row)
+    return None
+
+
 def _apply_setback(life: Lifecycle, row: JobRow, verdict: Verdict) -> None:
+    row.overran &= not verdict.started_at
     row.failures = verdict.attempt - 1
     if verdict.error:
         row.error, row.traceback = verdict.error, verdict.traceback

@@ -263,3 +263,17 @@ def test_without_half_open_a_breaker_closes_after_the_cooldown_and_counts_from_z
     assert (house.woken(), posted(house), house.status()["psp"].failures) == ([0, 1], [True, False], 0)
     attempt(house, 0, False, breaker)
     assert house.status()["psp"].state == "closed"
+
+
+@pytest.mark.parametrize(("healths", "failures"), [((False, True), 0), ((True, False), 1)])
+def test_a_signal_that_comes_again_behind_a_later_one_changes_no_count(house, healths, failures):
+    house.turns = {0: 1, 1: 1}
+    first, _ = (house.end(job, (PSP.rule, healthy)) for job, healthy in enumerate(healths))
+    house.deliver(first)
+    assert sum(gate.failures for gate in house.status().values()) == failures
+
+
+def test_signals_count_when_the_dispatcher_has_started_its_numbers_again(house):
+    for number, sent_at in ((500, house.now), (1, house.now + 60)):
+        house.deliver(TurnEnded("0", 1, ((PSP.rule, False),), None, number, sent_at))
+    assert house.status()["psp"].state == "open"

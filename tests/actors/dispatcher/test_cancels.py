@@ -3,12 +3,14 @@ import pytest
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.tables import CUTOFFS, OUTSTANDING, SWEEPS
 from actorq.actors.tags import tables as tags_tables
+from actorq.model.groups import Membership
 from actorq.model.ids import new_id
 from actorq.wire.addresses import TAGS
-from actorq.wire.cancels import Cancel, OpenCancels
+from actorq.wire.cancels import Cancel, Drop, OpenCancels
 from actorq.wire.codec import decode_job
 from actorq.wire.feed import Entry
-from actorq.wire.messages import Gone, Notice, Submit
+from actorq.wire.messages import Gone, Notice, Submit, Turn, Verdict
+from actorq.wire.operations import Pacing, Steer, Steered
 from tests.support.cancelling import Pair
 from tests.support.driver import START
 from tests.support.ledger import job, lease, verdict
@@ -197,3 +199,67 @@ def test_a_job_that_is_heard_of_and_starts_in_the_step_of_its_queues_cancel_is_c
     pair.tell(Notice(job("a")), Cancel("client", "cancel", "request", "queue", ["default"]), lease("a"))
     assert pair.answer("cancel") == 1
     assert ("job", "a") in pair.feed()
+
+
+@each_way
+def test_a_job_that_ran_to_its_end_before_the_cancel_reached_it_is_done(pair, way):
+    put_in_state(pair, "ready")
+    pair.cancel(*way)
+    pair.tell(verdict("a", result=b"7"))
+    stats = pair.stats()["default"]
+    assert (pair["a"].state, pair["a"].result, stats.done, stats.cancelled) == ("done", b"7", 1, 0)
+
+
+def test_a_member_that_was_counted_as_cancelled_stays_so_and_shows_that_it_ran(pair):
+    pair.submit("a", membership=Membership("group", 0))
+    pair.cancel("id", "a")
+    pair.tell(verdict("a"))
+    assert (pair["a"].state, pair["a"].history[-1].event) == ("cancelled", "finished")
+
+
+@pytest.mark.parametrize(("verb", "state"), [("delay", "done"), ("bury", "done"), ("delete", "cancelled")])
+def test_a_verb_interrupts_an_unreported_attempt_and_does_not_repeat_one_that_has_finished(pair, verb, state):
+    put_in_state(pair, "ready")
+    pair.ask(Steer, Steered, request=verb, verb=verb, ids=["a"], pacing=Pacing(5))
+    pair.tell(verdict("a"))
+    pair.wake_all()
+    assert (pair.feed(), pair["a"].state, pair.turns()) == ([("job", "a")], state, [])
+
+
+@each_way
+def test_nothing_is_left_of_a_cancel_whose_copies_were_purged_from_the_broker(pair, way, monkeypatch):
+    monkeypatch.setattr(cancels, "PAGE", 2)
+    pair.tell(*(Submit(job(each, **TAGGED)) for each in "abcde"))
+    pair.cancel(*way)
+    pair.turns()
+    pair.wait(cancels.FIRST_MARKER + 1)
+    [marker] = map(decode_job, (turn.job for turn in pair.turns()))
+    pair.submit("behind")
+    pair.cancel("id", "behind")
+
+    pair.tell(Verdict(marker.id, 1, 1, marker.task, "default", "w1", "returned", 0.0, pair.now))
+    pair.wait(2 * cancels.LINGER + 1)
+
+    assert (pair.feed(), len(pair.rows(OUTSTANDING)), pair[marker.id]) == ([("job", "behind")], 1, None)
+
+
+def test_markers_do_not_pile_up_in_a_queue_that_nobody_reads(pair):
+    put_in_state(pair, "ready")
+    pair.cancel("id", "a")
+    pair.wait(365 * 24 * 3600)
+    assert 0 < len(pair.turns()) < 20
+
+
+def test_copies_that_are_taken_out_of_a_cancelled_queue_end_their_jobs_and_count_once(pair):
+    pair.tell(Notice(job("known")))
+    assert pair.cancel("queue", "default") == 1
+    turns = [Turn(job("known")), Turn(job("unknown"))]
+    assert [pair.ask(Drop, int, queue="default", turns=turns) for _ in range(2)] == [1, 0]
+    assert (pair.states("known", "unknown"), pair.rows(OUTSTANDING)) == (["cancelled"] * 2, [])
+
+
+def test_the_second_sweep_of_a_queue_waits_for_a_running_job_without_counting_it_again(pair):
+    put_in_state(pair, "running")
+    assert (pair.cancel("queue", "default"), pair.cancel("queue", "default", wait=True)) == (1, None)
+    pair.tell(verdict("a", "cancelled"))
+    assert pair.answer("cancel") == 0

@@ -139,3 +139,14 @@ def test_a_supervisors_word_on_a_job_that_the_ledger_has_not_seen_changes_nothin
     ledger = Ledger()
     ledger.step(Lease("a", 1, 1, "", "", "w1", START), Gone("w1", crashed=True, culprit="a"))
     assert (ledger["a"], ledger.turns()) == (None, [])
+
+
+def test_an_attempt_that_was_killed_at_its_timeout_is_judged_and_not_run_again():
+    ledger = Ledger()
+    ledger.step(lease("a"), lease("bystander"), Gone("w1", crashed=True, overran=("a",)))
+    assert sorted((turn.care, turn.attempt) for turn in ledger.turns()) == [("claim", 1), ("overran", 1)]
+
+    ledger.step(verdict("a", "returned", turn=2, started_at=0.0))
+    ledger.step(verdict("a", "retry", turn=3))
+    assert [(turn.care, turn.attempt) for turn in ledger.turns()] == [("overran", 1), ("isolate", 2)]
+    assert ledger["a"].crashes == 0

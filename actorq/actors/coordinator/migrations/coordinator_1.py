@@ -35,3 +35,6 @@ def upgrade() -> None:
         sql.Column("data", sql.LargeBinary, nullable=False),
     )
     op.create_index("permits_by_audit_at", "permits", ["audit_at"])
+    op.create_table(
+        "heard", sql.Column("sender", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
+    )

@@ -76,9 +76,10 @@ def upgrade() -> None:
         "outstanding",
         sql.Column("key", sql.Text, primary_key=True),
         sql.Column("holder", sql.Text),
-        sql.Column("queue", sql.Text, nullable=False),
+        sql.Column("lane", sql.Text, nullable=False),
+        sql.Column("number", sql.BigInteger, nullable=False),
         sql.Column("data", sql.LargeBinary, nullable=False),
     )
     is_set = sql.text("holder IS NOT NULL")
     op.create_index("outstanding_by_holder", "outstanding", ["holder"], sqlite_where=is_set, postgresql_where=is_set)
-    op.create_index("outstanding_by_queue", "outstanding", ["queue"])
+    op.create_index("outstanding_by_lane", "outstanding", ["lane", "number"])
