@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import logging
-import struct
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from functools import partial
@@ -14,8 +13,10 @@ import aio_pika
 import aiormq
 from aio_pika.abc import AbstractConnection
 from aiormq.abc import DeliveredMessage
+from aiormq.connection import TCPTransportFactory, TLSTransportFactory, TransportFactory
 from pamqp.header import ContentHeader
 
+from actorq.broker.frames import REPEAT, TrimmingReader
 from actorq.broker.port import BrokerState, Delivery, Depth, NoSuchQueue, Queue, Rejected
 from actorq.broker.urls import Endpoint, parse_urls
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable, LoginRefused
@@ -26,20 +27,15 @@ ALARM_PATIENCE = 1.0
 # Out of reach, but a real number: 3.13 does not know -1, and without a limit a requeue goes to the tail.
 DELIVERY_LIMIT = 2**31 - 1
 PRIVATE_QUEUE_LENGTH = 100_000
-REPEAT = "repeat"
+# RabbitMQ 4 closes the channel on a larger one, and with it every publish in flight.
+LARGEST_MESSAGE = 16 << 20
+# How long RabbitMQ waits for a queue's leader before it answers that the queue is empty and has no consumer.
+COUNT_PATIENCE = 0.25
+COUNT_TRIES = 8
 
 # actorq reports each failure once, in its own words. Without a handler Python would print theirs as well.
 for _library in ("aiormq", "aio_pika"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
-
-
-def _read_header(header: ContentHeader, data: bytes, read: Any = ContentHeader.unmarshal) -> None:
-    """Properties that pamqp cannot decode would end the connection at each redelivery. The body's size comes first."""
-    with contextlib.suppress(struct.error, ValueError):
-        read(header, data)
-
-
-ContentHeader.unmarshal = _read_header  # type: ignore[method-assign,assignment]
 
 
 class RabbitBroker:
@@ -151,7 +147,12 @@ class RabbitConnection:
                 del self._open_tags[tag]
 
     async def depth(self, queue: str) -> Depth:
-        return await self._count(queue) or Depth(0, 0)
+        for _ in range(COUNT_TRIES):
+            asked_at = time.monotonic()
+            depth = await self._count(queue) or Depth(0, 0)
+            if any(depth) or time.monotonic() - asked_at < COUNT_PATIENCE:
+                break
+        return depth
 
     async def exists(self, queue: str) -> bool:
         return await self._count(queue) is not None
@@ -202,6 +203,8 @@ class RabbitConnection:
             receive(Delivery(body, frame.delivery_tag, frame.redelivered or header.properties.message_type == REPEAT))
 
     async def _publish(self, exchange: str, key: str, body: bytes, kind: str | None) -> None:
+        if len(body) > LARGEST_MESSAGE:
+            raise BrokerRefused(f"A message for {key or exchange!r} takes {len(body):,} bytes, over RabbitMQ's limit.")
         # aiormq matches a returned message to its publish by the id. Without a priority, RabbitMQ 4.3 would let
         # a cancel overtake a plain JSON job that was published with 0.
         properties = aiormq.spec.Basic.Properties(
@@ -224,7 +227,7 @@ class RabbitConnection:
         where = self._endpoint.label
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
-                socket = await _open_socket(self._endpoint)
+                socket = await _open_socket(self._endpoint, consumes=not confirms)
                 self._sockets.append(socket)
                 channel = await _open_channel(socket, confirms)
         except (aiormq.ProbableAuthenticationError, aiormq.AuthenticationError):
@@ -296,8 +299,17 @@ class RabbitConnection:
             await asyncio.wait_for(asyncio.gather(*closing, return_exceptions=True), CLOSE_TIMEOUT)
 
 
-async def _open_socket(endpoint: Endpoint) -> AbstractConnection:
+class _Trimming(TransportFactory):
+    async def create(self, url: Any, **options: Any) -> Any:
+        factory = TLSTransportFactory() if url.scheme == "amqps" else TCPTransportFactory()
+        reader, writer = await factory.create(url, **options)
+        return TrimmingReader(reader), writer
+
+
+async def _open_socket(endpoint: Endpoint, *, consumes: bool) -> AbstractConnection:
     socket = aio_pika.Connection(aio_pika.connection.make_url(endpoint.url), ssl_context=endpoint.tls)
+    if consumes:
+        socket.kwargs["transport_factory"] = _Trimming()
     try:
         await socket.connect()
     except BaseException:

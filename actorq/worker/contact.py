@@ -20,7 +20,7 @@ class Contact:
     async def keep(self, connection: Connection, queue: str) -> NoReturn:
         """The broker's heartbeats take several lease periods to show a connection that is swallowed."""
         while True:
-            await connection.depth(queue)
+            await connection.exists(queue)
             self._silence = 0.0
             await asyncio.sleep(self._lease / PINGS_PER_LEASE)
 

@@ -16,6 +16,8 @@ from tests.support.journal import is_open, note
 
 KINDS = ["async", "def", "process"]
 ONCE = Retry(attempts=1)
+# Just long enough to go through a delay queue. A shorter one is waited out on a timer.
+BACKOFF = 2.3
 
 app = App(retry=Retry(attempts=2, backoff=0))
 visitor = contextvars.ContextVar("visitor", default="nobody")
@@ -73,6 +75,14 @@ async def tick(label: str | int = "", seconds: float = 0) -> None:
     note("start", label=label)
     if seconds:
         await asyncio.sleep(seconds)
+
+
+@app.task(retry=Retry(attempts=6, backoff=BACKOFF))
+async def succeed_at_last() -> int:
+    note("try")
+    if current().attempt < 6:
+        raise ValueError("not yet")
+    return current().attempt
 
 
 @app.task

@@ -1,0 +1,68 @@
+"""What only the real broker can deliver or refuse."""
+
+import asyncio
+import struct
+
+import aio_pika
+import pytest
+from pamqp.commands import Basic
+from pamqp.header import ContentHeader
+
+from actorq.broker.rabbit import LARGEST_MESSAGE, RabbitBroker
+from actorq.link.link import Link
+from actorq.model.errors import BrokerRefused
+from actorq.wire.addresses import DISPATCHER
+
+pytestmark = pytest.mark.anyio
+
+
+def deep_table(depth):
+    table = b""
+    for _ in range(depth):
+        table = b"\x01kF" + struct.pack(">I", len(table)) + table
+    return struct.pack(">I", len(table)) + table
+
+
+@pytest.fixture
+async def connection(fleet):
+    link = Link(RabbitBroker(fleet.url), fleet.namespace)
+    yield await link.dialer.reach(DISPATCHER)
+    await link.close()
+
+
+@pytest.mark.parametrize(
+    ("frame", "spoil"),
+    [
+        (Basic.Publish, lambda written: written.replace(b"<?>", b"<\x8d>")),
+        (ContentHeader, lambda written: written[:12] + b"\x20\x00" + deep_table(2000)),
+        (ContentHeader, lambda written: written[:12] + b"\x00\x40" + struct.pack(">Q", 1_800_000_000 * 10**9)),
+    ],
+    ids=["routing key that is not text", "deep headers", "timestamp in nanoseconds"],
+)
+async def test_a_message_arrives_though_pamqp_cannot_decode_what_comes_with_it(
+    fleet, connection, monkeypatch, frame, spoil
+):
+    async with await aio_pika.connect(fleet.url) as other:
+        exchange = await (await other.channel()).get_exchange(fleet.topology.json_exchange)
+        with monkeypatch.context() as patch:  # pamqp would refuse to write it.
+            marshal = frame.marshal
+            patch.setattr(frame, "marshal", lambda self: spoil(marshal(self)))
+            await exchange.publish(aio_pika.Message(b"foreign"), "<?>")
+
+    arrived = asyncio.Queue()
+    await connection.consume(fleet.topology.name(DISPATCHER), 1, arrived.put_nowait)
+    delivery = await asyncio.wait_for(arrived.get(), 15)
+    assert (delivery.body, delivery.repeat) == (b"foreign", False)
+
+
+def test_pamqp_is_left_as_it_is_for_the_rest_of_the_process():
+    with pytest.raises(ValueError):
+        ContentHeader().unmarshal(bytes(12) + b"\x80\x00\x01\x8d")
+
+
+async def test_a_message_over_the_brokers_limit_is_refused_and_takes_no_other_with_it(fleet, connection):
+    mailbox = fleet.topology.name(DISPATCHER)
+    with pytest.raises(BrokerRefused, match="16,777,217 bytes"):
+        await connection.publish(mailbox, bytes(LARGEST_MESSAGE + 1))
+    await connection.publish(mailbox, bytes(LARGEST_MESSAGE))
+    assert await connection.depth(mailbox) == (1, 0)

@@ -1,0 +1,96 @@
+"""A node of their own, which allows a delivery 3 seconds and whose queues the tests stall."""
+
+import asyncio
+import contextlib
+import itertools
+from collections import Counter
+
+import pytest
+
+from actorq.broker.rabbit import RabbitBroker
+from actorq.link.link import Link
+from actorq.model.errors import BrokerError
+from actorq.shell.checkpoint import Checkpoint, Checkpoints
+from actorq.wire.addresses import Address, work_queue
+from actorq.wire.messages import Wake
+from devkit.rabbitmq import RabbitNode
+from tests.apps import chores
+from tests.support.fleet import Fleet
+
+ACK_TIMEOUT = 3
+
+
+@pytest.fixture(scope="module")
+def node():
+    with RabbitNode(config={"consumer_timeout": str(ACK_TIMEOUT * 1000)}) as node:
+        node.ctl("eval", "application:set_env(rabbit, channel_tick_interval, 200).")  # Or it looks once a minute.
+        yield node
+
+
+@pytest.fixture(scope="module")
+def fleet(node):
+    with contextlib.closing(Fleet(node.url)) as fleet:
+        fleet.use(chores.app)
+        fleet.start("actor", "all")
+        for _ in range(2):
+            fleet.worker("tests.apps.chores:app", "--concurrency", 3)
+        chores.succeed_at_last.options(id="retried").enqueue_sync()  # It takes its time while other tests run.
+        yield fleet
+
+
+@pytest.fixture
+async def link(fleet):
+    link = Link(RabbitBroker(fleet.url), fleet.namespace)
+    yield link
+    await link.close()
+
+
+@pytest.mark.anyio
+async def test_no_job_that_runs_waits_or_is_taken_outlasts_the_ack_timeout(fleet, link):
+    app = chores.app
+    await app.put("held", "by hand")
+    taken = await app.take("held", wait=60)
+    # Four outlast the timeout, and the stream waits behind them in the workers for longer than that.
+    await app.enqueue_many(chores.waits[kind].bind() for kind in [*chores.KINDS, "async"])
+    fleet.journal.wait_for("start", 4)
+    await app.enqueue_many(chores.tick.bind(seconds=1) for _ in range(10))
+    delayed = await chores.tick.options(delay=ACK_TIMEOUT + 2).enqueue()
+
+    # This one does hold a delivery, which shows that the node enforces its timeout.
+    await link.send(work_queue("held"), Wake("any", 1))
+    hoarder = await link.dialer.connect()
+    await hoarder.consume(fleet.topology.name(work_queue("held")), 1, lambda delivery: None)
+    await asyncio.wait_for(hoarder.lost.wait(), 60)
+    await delayed.result(60)
+    fleet.journal.open("go")
+
+    await app.ack(taken.id)
+    fleet.journal.wait_for("start", 15)
+    fleet.journal.wait_for("end", 4)
+    assert list(Counter(line["id"] for line in fleet.journal.read("start")).values()) == [1] * 15
+    assert (await app.job(taken.id).status()).state == "done"
+    logs = [log.read_text() for log in fleet.folder.glob("*.log")]
+    assert len(logs) == 3
+    assert not any("Trying again" in log for log in logs)
+
+
+@pytest.mark.anyio
+async def test_a_queue_whose_leader_is_slow_or_away_is_not_taken_for_empty(node, fleet, link):
+    address, checkpoints = Address("checkpoint", "stalled"), Checkpoints(link.dialer, "stalled")
+    await checkpoints.write(Checkpoint("a", 7))
+    leader = f"'%2F_{fleet.topology.name(address)}'"
+
+    node.ctl("eval", f"sys:suspend({leader}), timer:apply_after(1000, sys, resume, [{leader}]).")
+    assert await link.dialer.depth(address) == (1, 0)
+
+    node.ctl("eval", f"ra:stop_server(quorum_queues, {{{leader}, node()}}).")
+    assert await link.dialer.depth(address) == (0, 0)
+    with pytest.raises(BrokerError):
+        await checkpoints.read()
+
+
+def test_a_job_that_waits_in_the_same_delay_queue_five_times_has_its_sixth_attempt(fleet):
+    assert fleet.client.job("retried").result(90) == 6
+    tries = fleet.journal.read("try")
+    assert [line["attempt"] for line in tries] == [1, 2, 3, 4, 5, 6]
+    assert all(later["at"] - earlier["at"] >= chores.BACKOFF for earlier, later in itertools.pairwise(tries))
