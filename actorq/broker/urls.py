@@ -50,7 +50,7 @@ def _parse(url: str) -> Endpoint:
     for name in options.keys() - _OPTIONS:
         fix = suggest(name, _OPTIONS, f"It takes {', '.join(_OPTIONS)}.")
         raise ConfigError(f"The broker URL has an unknown option {name!r}. {fix}")
-    if not (options["heartbeat"].isdecimal() and 0 < int(options["heartbeat"]) < 65535):
+    if not (re.fullmatch("[0-9]{1,5}", options["heartbeat"]) and 0 < int(options["heartbeat"]) < 65535):
         raise ConfigError("heartbeat in the broker URL must be whole seconds, 1 or more, as in ?heartbeat=15.")
     if options.get("auth", "plain").lower() not in ("plain", "external"):
         raise ConfigError("auth in the broker URL must be plain or external.")
@@ -67,6 +67,6 @@ def _tls_context(files: dict[str, str]) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=files.get("cafile"))
         if "certfile" in files:
             context.load_cert_chain(files["certfile"], files.get("keyfile"))
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise ConfigError(f"Cannot load the TLS files in the broker URL, {files}: {error}.") from None
     return context

@@ -1,6 +1,7 @@
 """Where Resque's Redis is, with goworker's defaults."""
 
 import os
+import re
 import ssl
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -87,7 +88,7 @@ def _parse(url: str) -> tuple[str, dict[str, Any]]:
         raise ConfigError(f"The Redis URL has no valid address. {_SHAPE}")
     query = dict(parse_qsl(parts.query, keep_blank_values=True))
     database = query.pop("db", "" if local else parts.path.strip("/")) or "0"
-    if query or not database.isdecimal():
+    if query or not re.fullmatch("[0-9]{1,9}", database):
         raise ConfigError(f"The Redis URL may end with a database's number, and nothing else. {_SHAPE}")
     address = {"path": unquote(parts.path)} if local else {"host": parts.hostname or "localhost", "port": port or 6379}
     login = {"username": unquote(parts.username or "") or None, "password": unquote(parts.password or "") or None}

@@ -1,6 +1,7 @@
 """A script's settings, read from its header's YAML and checked. No error quotes a value that may be secret."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -16,12 +17,16 @@ from actorq.scripts.errors import BadScript
 from actorq.scripts.forms import split_header
 
 DEFAULT_TIMEOUT = 60.0
+MAX_CHARACTERS = 65_536
+MAX_LEVELS = 50
 
 # go-job accepts these two, though YAML does not.
-_BARE_SCHEDULE = re.compile(r"^( *schedule: +)([@*].*?)(?= +#| +//| *$)", re.MULTILINE)
+_BARE_SCHEDULE = re.compile(r"^( *schedule: +)([@*].*?)(?<! )(?= +#| +//| *$)", re.MULTILINE)
 _SLASHED_REMARK = re.compile(r"""^( *[\w.-]+: +(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'))[ \t]*//.*""", re.MULTILINE)
 _YAML_TAG = "tag:yaml.org,2002:"
 _SHAPE = "Write `key: value`, indent with spaces, put odd values in quotes, and end the header with a blank line."
+_TOO_DEEP = f"The header is nested over {MAX_LEVELS} levels deep, or its aliases repeat too much. Flatten it."
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Header(Struct, frozen=True, kw_only=True):
@@ -77,6 +82,8 @@ def parse_script(text: str) -> tuple[Header, str]:
 
 def _compose(written: str) -> yaml.Node | None:
     """Nodes, not values: they know their line, and they keep `007` and `no` as they were typed."""
+    if len(written.lstrip("\n")) > MAX_CHARACTERS:
+        raise BadScript(f"The header has over {MAX_CHARACTERS:,} characters. End it with a blank line.")
     repaired = _SLASHED_REMARK.sub(r"\1", _BARE_SCHEDULE.sub(r'\1"\2"', written))
     try:
         node: yaml.Node | None = yaml.compose(repaired, yaml.SafeLoader)
@@ -87,7 +94,17 @@ def _compose(written: str) -> yaml.Node | None:
     except yaml.reader.ReaderError as error:
         line = repaired.count("\n", 0, error.position) + 1
         raise BadScript("The header has a control character. Remove it.", line) from None
-    return node
+    except RecursionError:
+        raise BadScript(_TOO_DEEP) from None
+    level, room = [node], MAX_CHARACTERS
+    for _ in range(MAX_LEVELS + 1):  # With aliases, a short text can stand for a huge value or an endless one.
+        items = (item for each in level if isinstance(each, yaml.CollectionNode) for item in each.value)
+        level = list(itertools.islice((item[1] if isinstance(item, tuple) else item for item in items), room))
+        if not (room := room - len(level)):
+            break
+        if not level:
+            return node
+    raise BadScript(_TOO_DEEP)
 
 
 @contextlib.contextmanager
@@ -119,7 +136,7 @@ def _is_null(node: yaml.Node) -> bool:
 
 
 def _text(name: str, node: yaml.Node) -> str:
-    if not isinstance(node, yaml.ScalarNode) or not node.tag.startswith(_YAML_TAG) or "\0" in node.value:
+    if not isinstance(node, yaml.ScalarNode) or not node.tag.startswith(_YAML_TAG) or _NOT_TEXT.search(node.value):
         raise ConfigError(f"{name} must be one plain value. Put it in quotes.")
     return str(node.value)
 
@@ -182,7 +199,7 @@ def _names(name: str, node: yaml.Node) -> tuple[str, ...]:
 def _anything(name: str, node: yaml.Node) -> Any:
     try:
         return yaml.constructor.SafeConstructor().construct_object(node, deep=True)
-    except (yaml.YAMLError, ValueError):
+    except Exception:  # A value that does not fit its tag, as in `!!bool maybe`, can raise anything.
         raise ConfigError(f"{name} is not a value that YAML knows. Put it in quotes.") from None
 
 

@@ -8,6 +8,7 @@ from actorq.model.settings import DEFAULT_LEASE, Settings
 
 DEFAULT_CONCURRENCY = 32
 MAX_CONCURRENCY = 10_000
+MAX_WEIGHT = 1_000_000
 # Kubernetes waits 30 s by default, and handing back what is left takes a few.
 DEFAULT_GRACE = 25.0
 
@@ -28,6 +29,8 @@ class QueuePlan(Struct, frozen=True):
                 share = int(weight or 1)
             except ValueError:
                 raise ConfigError(f"The weight of queue {name!r} must be a whole number, not {weight!r}.") from None
+            if share > MAX_WEIGHT:
+                raise ConfigError(f"The weight of queue {name!r} can be at most {MAX_WEIGHT:,}.")
             if name and share > 0:
                 weights[check_queue(name)] = weights.get(name, 0) + share
         if not weights:
