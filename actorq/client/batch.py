@@ -15,14 +15,7 @@ from actorq.client.sealing import Sealer
 from actorq.client.session import Session
 from actorq.client.waiting import wait_for_end
 from actorq.model.envelope import Envelope
-from actorq.model.errors import (
-    ActorUnavailable,
-    BrokerError,
-    BrokerUnreachable,
-    ConfigError,
-    EnqueueUnknown,
-    JobNotFound,
-)
+from actorq.model.errors import BrokerError, ConfigError, EnqueueUnknown, JobNotFound
 from actorq.model.groups import CALLBACK, BatchStatus, Membership, member_id
 from actorq.model.ids import new_id
 from actorq.model.names import MAX_NAME_BYTES, check_name
@@ -81,16 +74,11 @@ class BaseBatch(Generic[J]):
 
     async def _completed(self, session: Session, progress: Callable[[str], None]) -> BatchStatus:
         while True:
-            try:
+            with session.riding_out_outage(progress):
                 if (status := await self._ask(session)).complete:
                     return status
-                why_not = f"Of the batch's {status.total:,} members, {status.ended:,} have ended."
-            except (ActorUnavailable, BrokerUnreachable) as error:
-                if isinstance(error, BrokerUnreachable) and session.link.dialer.is_final(error):
-                    raise
-                why_not = str(error)
-            progress(why_not)
-            await session.pause(why_not)
+                progress(why_not := f"Of the batch's {status.total:,} members, {status.ended:,} have ended.")
+                await session.pause(why_not)
 
 
 class Batch(BaseBatch[Job[Any]]):

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar, Unpack
 
 import msgspec
 
-from actorq.client import doctor, health, looking, verbs
+from actorq.client import clearing, doctor, health, looking, verbs
 from actorq.client.batch import Batch, SyncBatch, enqueue_batch
 from actorq.client.bulk import Bulk, Calls
 from actorq.client.job import Job, SyncJob
@@ -165,7 +165,7 @@ class BaseClient:
     kick, kick_sync = twins(in_portal(verbs.kick))
     cancel_tag, cancel_tag_sync = twins(in_portal(verbs.cancel_tag))
     purge_tag, purge_tag_sync = twins(in_portal(verbs.purge_tag))
-    cancel_queue, cancel_queue_sync = twins(in_portal(verbs.cancel_queue))
+    cancel_queue, cancel_queue_sync = twins(in_portal(clearing.cancel_queue))
     pause, pause_sync = twins(in_portal(verbs.pause))
     resume, resume_sync = twins(in_portal(verbs.resume))
     pause_schedule, pause_schedule_sync = twins(in_portal(verbs.pause_schedule))

@@ -5,6 +5,7 @@ import contextlib
 from typing import Literal
 
 from actorq.client.session import Session
+from actorq.link.tasks import answered_within
 from actorq.model.errors import ActorUnavailable
 from actorq.model.health import ActorHealth
 from actorq.model.times import Duration, seconds
@@ -15,8 +16,9 @@ from actorq.wire.messages import Ping
 async def health(session: Session, *, timeout: Duration = 3) -> list[ActorHealth]:
     """Each actor's state and lag. It raises only if the broker cannot be reached."""
     limit = seconds("timeout", timeout, positive=True)
-    await session.link.open_inbox()  # First, or the time that it takes to connect would pass for lag.
-    return await asyncio.gather(*(_ping(session, actor, limit) for actor in ACTORS))
+    async with answered_within(limit + session.timeout):
+        await session.link.open_inbox()  # First, or the time that it takes to connect would pass for lag.
+        return await asyncio.gather(*(_ping(session, actor, limit) for actor in ACTORS))
 
 
 async def _ping(session: Session, actor: Address, timeout: float) -> ActorHealth:

@@ -6,6 +6,7 @@ from typing import TypedDict, Unpack
 
 from actorq.client.searching import JobSearch
 from actorq.client.session import Session
+from actorq.link.backlog import add_unnoticed
 from actorq.model.errors import ConfigError, suggest
 from actorq.model.gates import BreakerState, GateStatus, gate_key
 from actorq.model.groups import BatchStatus
@@ -19,6 +20,7 @@ from actorq.wire.cancels import CountTags, ListTagged
 from actorq.wire.cron import ListSchedules
 from actorq.wire.gates import ListGates
 from actorq.wire.groups import ListGroups
+from actorq.wire.messages import Count
 from actorq.wire.operations import Hits, ListQueues, ListWorkers, Search
 
 # The most jobs that one question names.
@@ -72,11 +74,15 @@ async def summaries(session: Session, ids: Sequence[str]) -> list[JobSummary]:
 
 async def stats(session: Session) -> dict[str, QueueStats]:
     """How many jobs each queue has in each state."""
-    return await session.stats()
+    counts = await session.ask(DISPATCHER, Count, dict[str, QueueStats])
+    await add_unnoticed(session.link, counts, session.timeout)
+    return counts
 
 
 async def list_queues(session: Session) -> list[QueueInfo]:
-    return await session.ask(DISPATCHER, ListQueues, list[QueueInfo])
+    queues = await session.ask(DISPATCHER, ListQueues, list[QueueInfo])
+    await add_unnoticed(session.link, {queue.name: queue.stats for queue in queues}, session.timeout)
+    return queues
 
 
 async def workers(session: Session) -> list[WorkerInfo]:

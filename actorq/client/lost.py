@@ -25,7 +25,7 @@ async def find(session: Session, queues: list[QueueInfo], *, overdue_too: bool) 
 
 
 async def is_empty(session: Session, address: Address) -> bool:
-    return not (await session.link.dialer.depth(address)).messages
+    return not (await session.depth(address)).messages
 
 
 async def _look(session: Session, queues: list[QueueInfo], overdue_too: bool) -> set[tuple[datetime, str]]:

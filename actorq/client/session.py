@@ -3,22 +3,22 @@
 import asyncio
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NoReturn, TypeVar, overload
 
+from actorq.broker.port import Depth
 from actorq.client.portal import Portal
 from actorq.client.producer import Producer
 from actorq.client.request import Shipment
 from actorq.link.link import CHECK_INTERVAL, Link
-from actorq.link.tasks import race
+from actorq.link.tasks import answered_within, race
 from actorq.model.envelope import Envelope
 from actorq.model.errors import ActorqError, ActorUnavailable, BrokerUnreachable, JobNotFound
 from actorq.model.ids import new_id
-from actorq.model.status import QueueStats
-from actorq.wire.addresses import DISPATCHER, TAGS, Address, work_queue
-from actorq.wire.cancels import Cancel, CancelBy, HasStrays
-from actorq.wire.messages import Admission, Admitted, Count, Inquire, Ping, Question
+from actorq.wire.addresses import DISPATCHER, TAGS, Address
+from actorq.wire.cancels import Cancel, CancelBy
+from actorq.wire.messages import Admission, Admitted, Inquire, Ping, Question
 from actorq.wire.record import Record
 
 T = TypeVar("T")
@@ -82,8 +82,6 @@ class Session:
             asking.cancel()
 
     async def cancel(self, by: CancelBy, subjects: list[str], *, wait: bool, purge: bool = False) -> int:
-        if by == "queue":
-            await asyncio.sleep(self._patience / 2)  # For the notices that other processes have yet to send.
         self.producer.flush_notices()
         settle = self._patience / 2
         question = partial(Cancel, request=new_id(), by=by, subjects=subjects, wait=wait, purge=purge, settle=settle)
@@ -99,15 +97,23 @@ class Session:
     async def _insist(self, cancel: Callable[[str, str], Cancel]) -> int:
         """Ask again and again: a dispatcher that dies just after its commit takes the answer with it."""
         while True:
-            try:
+            with self.riding_out_outage():
                 covered: int = await self.link.ask(DISPATCHER, cancel, int, CANCEL_RENEWAL, math.inf)
                 return covered
-            except (ActorUnavailable, BrokerUnreachable) as error:
-                self._raise_if_final(error)
 
-    def _raise_if_final(self, error: ActorUnavailable | BrokerUnreachable) -> None:
-        if isinstance(error, BrokerUnreachable) and self.link.dialer.is_final(error):
-            raise error
+    @contextlib.contextmanager
+    def riding_out_outage(self, progress: Callable[[str], None] = lambda trouble: None) -> Iterator[None]:
+        """Around the body of a loop that waits for as long as it takes."""
+        try:
+            yield
+        except (ActorUnavailable, BrokerUnreachable) as error:
+            if isinstance(error, BrokerUnreachable) and self.link.dialer.is_final(error):
+                raise
+            progress(str(error))
+
+    async def depth(self, address: Address) -> Depth:
+        async with answered_within(self.timeout):
+            return await self.link.dialer.depth(address)
 
     async def _watch(self, *actors: Address) -> NoReturn:
         while True:
@@ -132,13 +138,8 @@ class Session:
     async def ending(self, job_id: str, progress: Callable[[str], None]) -> Record:
         """Wait for a job to end, through outages. `progress` is told why that has not happened yet."""
         while True:
-            with self.link.expect(job_id, Record) as ended:
-                try:
-                    record = await self.record(job_id, watch=True)
-                except (ActorUnavailable, BrokerUnreachable) as error:
-                    self._raise_if_final(error)
-                    progress(str(error))
-                    continue
+            with self.link.expect(job_id, Record) as ended, self.riding_out_outage(progress):
+                record = await self.record(job_id, watch=True)
                 if record.status.ended:
                     return record
                 status = record.status
@@ -150,15 +151,6 @@ class Session:
     async def pause(self, unfinished: str) -> None:
         """Wait before asking again about work that is `unfinished`. A harness may know that it is no use."""
         await asyncio.sleep(POLL_INTERVAL)
-
-    async def stats(self) -> dict[str, QueueStats]:
-        stats: dict[str, QueueStats] = await self.ask(DISPATCHER, Count, dict[str, QueueStats])
-        for queue, counts in stats.items():
-            # A producer that died sent no notice. Each parcel holds at least one job, unless it was cancelled.
-            parcels = 0 if counts.ready else (await self.link.dialer.depth(work_queue(queue))).messages
-            if parcels and not await self.ask(DISPATCHER, partial(HasStrays, queue=queue), bool):
-                counts.ready = parcels
-        return stats
 
     async def close(self) -> None:
         self.producer.close()

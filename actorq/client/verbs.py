@@ -133,11 +133,6 @@ async def purge_tag(session: Session, tag: str, *, wait: bool = False) -> int:
     return await session.cancel("tag", [check_name("tag", tag)], wait=wait, purge=True)
 
 
-async def cancel_queue(session: Session, queue: str, *, wait: bool = False) -> int:
-    """Cancel every job in a queue, and say how many."""
-    return await session.cancel("queue", [check_queue(queue)], wait=wait)
-
-
 async def pause(session: Session, queue: str) -> None:
     """Workers start no more jobs of this queue. Running ones go on, and enqueues still succeed."""
     await _set_paused(session, queue, paused=True)

@@ -1,8 +1,11 @@
-"""Running coroutines side by side."""
+"""Running coroutines side by side, and stopping them."""
 
 import asyncio
+import contextlib
 import signal
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
+
+from actorq.model.errors import BrokerUnreachable
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 
@@ -18,6 +21,26 @@ async def race(*work: Awaitable[object]) -> None:
         await asyncio.gather(*tasks, return_exceptions=True)
     for task in done:
         task.result()
+
+
+async def see_through(work: Awaitable[object], patience: float) -> None:
+    """If the caller is cancelled, the work has `patience` seconds more to end."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    finally:
+        with contextlib.suppress(Exception):
+            await asyncio.wait_for(task, patience)
+
+
+@contextlib.asynccontextmanager
+async def answered_within(seconds: float) -> AsyncIterator[None]:
+    """Around calls to the broker, whose heartbeats take most of a minute to show that it is silent."""
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise BrokerUnreachable(f"The broker did not answer within {seconds:g} s.") from None
 
 
 async def until_signalled() -> None:

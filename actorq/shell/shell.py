@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 
 from actorq.broker.port import Connection, Delivery
 from actorq.link.link import Link, confirmed
-from actorq.link.tasks import race
+from actorq.link.tasks import race, see_through
 from actorq.shell.checkpoint import Checkpoints, StoreRefused, flaw
 from actorq.shell.status import ActorStatus
 from actorq.shell.stepper import Deposed, Stepper
@@ -34,6 +34,7 @@ TIDY_DELAY = 0.2
 STORE_CHECK_INTERVAL = 2.0
 # Timers follow the wall clock, which can be set while the loop sleeps.
 LONGEST_SLEEP = 600.0
+STOP_PATIENCE = 5.0
 
 log = logging.getLogger("actorq")
 
@@ -130,6 +131,12 @@ class Shell:
         while self._mail and size < STEP_BYTES:
             deliveries.append(self._mail.popleft())
             size += len(deliveries[-1].body)
+        if all(is_parcel(delivery.body) for delivery in deliveries):
+            await self._act_on(stepper, deliveries)
+        else:  # Plain JSON may have no id, so a stop between its commit and its ack would make two jobs of it.
+            await see_through(self._act_on(stepper, deliveries), STOP_PATIENCE)
+
+    async def _act_on(self, stepper: Stepper, deliveries: list[Delivery]) -> None:
         sent, self._confirmed = self._confirmed, []
         messages = [message for delivery in deliveries for message in self._read(delivery.body)]
         if messages or sent or stepper.next_timer <= self._link.now():

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
+from actorq.link.backlog import add_unnoticed
 from actorq.link.link import Link
 from actorq.model.errors import ActorqError
 from actorq.model.status import STATES, QueueStats
@@ -62,9 +63,10 @@ class Vitals:
             await self._link.open_inbox()  # First, or the time that it takes to connect would pass for lag.
             await self._link.dialer.reach(self._mailbox)
             began = time.monotonic()
-            self._queues = await self._link.ask(self._mailbox, question, kind, ANSWER_TIMEOUT, absence=0) or {}
-            self._answered_at = time.monotonic()
-            lag = self._answered_at - began
+            queues = await self._link.ask(self._mailbox, question, kind, ANSWER_TIMEOUT, absence=0) or {}
+            lag = time.monotonic() - began
+            await add_unnoticed(self._link, queues, ANSWER_TIMEOUT)
+            self._queues, self._answered_at = queues, began + lag
         self._lag = lag
 
 

@@ -2,14 +2,14 @@
 
 import functools
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
 from actorq.model.envelope import Envelope
 from actorq.model.values import CODEC_ERRORS
 from actorq.wire import cancels, cron, feed, gates, groups, messages, operations
-from actorq.wire.messages import Message, Unreadable
+from actorq.wire.messages import Message, Turn, Unreadable
 
 VERSION = 1
 # What is kept of an unreadable body; more could not be passed on within RabbitMQ's 16 MiB.
@@ -53,6 +53,16 @@ def unpack(body: bytes, source: str) -> list[Message]:
         except CODEC_ERRORS as error:
             found.append(unreadable(source, f"this actorq does not know it ({error})", pack([bytes(part)])))
     return found
+
+
+def job_of(message: Message, queue: str, decode: Callable[[bytes], Envelope] = decode_job) -> Envelope | Unreadable:
+    """For a message from a work queue."""
+    if type(message) is not Turn:
+        return message if isinstance(message, Unreadable) else set_aside(f"queue {queue}", "it is not a job", message)
+    try:
+        return decode(message.job)
+    except CODEC_ERRORS as error:
+        return set_aside(f"queue {queue}", f"its job cannot be read ({error})", message)
 
 
 def unreadable(source: str, reason: str, body: bytes) -> Unreadable:

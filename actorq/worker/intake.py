@@ -8,9 +8,8 @@ from functools import partial
 
 from actorq.broker.port import Connection, Delivery
 from actorq.link.link import Link
-from actorq.model.values import CODEC_ERRORS
 from actorq.wire.addresses import DISPATCHER, work_queue
-from actorq.wire.codec import decode_job, set_aside, unpack
+from actorq.wire.codec import job_of, unpack
 from actorq.wire.messages import Message, Turn, Unreadable
 from actorq.worker.held import Held, Parcel
 from actorq.worker.lines import Line, Lines
@@ -214,12 +213,9 @@ class Intake:
 
 
 def hold(routines: dict[str, Routine], turn: Message, queue: str) -> Held | Unreadable:
-    if type(turn) is not Turn:
-        return turn if isinstance(turn, Unreadable) else set_aside(f"queue {queue}", "it is not a job", turn)
-    try:
-        job = decode_job(turn.job)
-    except CODEC_ERRORS as error:
-        return set_aside(f"queue {queue}", f"its job cannot be read ({error})", turn)
+    if isinstance(job := job_of(turn, queue), Unreadable):
+        return job
+    assert type(turn) is Turn
     held = Held(job, turn, queue)
     held.must_claim = turn.care != "none"
     if routine := routines.get(job.task):

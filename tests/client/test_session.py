@@ -5,7 +5,7 @@ import pytest
 
 from actorq.actors.dispatcher import dispatcher
 from actorq.actors.tags import tags
-from actorq.broker.memory import MemoryBroker
+from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.client.session import Session
 from actorq.compose import run_actor
 from actorq.link.link import Link
@@ -53,3 +53,22 @@ async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, ses
 async def test_a_cancel_says_that_the_dispatcher_is_away(session):
     with pytest.raises(ActorUnavailable, match="`actorq actor dispatcher`"):
         await session.cancel("tag", ["t"], wait=False)
+
+
+async def test_plain_json_with_no_id_is_not_left_in_the_mailbox_by_a_stop_just_after_its_commit(
+    broker, session, monkeypatch
+):
+    async def stop_then_ack(connection, tags, ack=MemoryConnection.ack):
+        if tags:
+            actor.cancel()
+            await asyncio.sleep(0)
+        await ack(connection, tags)
+
+    monkeypatch.setattr(MemoryConnection, "ack", stop_then_ack)
+    connection = await session.link.dialer.reach(DISPATCHER)
+    await connection.broadcast(session.link.dialer.topology.json_exchange, b'{"task": "work"}')
+    actor = asyncio.create_task(run_actor(dispatcher(Retention()), broker, "t", None))
+    await asyncio.wait([actor])
+
+    left = broker.queues[session.link.dialer.topology.name(DISPATCHER)].ready
+    assert not any(b"work" in body for body, *_ in left)

@@ -66,13 +66,8 @@ class Facts:
         """The cancels that must cover the job. A kick gives it a new life, which they do not reach."""
         if not any(self.ordered(each.id, "kick") for each in _lineage(job)):
             for order, through in self.cancels(job):
-                if through.confirmed_at < order.at and order.returned < math.inf and self._is_known(job, order):
+                if through.confirmed_at < order.at and order.returned < math.inf:
                     yield order
-
-    def _is_known(self, job, order):
-        """A queue's cancel goes by the ledger, and waits only a moment for another producer's notices."""
-        late = job.producer != order.producer and self.journal.was_out(job.producer, job.at, order.returned)
-        return order.verb != "cancel_queue" or not late
 
     def _leads_to(self, order):
         return self.aliases.get(order.subject, order.subject)
