@@ -8,6 +8,7 @@ from functools import partial
 
 from benchmarks.installs import NODE_MODULES, PEERS, node_versions, peer_node, peer_python, python_versions
 from benchmarks.servers import Servers
+from benchmarks.workloads import SLOTS
 
 ACTORS = ("dispatcher", "scheduler", "coordinator", "tags", "batches")
 # The share of plain jobs' speed that each must reach, end to end.
@@ -23,6 +24,7 @@ class Contender:
     versions: Callable[[], dict[str, str]]
     producer: list[str]  # Arguments for the interpreter. The mode and the count follow.
     worker: list[str]  # Empty if it only publishes.
+    with_slots: list[str] = field(default_factory=list)  # More arguments, to run SLOTS jobs at once.
     env: Mapping[str, str] = field(default_factory=dict)
     actors: tuple[str, ...] = ()  # Only actorq has them, and with them a ledger.
     variant: bool = False  # actorq with one feature in use, which races only against plain actorq.
@@ -77,6 +79,7 @@ def dramatiq(*, threads: int, prefetch: int, lanes: int) -> Contender:
         versions=lambda: python_versions(peer_python(), "dramatiq"),
         producer=["-m", app],
         worker=["-m", "dramatiq", app, "--processes=1", f"--threads={threads}"],
+        with_slots=[f"--threads={SLOTS}"],
         env={"dramatiq_queue_prefetch": str(prefetch), "BENCH_LANES": str(lanes)},
         backlog=8_000,
     )
@@ -95,6 +98,7 @@ def celery(*, pool: str, concurrency: int, prefetch: int, lanes: int) -> Contend
             f"--prefetch-multiplier={prefetch // concurrency}",
             *("--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"),
         ],
+        with_slots=["--pool=threads", f"--concurrency={SLOTS}", f"--prefetch-multiplier={prefetch // SLOTS}"],
         env={"BENCH_LANES": str(lanes)},
         backlog=8_000,
     )
@@ -112,6 +116,7 @@ def taskiq(*, concurrency: int, prefetch: int, lanes: int) -> Contender:
             *("-m", "taskiq", "worker", f"{app}:broker", "--workers=1", "--no-parse", "--log-level=WARNING"),
             *(f"--max-async-tasks={concurrency}", f"--max-prefetch={prefetch}"),
         ],
+        with_slots=[f"--max-async-tasks={SLOTS}"],
         env={"BENCH_PREFETCH": str(prefetch), "BENCH_LANES": str(lanes)},
         backlog=8_000,
     )

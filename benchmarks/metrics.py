@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from benchmarks.contenders import ACTORS, VARIANT_TARGETS
+from benchmarks.workloads import PYTHON_PEERS, WORKLOADS
+
+BEST_PEER = "the best Python peer"
 
 # The figures of each contender, by its name and then the figure's.
 Results = Mapping[str, Mapping[str, float]]
@@ -39,10 +42,12 @@ class Metric:
 
     def advantage(self, results: Results, contender: str, peer: str) -> float | None:
         """Return how many times better `contender` is than `peer`, if both were measured."""
-        ours, theirs = (results.get(name, {}).get(self.key) for name in (contender, peer))
+        ours = results.get(contender, {}).get(self.key)
+        peers = PYTHON_PEERS if peer == BEST_PEER else [peer]
+        theirs = [figure for name in peers if (figure := results.get(name, {}).get(self.key))]
         if not ours or not theirs:
             return None
-        return ours / theirs if self.higher_is_better else theirs / ours
+        return ours / max(theirs) if self.higher_is_better else min(theirs) / ours
 
     def meets(self, target: Ratio | Limit, results: Results) -> bool | None:
         """Return whether actorq meets `target`, or None if a figure is missing."""
@@ -60,7 +65,7 @@ class Metric:
         return f"{'at least' if self.higher_is_better else 'at most'} {target.value:g} {self.unit}"
 
 
-def _rate(key: str, title: str, must: Ratio, aim: Ratio) -> Metric:
+def _rate(key: str, title: str, must: Ratio, aim: Ratio | None = None) -> Metric:
     return Metric(key, title, "jobs/s", digits=0, higher_is_better=True, must=must, aim=aim)
 
 
@@ -76,20 +81,25 @@ METRICS = (
     Metric("bulk.jobs", "Size of the bulk backlog", "jobs", digits=0),
     _rate("bulk.enqueue", "Bulk enqueue", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
     _rate("bulk.drain", "Drain of that backlog", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
-    _rate("single.enqueue", "Enqueue one at a time", Ratio(1, "Taskiq"), Ratio(1, "aio-pika")),
+    _rate("single.enqueue", "Enqueue one at a time", Ratio(1, BEST_PEER), Ratio(1, "aio-pika")),
     _rate("single.drain", "Drain of those jobs", Ratio(1.5, "Dramatiq"), Ratio(2, "Dramatiq")),
     Metric("through.rate", "End to end", "jobs/s", digits=0, higher_is_better=True),
     *(
         Metric(f"through.{variant}", f"End to end, {variant} against plain", "x", 2, True, must=Limit(share))
         for variant, share in VARIANT_TARGETS.items()
     ),
-    Metric("idle.p50", "Enqueue to start when idle, median", "ms", digits=2, must=Ratio(1, "Taskiq")),
+    Metric("idle.p50", "Enqueue to start when idle, median", "ms", digits=2, must=Ratio(1, BEST_PEER)),
+    Metric("bursts.p50", "100 jobs to an idle worker, median", "ms", must=Ratio(1, BEST_PEER)),
+    *(_rate(f"{load.name}.rate", load.title, Ratio(1, BEST_PEER)) for load in WORKLOADS),
+    _rate("harness.rate", "In a test, with no server", Ratio(1, BEST_PEER)),
+    Metric("imports.ratio", "Import time against that of the dependencies", "x", 2, must=Limit(1.3)),
+    Metric("memory.time", "Time for 10 times the jobs", "x", must=Limit(12)),
     Metric("delayed.min", "Lateness of delayed jobs, least", "ms", higher_is_better=True, must=Limit(0)),
     Metric("delayed.p50", "Lateness of delayed jobs, median", "ms"),
     Metric("delayed.p99", "Lateness of delayed jobs, p99", "ms", must=Limit(250), aim=Limit(50)),
     *(metric for role in ("producer", "worker", *ACTORS) for metric in _memory(role)),
     *(
         Metric(f"{case}.ledger", f"Last job to ledger agreeing, {case} case, worst", "s", must=Limit(5))
-        for case in ("bulk", "single", "through", "delayed", "memory")
+        for case in ("bulk", "single", "through", "delayed", "memory", *(load.name for load in WORKLOADS))
     ),
 )

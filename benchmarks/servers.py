@@ -2,17 +2,27 @@
 
 import json
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from benchmarks.installs import output
+from devkit.ports import LOOPBACK
 from devkit.programs import install
 from devkit.rabbitmq import RabbitNode
 from devkit.redis import RedisNode
 
 # What BullMQ's guide to production asks for. Snapshots are off, since with AOF they would only slow it.
 REDIS_SETTINGS = {"appendonly": "yes", "appendfsync": "everysec", "maxmemory-policy": "noeviction", "save": ""}
+
+
+class _Discard(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response_only(200)
+        self.end_headers()
 
 
 class Servers:
@@ -36,6 +46,14 @@ class Servers:
             banner = output(install(f"redis-server {node.version}.*") / "bin/redis-server", "--version")
             self.versions["Redis"] = re.findall(r"v=(\S+)", banner)[0]
             yield node.url
+
+    @cached_property
+    def collector(self) -> str:
+        """An OTLP endpoint that takes everything and keeps nothing."""
+        server = self._stack.enter_context(ThreadingHTTPServer((LOOPBACK, 0), _Discard))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        self._stack.callback(server.shutdown)
+        return f"http://{LOOPBACK}:{server.server_port}"
 
     @cached_property
     def _node(self) -> RabbitNode:

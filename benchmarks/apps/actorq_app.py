@@ -1,14 +1,20 @@
 """actorq at its defaults. A variant is a set of task options, chosen by $BENCH_VARIANT."""
 
+import asyncio
+import json
 import os
+import subprocess
+import sys
 import time
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from actorq import App, Concurrency, RateLimit, Unique
+from actorq import App, Concurrency, RateLimit, Retry, Unique
+from actorq.telemetry.environment import exporting
 from benchmarks.apps import probe
-from benchmarks.apps.producer import Producer
+from benchmarks.apps.producer import Producer, lanes
+from benchmarks.apps.work import HAS_MODEL, PAYLOAD, QUEUES, WORKLOAD, Order, perform, perform_async
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "plain": {},
@@ -19,44 +25,83 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "gated": {"gates": [RateLimit("all", rate=100_000, burst=100_000), Concurrency("all", limit=100_000)]},
 }
 VARIANT = os.environ["BENCH_VARIANT"]
+Payload = Order if HAS_MODEL else list[dict[str, Any]]
 
-app = App()
+app = App(retry=Retry(backoff=0))
 
 
-@app.task(**VARIANTS[VARIANT])
+@app.task(queue=QUEUES[0], **VARIANTS[VARIANT])
 async def noop(number: int) -> None:
     probe.count()
 
 
-@app.task
+@app.task(queue=QUEUES[0])
 async def timed(due: float) -> None:
     probe.clock(due)
+
+
+async def work(number: int, payload: Payload) -> None:
+    await perform_async(number, payload)
+
+
+def work_in_thread(number: int, payload: Payload) -> None:
+    perform(number, payload)
+
+
+WORK = [app.task(name=queue, queue=queue)(work_in_thread if WORKLOAD.body == "def" else work) for queue in QUEUES]
+
+
+def bind_work(number: int) -> Any:
+    return WORK[number % len(WORK)].bind(number, PAYLOAD)
+
+
+bind = bind_work if WORKLOAD.name else noop.bind
 
 
 class ActorqProducer(Producer):
     async def open(self) -> None:
         self._stack = AsyncExitStack()
+        self._stack.enter_context(exporting("producer"))
         await self._stack.enter_async_context(app)
 
     async def close(self) -> None:
         await self._stack.aclose()
 
     async def enqueue(self, number: int) -> None:
-        await noop.enqueue(number)
+        await bind(number).enqueue()
 
-    async def enqueue_many(self, count: int) -> None:
-        jobs = (noop.bind(number) for number in range(1, count + 1))
-        await (app.batch(jobs) if VARIANT == "batched" else app.enqueue_many(jobs))
+    def enqueue_blocking(self, number: int) -> None:
+        bind(number).enqueue_sync()
 
     async def enqueue_timed(self, due: float) -> None:
         await timed.enqueue(due)
 
-    async def produce_streamed(self, count: int) -> None:
-        await self.enqueue(0)
-        await self.wait_for_worker()
-        began_at = time.time()
-        await self.enqueue_many(count)
-        probe.report("producer", began_at=began_at)
+    async def send_bulk(self, numbers: range) -> None:
+        await (app.batch if VARIANT == "batched" else app.enqueue_many)(map(bind, numbers))
+
+    async def send_single_by_name(self, numbers: range) -> None:
+        for number in numbers:
+            await app.enqueue("noop", {"number": number})
+
+    async def send_bulk_by_name(self, numbers: range) -> None:
+        await app.enqueue_many(app.bind("noop", {"number": number}) for number in numbers)
+
+    async def send_json(self, numbers: range) -> None:
+        import aio_pika
+
+        async def send(lane: range) -> None:
+            for number in lane:
+                body = json.dumps({"task": "noop", "args": {"number": number}}).encode()
+                await exchange.publish(aio_pika.Message(body, delivery_mode=2), routing_key="")
+
+        async with await aio_pika.connect(app.settings.url) as connection:
+            exchange = await (await connection.channel()).get_exchange(f"{app.settings.namespace}.enqueue")
+            await asyncio.gather(*map(send, lanes(numbers, 1000)))
+
+    async def send_lines(self, numbers: range) -> None:
+        lines = "".join(f'{{"number": {number}}}\n' for number in numbers)
+        command = [sys.executable, "-m", "actorq", "enqueue", "noop"]
+        subprocess.run(command, input=lines, text=True, stdout=subprocess.DEVNULL, check=True)
 
     async def produce_parked(self, count: int) -> None:
         tomorrow = noop.options(delay=timedelta(days=1))
@@ -71,6 +116,15 @@ class ActorqProducer(Producer):
         instants = (datetime.fromtimestamp(first + number / 1000, UTC) for number in range(count))
         await app.enqueue_many(timed.options(at=at).bind(at.timestamp()) for at in instants)
         probe.report("producer")
+
+    async def produce_in_memory(self, count: int) -> None:
+        from actorq.testing import Harness
+
+        async with Harness(app) as harness:
+            start = time.perf_counter()
+            await self.send_single(range(count))
+            await harness.drain()
+            probe.report("producer", seconds=time.perf_counter() - start)
 
 
 if __name__ == "__main__":

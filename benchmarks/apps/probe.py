@@ -11,20 +11,24 @@ FOLDER = Path(os.environ["BENCH_FOLDER"])
 STARTED = FOLDER / "started"
 
 _expected = int(os.environ.get("BENCH_EXPECTED", "0"))
-_counter = itertools.count()  # Unlike `+= 1`, `next` is safe in worker threads.
+# The producer's warm-up jobs are numbered up to 0. Unlike `+= 1`, `next` is safe in worker threads.
+_counter = itertools.count(1 - int(os.environ.get("BENCH_WARM_UP", "1")))
 _first_start = 0.0
+_hundreds: list[float] = []
 _lateness: list[float] = []
 
 
 def count() -> None:
-    """Time the drain from the first job's start to the last one's end. Job 0 is the producer's warm-up."""
+    """Time the drain from the first job's start to the last one's end, and note when each hundredth ends."""
     global _first_start
     number = next(_counter)
     if number == 0:
         STARTED.touch()
         _first_start = time.perf_counter()
-    elif number == _expected:
-        report("worker", seconds=time.perf_counter() - _first_start, ended_at=time.time())
+    elif not number % 100:
+        _hundreds.append(time.time())
+    if number == _expected:
+        report("worker", seconds=time.perf_counter() - _first_start, ended_at=time.time(), hundreds=_hundreds)
 
 
 def clock(due: float) -> None:

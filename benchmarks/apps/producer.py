@@ -10,6 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import uvloop
 
 from benchmarks.apps import probe
+from benchmarks.apps.work import QUEUES, WORKLOAD
+
+BURST = 100
+PRODUCER_THREADS = 32
 
 
 class Producer:
@@ -24,39 +28,80 @@ class Producer:
     async def close(self) -> None:
         pass
 
-    async def enqueue(self, number: int) -> None:
+    def enqueue_blocking(self, number: int) -> None:
         raise NotImplementedError
 
-    async def enqueue_many(self, count: int) -> None:
-        raise NotImplementedError
+    async def enqueue(self, number: int) -> None:
+        self.enqueue_blocking(number)
 
     async def enqueue_timed(self, due: float) -> None:
         raise NotImplementedError
 
+    async def send_bulk(self, numbers: range) -> None:
+        raise NotImplementedError
+
+    async def send_single(self, numbers: range) -> None:
+        for number in numbers:
+            await self.enqueue(number)
+
+    async def send_blocking(self, numbers: range) -> None:
+        for number in numbers:
+            self.enqueue_blocking(number)
+
+    async def send_threads(self, numbers: range) -> None:
+        in_threads(lambda lane: list(map(self.enqueue_blocking, lane)), numbers, PRODUCER_THREADS)
+
+    # A peer always sends a task's name and JSON, so it meets these ways with its fastest own.
+    async def send_single_by_name(self, numbers: range) -> None:
+        await self.send_single(numbers)
+
+    async def send_bulk_by_name(self, numbers: range) -> None:
+        await self.send_bulk(numbers)
+
+    send_json = send_lines = send_bulk_by_name
+
     async def produce_bulk(self, count: int) -> None:
-        await self.enqueue(0)  # Connecting and declaring are not part of the rate.
-        start = time.perf_counter()
-        await self.enqueue_many(count)
-        probe.report("producer", seconds=time.perf_counter() - start)
+        await self._time(self.send_bulk, count)
 
     async def produce_single(self, count: int) -> None:
-        await self.enqueue(0)
-        start = time.perf_counter()
-        for number in range(count):
-            await self.enqueue(number)
-        probe.report("producer", seconds=time.perf_counter() - start)
+        await self._time(self.send_single, count)
+
+    async def produce_streamed(self, count: int) -> None:
+        await self._warm_up()
+        began_at = time.time()
+        await getattr(self, f"send_{WORKLOAD.way}")(range(len(QUEUES), len(QUEUES) + count))
+        probe.report("producer", began_at=began_at)
 
     async def produce_paced(self, count: int) -> None:
-        await self.enqueue(0)
-        await self.wait_for_worker()
+        await self._warm_up()
         for _ in range(count):
             await asyncio.sleep(0.02)  # Long enough for the worker to fall idle again.
             await self.enqueue_timed(time.time())
         probe.report("producer")
 
+    async def produce_bursts(self, count: int) -> None:
+        await self._warm_up()
+        began_at = []
+        for start in range(1, count, BURST):
+            await asyncio.sleep(0.15)
+            began_at.append(time.time())
+            await self.send_bulk(range(start, start + BURST))
+        probe.report("producer", began_at=began_at)
+
     async def wait_for_worker(self) -> None:
         while not probe.STARTED.exists():
             await asyncio.sleep(0.02)
+
+    async def _warm_up(self) -> None:
+        """Connecting and declaring are not part of any figure."""
+        await self.send_single(range(len(QUEUES)))
+        await self.wait_for_worker()
+
+    async def _time(self, send: Callable[[range], object], count: int) -> None:
+        await self.enqueue(0)
+        start = time.perf_counter()
+        await send(range(1, count + 1))
+        probe.report("producer", seconds=time.perf_counter() - start)
 
     def main(self) -> None:
         async def produce(mode: str, count: int) -> None:
@@ -67,14 +112,14 @@ class Producer:
         uvloop.run(produce(sys.argv[1], int(sys.argv[2])))
 
 
-def lanes(count: int) -> list[range]:
-    """Split the jobs of a bulk enqueue among the senders that work at once."""
-    width = int(os.environ["BENCH_LANES"])
-    return [range(lane, count, width) for lane in range(min(width, count))]
+def lanes(numbers: range, width: int = 0) -> list[range]:
+    """Split jobs among the senders that work at once."""
+    width = width or int(os.environ["BENCH_LANES"])
+    return [numbers[lane::width] for lane in range(min(width, len(numbers)))]
 
 
-def in_threads(send: Callable[[range], object], count: int) -> None:
+def in_threads(send: Callable[[range], object], numbers: range, width: int = 0) -> None:
     """Overlap the confirms of a library whose own bulk call waits for each one in turn."""
-    shares = lanes(count)
+    shares = lanes(numbers, width)
     with ThreadPoolExecutor(len(shares)) as threads:
         list(threads.map(send, shares))

@@ -1,23 +1,36 @@
 # mypy: disable-error-code="import-not-found, untyped-decorator"
-"""Taskiq with a quorum queue. It confirms publishes and acks late by default."""
+"""Taskiq with quorum queues. It confirms publishes and acks late by default."""
 
 import asyncio
 import os
+import sys
+from typing import Any
 
+from taskiq import InMemoryBroker, SimpleRetryMiddleware
 from taskiq.serializers import ORJSONSerializer
 from taskiq_aio_pika import AioPikaBroker, Exchange, Queue, QueueType
 
 from benchmarks.apps import probe
 from benchmarks.apps.producer import Producer, lanes
+from benchmarks.apps.work import QUEUES, WORKLOAD, as_json, export_spans, perform, perform_async
 
-QUEUE = os.environ["BENCH_QUEUE"]
+if "in_memory" in sys.argv:
+    broker = InMemoryBroker(await_inplace=True, cast_types=False)
+else:
+    broker = AioPikaBroker(
+        os.environ["BENCH_URL"],
+        qos=int(os.environ["BENCH_PREFETCH"]),
+        exchange=Exchange(name=os.environ["BENCH_QUEUE"]),
+        task_queues=[Queue(name=name, type=QueueType.QUORUM) for name in QUEUES],
+    )
+broker.with_serializer(ORJSONSerializer())
+if WORKLOAD.body == "fail once":
+    broker.add_middlewares(SimpleRetryMiddleware(default_retry_label=True))
+if WORKLOAD.traced:
+    from taskiq.instrumentation import TaskiqInstrumentor
 
-broker = AioPikaBroker(
-    os.environ["BENCH_URL"],
-    qos=int(os.environ["BENCH_PREFETCH"]),
-    exchange=Exchange(name=QUEUE),
-    task_queues=[Queue(name=QUEUE, type=QueueType.QUORUM)],
-).with_serializer(ORJSONSerializer())
+    export_spans()
+    TaskiqInstrumentor().instrument_broker(broker)
 
 
 @broker.task(task_name="noop")
@@ -30,6 +43,19 @@ async def timed(due: float) -> None:
     probe.clock(due)
 
 
+async def work(number: int, payload: Any) -> None:
+    await perform_async(number, payload)
+
+
+def work_in_thread(number: int, payload: Any) -> None:
+    perform(number, payload)
+
+
+WORK = [
+    broker.register_task(work_in_thread if WORKLOAD.body == "def" else work, name, queue_name=name) for name in QUEUES
+]
+
+
 class TaskiqProducer(Producer):
     async def open(self) -> None:
         await broker.startup()
@@ -38,17 +64,16 @@ class TaskiqProducer(Producer):
         await broker.shutdown()
 
     async def enqueue(self, number: int) -> None:
-        await noop.kiq(number)
+        await (WORK[number % len(WORK)].kiq(number, as_json()) if WORKLOAD.name else noop.kiq(number))
 
-    async def enqueue_many(self, count: int) -> None:
-        async def send(lane: range) -> None:
-            for number in lane:
-                await noop.kiq(number)
-
-        await asyncio.gather(*map(send, lanes(count)))
+    async def send_bulk(self, numbers: range) -> None:
+        await asyncio.gather(*map(self.send_single, lanes(numbers)))
 
     async def enqueue_timed(self, due: float) -> None:
         await timed.kiq(due)
+
+    async def produce_in_memory(self, count: int) -> None:
+        await self._time(self.send_single, count)
 
 
 if __name__ == "__main__":
