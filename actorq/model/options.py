@@ -48,6 +48,8 @@ class Options(Struct, frozen=True):
     unique: UniqueKey | None = None
 
     def updated(self, given: CallOptions) -> "Options":
+        if not given:
+            return self
         check_keywords(given, CallOptions)
         changes: dict[str, Any] = {}
         if (queue := given.get("queue")) is not None:
@@ -76,9 +78,10 @@ class Options(Struct, frozen=True):
         """Make the job that a call with these options becomes at `now`."""
         due_at = now + self.delay if self.delay else self.at
         deadline = now + self.lifetime if self.lifetime else self.deadline
-        job = Envelope(self.id or new_id(), task, self.queue, args, now, trace, due_at, deadline, self.meta, by_name)
-        job.tags, job.unique = self.tags, self.unique
-        return job
+        job_id, tags = self.id or new_id(), self.tags
+        return Envelope(
+            job_id, task, self.queue, args, now, trace, due_at, deadline, self.meta, by_name, tags, None, self.unique
+        )
 
 
 def encode_meta(meta: object) -> bytes:

@@ -4,7 +4,6 @@ import itertools
 from collections import defaultdict
 
 from actorq.model.envelope import Carrier
-from actorq.model.tables import R, Rows, Table
 from actorq.shell.store import Store
 from actorq.shell.tables import FEED, Leader, Posted, Timer
 from actorq.telemetry import tracing
@@ -28,12 +27,9 @@ class Effects:
         self.tracing = tracing.is_on()
         self.deeds: list[tuple[Carrier, str, str]] = []
         self.feed_version = leader.feed_version
-        self._store = store
+        self.rows = store.rows
         self._mailbox = mailbox
         self._origin = leader.origin
-
-    def rows(self, table: Table[R]) -> Rows[R]:
-        return self._store.rows(table)
 
     def send(self, address: Address, message: Message, *, spread: bool = False) -> None:
         self.mail[address, spread].append(encode(message))

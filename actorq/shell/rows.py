@@ -1,15 +1,27 @@
 """One table in SQL: reads are cached and writes are gathered for the length of a transaction."""
 
+import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterable
-from typing import Generic
+from typing import Any, Generic
 
 import msgspec
 import sqlalchemy as sql
 
 from actorq.model.tables import Key, R, Table
 from actorq.shell.database import Database
+
+
+class Seen(dict[Key, R | None]):
+    """The rows that a transaction has met. Looking one up runs no Python unless it must be loaded."""
+
+    def __init__(self, load: Callable[[list[Key]], None]) -> None:
+        self._load = load
+
+    def __missing__(self, key: Key) -> R | None:
+        self._load([key])
+        return self[key]
 
 
 class SqlRows(Generic[R]):
@@ -21,8 +33,10 @@ class SqlRows(Generic[R]):
         self._encode = msgspec.msgpack.Encoder().encode
         self._fields = [column.name for column in described.columns][:-1]
         self._key_of = operator.attrgetter(self._fields[0])
-        self._seen: dict[Key, R | None] = {}
+        self._seen: Seen[R] = Seen(self.load)
         self._changed: dict[Key, R | None] = {}
+        self._query = functools.cache(self._build_query)
+        self.get: Callable[[Key], R | None] = self._seen.__getitem__
 
     def load(self, keys: Iterable[Key]) -> None:
         seen = self._seen
@@ -31,11 +45,6 @@ class SqlRows(Generic[R]):
             for row in map(self._decode, self._statements.select(list(missing))):
                 missing[self._key_of(row)] = row
             seen.update(missing)
-
-    def get(self, key: Key, /) -> R | None:
-        if key not in self._seen:
-            self.load([key])
-        return self._seen[key]
 
     def put(self, row: R, /) -> None:
         key = self._key_of(row)
@@ -55,16 +64,10 @@ class SqlRows(Generic[R]):
         **equal: Key,
     ) -> list[R]:
         self.flush()
-        columns = self._described.c
-        order = columns[order_by or self._fields[0]]
-        query = sql.select(columns.data).filter_by(**equal).order_by(order.desc() if descending else order).limit(limit)
-        if order.nullable:  # Such rows are not in the index, and databases disagree on where they sort.
-            query = query.where(order.is_not(None))
-        if after is not None:
-            query = query.where(order > after)
-        if until is not None:
-            query = query.where(order <= until)
-        rows = map(self._decode, self._connection.scalars(query).all())
+        bounds = {"after": after, "until": until, "limit": limit}
+        given = equal | {name: value for name, value in bounds.items() if value is not None}
+        query = self._query(order_by or self._fields[0], descending, *given)
+        rows = map(self._decode, self._connection.scalars(query, given).all())
         # A row that the step already has must stay one object, or a change to either would be lost.
         return [self._seen.setdefault(self._key_of(row), row) or row for row in rows]
 
@@ -89,4 +92,21 @@ class SqlRows(Generic[R]):
             self._statements.upsert([list(map(getter, rows)) for getter in getters])
 
     def forget(self) -> None:
-        self._seen, self._changed = {}, {}
+        self._seen.clear()
+        self._changed.clear()
+
+    def _build_query(self, order_by: str, descending: bool, *given: str) -> sql.Select[bytes]:
+        """Once for each shape, since building a query takes longer than running it."""
+        columns = self._described.c
+        order = columns[order_by]
+        query = sql.select(columns.data).order_by(order.desc() if descending else order)
+        if order.nullable:  # Such rows are not in the index, and databases disagree on where they sort.
+            query = query.where(order.is_not(None))
+        for name in given:
+            value: sql.BindParameter[Any] = sql.bindparam(name)
+            if name == "limit":
+                query = query.limit(value)
+            else:
+                tests = {"after": order > value, "until": order <= value}
+                query = query.where(tests[name] if name in tests else columns[name] == value)
+        return query

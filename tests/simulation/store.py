@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import msgspec
 
-from actorq.shell.rows import SqlRows
+from actorq.shell.rows import Seen, SqlRows
 from actorq.shell.sqlite import Sqlite
 from actorq.shell.store import Store
 from actorq.shell.tables import SHELL_TABLES
@@ -43,7 +43,8 @@ class QuickRows(SqlRows):
         self._key_of = attrgetter(self._key)
         self._data, self._searchable = {}, {}
         self._statements = SimpleNamespace(select=lambda keys: [self._data[key] for key in keys if key in self._data])
-        self.forget()
+        self._seen, self._changed = Seen(self.load), {}
+        self.get = self._seen.__getitem__
 
     def find(self, *, order_by=None, after=None, until=None, descending=False, limit=None, **equal):
         self.flush()
