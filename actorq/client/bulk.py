@@ -14,8 +14,6 @@ from actorq.model.errors import ConfigError, EnqueueError
 Calls = Iterable[Request[Any]] | AsyncIterable[Request[Any]]
 Seal = Callable[[Request[Any], float], Envelope]
 
-SHIPMENT_JOBS = 2048
-SHIPMENT_BYTES = 4 << 20
 # How long a call from an async iterable waits for company.
 LINGER = 0.1
 
@@ -25,6 +23,7 @@ class Bulk:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._now = session.link.now
         self._filling = Shipment()
         self._on_its_way: tuple[Errand[None], int] | None = None
         self._enqueued = 0
@@ -52,7 +51,7 @@ class Bulk:
     async def send(self, jobs: Iterable[Envelope]) -> int:
         """Send jobs that are sealed already through the dispatcher, where the same id twice is one job."""
         for job in jobs:
-            if self._add(job, plain=False):
+            if self._filling.add(job, plain=False):
                 await self._ship()
         await self._finish()
         return self._enqueued
@@ -85,16 +84,11 @@ class Bulk:
         await self._ship()
 
     def _add_call(self, call: Request[Any], seal: Seal) -> bool:
+        """Returns whether it is time to ship."""
         if not isinstance(call, Request):
             raise ConfigError(f"Expected calls made with bind(...), not {type(call).__name__}.")
-        job = seal(call, self._session.link.now())
-        return self._add(job, call.is_plain(job))
-
-    def _add(self, job: Envelope, plain: bool) -> bool:
-        """Returns whether it is time to ship."""
-        filling = self._filling
-        filling.add(job, plain=plain)
-        return filling.count >= SHIPMENT_JOBS or filling.size >= SHIPMENT_BYTES
+        job = seal(call, self._now())
+        return self._filling.add(job, call.is_plain(job))
 
     async def _ship(self) -> None:
         await self._confirm()

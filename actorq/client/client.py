@@ -115,7 +115,7 @@ class BaseClient:
             job, shipment = self.seal(request), Shipment()
             shipment.add(job, plain=request.is_plain(job))
             if span:
-                tracing.describe_send(span, job, session.producer.destination(*shipment.ids))
+                tracing.describe_send(span, job, session.producer.destination(*shipment.jobs))
             if job.unique is None and not job.by_name:
                 await session.portal.call(session.producer.ship(shipment))
                 return job.id, False

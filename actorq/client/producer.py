@@ -10,7 +10,7 @@ from actorq.link.sender import PARCEL_BYTES, Post
 from actorq.model.errors import EnqueueError, EnqueueRefused, EnqueueUnknown
 from actorq.telemetry import sends
 from actorq.wire.addresses import DISPATCHER, Address, work_queue
-from actorq.wire.codec import encode
+from actorq.wire.codec import decode_job, encode
 from actorq.wire.messages import Notice, Submit, Turn
 
 # Notices wait this long for company, so a stream of lone enqueues costs the ledger ten messages a second.
@@ -38,12 +38,12 @@ class Producer:
         for queue, posts in posted.items():
             start = 0
             for post in posts:
-                covered = slice(start, start := start + len(post.messages))
+                jobs = shipment.jobs[queue][start : (start := start + len(post.messages))]
                 if error := await post.outcome:
                     cause = error
-                    (unknown if post.maybe_stored else refused).extend(shipment.ids[queue][covered])
+                    (unknown if post.maybe_stored else refused).extend(decode_job(job).id for job in jobs)
                 elif queue:
-                    self._notice(shipment.jobs[queue][covered], post.size)
+                    self._notice(jobs, post.size)
                 if began:
                     sends.record(self.destination(queue), len(post.messages), time.monotonic() - began, error)
         if cause is not None:
@@ -69,10 +69,10 @@ class Producer:
 
     def _post(self, queue: str, jobs: list[bytes]) -> list[Post]:
         message = Turn if queue else Submit
-        return self._link.post(_address(queue), [encode(message(job)) for job in jobs], self._timeout)
+        return self._link.post(_address(queue), list(map(encode, map(message, jobs))), self._timeout)
 
     def _notice(self, jobs: list[bytes], size: int) -> None:
-        self._notices += [encode(Notice(job)) for job in jobs]
+        self._notices += map(encode, map(Notice, jobs))
         self._notice_bytes += size
         if self._notice_bytes >= PARCEL_BYTES:
             self.flush_notices()

@@ -9,6 +9,9 @@ from actorq.wire.codec import encode
 
 R_co = TypeVar("R_co", covariant=True)
 
+SHIPMENT_JOBS = 2048
+SHIPMENT_BYTES = 4 << 20
+
 
 class Request(Generic[R_co]):
     """A call with its arguments encoded. Unless it is `by_name`, its task's own options are already in it."""
@@ -34,15 +37,14 @@ class Shipment:
     """Jobs that are published together, by work queue, with "" for those that go to the dispatcher."""
 
     def __init__(self) -> None:
-        self.ids: defaultdict[str, list[str]] = defaultdict(list)
         self.jobs: defaultdict[str, list[bytes]] = defaultdict(list)
         self.count = 0
         self.size = 0
 
-    def add(self, job: Envelope, *, plain: bool) -> None:
-        route = job.queue if plain else ""
+    def add(self, job: Envelope, plain: bool) -> bool:
+        """Returns whether it is full."""
         encoded = encode(job)
-        self.ids[route].append(job.id)
-        self.jobs[route].append(encoded)
+        self.jobs[job.queue if plain else ""].append(encoded)
         self.count += 1
         self.size += len(encoded)
+        return self.count >= SHIPMENT_JOBS or self.size >= SHIPMENT_BYTES

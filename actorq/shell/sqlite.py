@@ -1,6 +1,7 @@
 """A store in a SQLite file, or in memory."""
 
 import contextlib
+import functools
 import itertools
 import sqlite3
 from collections.abc import Sequence
@@ -66,7 +67,7 @@ class Sqlite:
 
 class GroupStatements:
     def __init__(self, connection: sql.Connection, table: sql.Table) -> None:
-        self._connection = connection
+        self._driver: Any = connection.connection.driver_connection
         name, key, *_ = names = quoted_names(connection, table)
         self._select = f"SELECT data FROM {name} WHERE {key} IN ({{}})"
         self._delete = f"DELETE FROM {name} WHERE {key} IN ({{}})"
@@ -85,13 +86,20 @@ class GroupStatements:
     def _execute(self, statement: str, marks: str, values: Sequence[Any], width: int) -> list[bytes]:
         found: list[bytes] = []
         start = 0
-        for size in GROUP_SIZES:
-            while len(values) - start >= size * width:
-                group = tuple(values[start : (start := start + size * width)])
-                result = self._connection.exec_driver_sql(statement.format(", ".join([marks] * size)), group)
-                if result.returns_rows:
-                    found += result.scalars().all()
+        try:
+            for size in GROUP_SIZES:
+                while len(values) - start >= size * width:
+                    group = values[start : (start := start + size * width)]
+                    rows = self._driver.execute(_repeated(statement, marks, size), group)
+                    found += itertools.chain.from_iterable(rows)
+        except sqlite3.Error as error:
+            raise sql.exc.DBAPIError.instance(None, None, error, sqlite3.Error) from None
         return found
+
+
+@functools.cache
+def _repeated(statement: str, marks: str, count: int) -> str:
+    return statement.format(", ".join([marks] * count))
 
 
 def _connect(path: Path | None) -> sqlite3.Connection:

@@ -144,10 +144,11 @@ class Harness:
                 verdict = await self._deliver(performer, held, None)
                 attempts += 1
             await world.portal.call(world.end_job(verdict))
-            if isinstance(held.error, KeyboardInterrupt):
-                return attempts, held.error
+            error, held.error, held.arguments = held.error, None, None
+            if isinstance(error, KeyboardInterrupt):
+                return attempts, error
             if until_error and verdict.outcome in ("retry", "buried", "unknown"):
-                return attempts, held.error or RemoteError(f"Job {held.id} ({held.task}) cannot run: {verdict.reason}.")
+                return attempts, error or RemoteError(f"Job {held.id} ({held.task}) cannot run: {verdict.reason}.")
         return attempts, None
 
     async def _deliver(self, performer: Performer, held: Held, refusal: Verdict | None) -> Verdict:

@@ -1,8 +1,10 @@
 """Parcels: each broker message is the MessagePack array `[version, [message, ...]]`."""
 
+import contextlib
 import functools
 import operator
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import msgspec
 
@@ -23,7 +25,9 @@ _KINDS = [
 ]
 
 encode = msgspec.msgpack.Encoder().encode
-decode_message = msgspec.msgpack.Decoder[Message](functools.reduce(operator.or_, _KINDS)).decode
+_ANY_KIND: Any = functools.reduce(operator.or_, _KINDS)
+decode_message = msgspec.msgpack.Decoder[Message](_ANY_KIND).decode
+_decode_messages = msgspec.msgpack.Decoder[list[Message]](list[_ANY_KIND]).decode
 decode_job = msgspec.msgpack.Decoder(Envelope).decode
 _decode_parcel = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw]).decode
 _decode_list = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
@@ -43,6 +47,8 @@ def unpack(body: bytes, source: str) -> list[Message]:
         version, content = _decode_parcel(body)
         if version != VERSION:
             return [unreadable(source, f"it has format {version}, and this actorq reads format {VERSION}", body)]
+        with contextlib.suppress(*CODEC_ERRORS):
+            return _decode_messages(content)
         parts = _decode_list(content)
     except CODEC_ERRORS as error:
         return [unreadable(source, f"it is not an actorq parcel ({error})", body)]

@@ -27,8 +27,12 @@ class Parcel(Struct, eq=False):
     uncovered: int = 0
 
 
-class Held(Attempt, kw_only=True):
-    """Times are monotonic here. Both threads use it, and each field has one writer at a time."""
+class Held(Attempt, kw_only=True, gc=False):
+    """Times are monotonic here. Both threads use it, and each field has one writer at a time.
+
+    The cycle collector would spend a fifth of a short job on these, so it is not shown them. Whatever leads back
+    here must therefore be cleared by hand: the parcel's turns, the error and the arguments.
+    """
 
     routine: Routine | None = None
     place: Place = "loop"

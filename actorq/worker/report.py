@@ -5,6 +5,8 @@ import time
 from collections import deque
 from typing import NoReturn
 
+from msgspec import Struct
+
 from actorq.link.link import Link, confirmed
 from actorq.link.pacer import Pacer
 from actorq.wire.addresses import DISPATCHER
@@ -15,8 +17,9 @@ from actorq.worker.settle import Deliveries
 from actorq.worker.verdict import Judge
 
 # Each report costs the broker and the dispatcher a sync. In a stream of jobs they go out no more often than this.
+STREAM_INTERVAL = 0.02
+# Others may be waiting for what a guarded turn holds, so it takes this many of those to make a stream.
 STREAM_ENTRIES = 8
-STREAM_INTERVAL = 0.015
 
 
 class Signal:
@@ -38,6 +41,11 @@ class Signal:
         self._pending = False
 
 
+class Entry(Struct, gc=False):
+    held: Held
+    message: Message | None
+
+
 class Reporter:
     """One report is in flight at a time, and all that ends meanwhile shares the next."""
 
@@ -48,7 +56,7 @@ class Reporter:
         self._deliveries = deliveries
         self._judge = judge
         self._pacer = Pacer(link)
-        self._entries: deque[tuple[Held, Message | None]] = deque()
+        self._entries: deque[Entry] = deque()
         self._signal = Signal()
         self._quiet = asyncio.Event()
         self._quiet.set()
@@ -62,7 +70,7 @@ class Reporter:
         held.stage = "over"
         if verdict is None:
             self.forget(held)  # At once, or a copy that arrives meanwhile would count on this one to run.
-        self._entries.append((held, verdict))
+        self._entries.append(Entry(held, verdict))
         self._signal.set()
 
     def hand_back(self, held: Held) -> None:
@@ -72,7 +80,7 @@ class Reporter:
         started_at = 0.0 if held.stage in ("waiting", "taken") else held.started_at
         held.told = "running" if started_at else "held"
         held.reported_at, held.reported_progress = time.monotonic(), held.progress_made
-        self._entries.append((held, self._judge.lease(held, started_at, with_job=held.parcel is not None)))
+        self._entries.append(Entry(held, self._judge.lease(held, started_at, with_job=held.parcel is not None)))
         self._signal.set()
 
     async def flush(self) -> None:
@@ -85,10 +93,10 @@ class Reporter:
             while True:
                 await self._signal.wait()
                 self._quiet.clear()
-                began, count = time.monotonic(), len(self._entries)
-                await self._report([self._entries.popleft() for _ in range(count)])
+                began, entries = time.monotonic(), [self._entries.popleft() for _ in range(len(self._entries))]
+                await self._report(entries)
                 self._quiet.set()
-                if count >= STREAM_ENTRIES:
+                if self._is_stream(entries):
                     await asyncio.sleep(began + STREAM_INTERVAL - time.monotonic())
         finally:
             self._pacer.close()
@@ -97,13 +105,18 @@ class Reporter:
         if self.held.get(held.job.id) is held:
             del self.held[held.job.id]
 
-    async def _report(self, entries: list[tuple[Held, Message | None]]) -> None:
-        encoded = [encode(message) for _, message in entries if message is not None]
+    def _is_stream(self, reported: list[Entry]) -> bool:
+        """Whether jobs end without waiting for each other's reports, as they do not in a chain."""
+        count = len(reported) + len(self._entries)
+        return count >= STREAM_ENTRIES or (count > 1 and not any(each.held.guarded for each in reported))
+
+    async def _report(self, entries: list[Entry]) -> None:
+        encoded = [encode(each.message) for each in entries if each.message is not None]
         posts = self._link.post(DISPATCHER, encoded)
-        for held, message in entries:
-            if type(message) is Verdict:
-                self.forget(held)
+        for each in entries:
+            if type(each.message) is Verdict:
+                self.forget(each.held)
         # The confirm comes before the ack: a crash in between repeats a job instead of losing it.
         await confirmed(posts)
         await self._pacer.pace(len(encoded))
-        await self._deliveries.cover(held for held, _ in entries)
+        await self._deliveries.cover([each.held for each in entries])

@@ -145,7 +145,7 @@ class Slots:
             self._board.clear(slot)
             if held.permit and held.began:
                 self.note_duration(time.monotonic() - held.began)
-            held.error = None  # Its traceback holds the job's locals, and leads back here.
+            held.error = held.arguments = held.stop = None
             self.finish(held, verdict)
 
     def _cancel_soon(self, held: Held) -> None:

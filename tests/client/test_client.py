@@ -142,7 +142,7 @@ def test_the_broker_library_is_not_loaded_before_the_first_connection():
 
 
 def test_a_bulk_enqueue_holds_only_part_of_its_input(idle, monkeypatch):
-    monkeypatch.setattr("actorq.client.bulk.SHIPMENT_BYTES", 256 << 10)
+    monkeypatch.setattr("actorq.client.request.SHIPMENT_BYTES", 256 << 10)
     echo.enqueue_sync()
     tracemalloc.start()
     try:

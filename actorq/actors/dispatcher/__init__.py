@@ -23,7 +23,7 @@ from actorq.actors.dispatcher import (
     verdicts,
 )
 from actorq.actors.dispatcher.lifecycle import Lifecycle
-from actorq.actors.dispatcher.tables import ALIASES, KEYS, OUTSTANDING, RUNS, TABLES, TASKS
+from actorq.actors.dispatcher.tables import ALIASES, CUTOFFS, KEYS, OUTSTANDING, RUNS, TABLES, TASKS
 from actorq.model.envelope import Envelope
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key
@@ -113,8 +113,11 @@ def _load(life: Lifecycle, messages: list[wire.Message]) -> Iterator[Envelope]:
     life.step.rows(ALIASES).load([*(job.id for job in submitted), *tick_ids])
     life.step.rows(RUNS).load(tick.task for tick in fired)
     life.step.rows(TASKS).load(tick.task for tick in fired)
-    held = [row.ties.key for each in turns if (row := life.jobs.get(each.id)) and row.ties and row.ties.key]
-    life.step.rows(KEYS).load([*held, *(job.unique.key or "" for job in submitted if job.unique)])
+    tied = [(each, row.ties) for each in turns if (row := life.jobs.get(each.id)) and row.ties]
+    freed = [ties.key for each, ties in tied if ties.key and type(each) is not wire.Lease]
+    life.step.rows(KEYS).load([*freed, *(job.unique.key or "" for job in submitted if job.unique)])
+    if tied and life.cancel_horizon:
+        life.step.rows(CUTOFFS).load(join_key("tag", tag) for _, ties in tied for tag in ties.stamps or ())
     if life.cancelling:
         life.step.rows(OUTSTANDING).load(join_key(each.id, each.turn) for each in turns)
     return iter(envelopes)

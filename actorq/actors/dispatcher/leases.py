@@ -23,6 +23,10 @@ def grant(life: Lifecycle, lease: Lease) -> bool:
     row = life.open_turn(lease.id, lease.turn, lease.task, lease.queue, lease.job)
     if row is not None and row.holder not in (None, lease.worker):
         return False
+    return _hold(life, row, lease)
+
+
+def _hold(life: Lifecycle, row: JobRow | None, lease: Lease) -> bool:
     enrol(life.step, lease.worker)
     if row is not None:
         life.lease(row, lease.worker, lease.attempt, lease.started_at)
@@ -46,7 +50,7 @@ def _claim(life: Lifecycle, lease: Lease) -> bool:
     row = life.open_turn(lease.id, lease.turn, lease.task, lease.queue, lease.job)
     is_repeat = row is not None and row.holder == lease.worker
     is_free = row is not None and row.holder is None and not life.cancel_if_covered(row)
-    if (is_repeat or is_free) and grant(life, lease):
+    if (is_repeat or is_free) and _hold(life, row, lease):
         return True
     cancels.turn_over(life, lease.id, lease.turn, lease.worker)
     return False

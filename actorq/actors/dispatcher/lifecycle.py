@@ -54,9 +54,12 @@ class Lifecycle:
         # How attempts have ended in this step, until they are tallied.
         self.attempts: list[Verdict] = []
         self.cancelling = bool(step.rows(OUTSTANDING).find(limit=1))
-        # No cancel has a higher number, so a job numbered from here on needs no look-up.
-        self.cancel_horizon = step.first_number
         self._counts: defaultdict[tuple[str, State], int] = defaultdict(int)
+
+    @functools.cached_property
+    def cancel_horizon(self) -> int:
+        """No cancel has a higher number, so a job numbered from here on needs no look-up."""
+        return self.step.first_number if self.step.rows(CUTOFFS).find(limit=1) else 0
 
     @functools.cached_property
     def served(self) -> Counter[str]:
@@ -220,6 +223,8 @@ class Lifecycle:
 
     def covering(self, row: JobRow) -> SweepRow | None:
         """An earlier cancel of the job's queue or of one of its tags: a purge, if there is one."""
+        if not self.cancel_horizon:
+            return None
         stamps = [("queue", row.queue, row.number)]
         if row.ties is not None and row.ties.stamps:
             stamps += [("tag", tag, stamp) for tag, stamp in row.ties.stamps.items()]
@@ -233,7 +238,7 @@ class Lifecycle:
     def cancel_if_covered(self, row: JobRow) -> bool:
         """For a job that is not out, or whose turn has just ended. Returns whether it was cancelled."""
         reason = row.ties.doom if row.ties is not None else ""
-        if not reason and (sweep := self.covering(row)) is not None:
+        if not reason and self.cancel_horizon and (sweep := self.covering(row)) is not None:
             reason = sweep.reason
             sweep.covered += 1
             self.step.rows(SWEEPS).put(sweep)

@@ -26,7 +26,10 @@ def merge_away(life: Lifecycle, row: JobRow, wanted: UniqueKey) -> bool:
 def claim(life: Lifecycle, row: JobRow, wanted: UniqueKey) -> bool:
     """Returns whether the job has the key now. Otherwise it has ended, or waits."""
     keys, name = life.step.rows(KEYS), wanted.key or ""
-    key = keys.get(name) or KeyRow(name, row.id)
+    if (key := keys.get(name)) is None:
+        row.tie().key = name
+        keys.put(KeyRow(name, row.id, life.now + wanted.window))
+        return True
     rival = _rival(life, key) if key.job != row.id else ""
     if rival and wanted.on_duplicate != "replace":
         _give_way(life, row, rival, wanted)
