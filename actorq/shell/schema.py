@@ -22,15 +22,29 @@ def describe(tables: Iterable[Table[Any]]) -> sql.MetaData:
         fields = {field.name: field.type for field in msgspec.structs.fields(table.row)}
         key = next(iter(fields))
         names = dict.fromkeys([key, *(name for index in table.indexes for name in index)])
-        columns = [_column(name, fields[name], name == key) for name in names]
-        described = sql.Table(table.name, metadata, *columns, sql.Column("data", sql.LargeBinary, nullable=False))
-        for index in table.indexes:
-            # Rows that leave an optional field unset stay out of its index, and cost it nothing.
-            first = described.c[index[0]]
-            where = first.is_not(None) if first.nullable else None
-            name = f"{table.name}_by_{index[0]}"
-            sql.Index(name, *(described.c[field] for field in index), sqlite_where=where, postgresql_where=where)
+        _sql_table(metadata, table.name, {name: fields[name] for name in names}, table.indexes)
     return metadata
+
+
+def create_table(name: str, /, *indexes: tuple[str, ...], **columns: Any) -> None:
+    """For a migration, which spells out the columns since the row's class will change. The key comes first."""
+    from alembic import op
+
+    _sql_table(sql.MetaData(), name, columns, indexes).create(op.get_bind())
+
+
+def _sql_table(
+    metadata: sql.MetaData, name: str, kinds: dict[str, Any], indexes: Iterable[tuple[str, ...]]
+) -> sql.Table:
+    columns = [_column(field, kind, not position) for position, (field, kind) in enumerate(kinds.items())]
+    table = sql.Table(name, metadata, *columns, sql.Column("data", sql.LargeBinary, nullable=False))
+    for index in indexes:
+        # Rows that leave an optional field unset stay out of its index, and cost it nothing.
+        first = table.c[index[0]]
+        where = first.is_not(None) if first.nullable else None
+        fields = (table.c[field] for field in index)
+        sql.Index(f"{name}_by_{index[0]}", *fields, sqlite_where=where, postgresql_where=where)
+    return table
 
 
 def _column(name: str, kind: Any, is_key: bool) -> sql.Column[Any]:

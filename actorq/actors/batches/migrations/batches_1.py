@@ -1,29 +1,14 @@
 """The first tables of the batches actor."""
 
-import sqlalchemy as sql
-from alembic import op
+from actorq.shell.schema import create_table
 
 revision = "batches_1"
 down_revision = None
 
 
 def upgrade() -> None:
-    op.create_table(
-        "groups",
-        sql.Column("id", sql.Text, primary_key=True),
-        sql.Column("created_at", sql.Double, nullable=False),
-        sql.Column("data", sql.LargeBinary, nullable=False),
-    )
-    op.create_index("groups_by_created_at", "groups", ["created_at"])
-    op.create_table(
-        "marks", sql.Column("key", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "setbacks", sql.Column("key", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "edges", sql.Column("key", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "waiters", sql.Column("id", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
+    create_table("groups", ("created_at",), id=str, created_at=float)
+    create_table("marks", key=str)
+    create_table("setbacks", key=str)
+    create_table("edges", key=str)
+    create_table("waiters", id=str)

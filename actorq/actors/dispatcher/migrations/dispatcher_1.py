@@ -1,85 +1,23 @@
 """The first tables of the dispatcher actor."""
 
-import sqlalchemy as sql
-from alembic import op
+from actorq.shell.schema import create_table
 
 revision = "dispatcher_1"
 down_revision = None
 
 
 def upgrade() -> None:
-    op.create_table(
-        "jobs",
-        sql.Column("id", sql.Text, primary_key=True),
-        sql.Column("state", sql.Text, nullable=False),
-        sql.Column("queue", sql.Text, nullable=False),
-        sql.Column("moved", sql.BigInteger, nullable=False),
-        sql.Column("holder", sql.Text),
-        sql.Column("changed_at", sql.Double, nullable=False),
-        sql.Column("data", sql.LargeBinary, nullable=False),
-    )
-    is_set = sql.text("holder IS NOT NULL")
-    op.create_index("jobs_by_holder", "jobs", ["holder", "changed_at"], sqlite_where=is_set, postgresql_where=is_set)
-    op.create_index("jobs_by_state", "jobs", ["state", "queue", "moved"])
-    op.create_table(
-        "queues", sql.Column("name", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "workers", sql.Column("name", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "catalogues",
-        sql.Column("digest", sql.Text, primary_key=True),
-        sql.Column("data", sql.LargeBinary, nullable=False),
-    )
-    op.create_table(
-        "tasks",
-        sql.Column("name", sql.Text, primary_key=True),
-        sql.Column("scheduled_by", sql.Text),
-        sql.Column("data", sql.LargeBinary, nullable=False),
-    )
-    is_set = sql.text("scheduled_by IS NOT NULL")
-    op.create_index("tasks_by_scheduled_by", "tasks", ["scheduled_by"], sqlite_where=is_set, postgresql_where=is_set)
-    op.create_table(
-        "tallies", sql.Column("task", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "runs", sql.Column("task", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "unique_keys",
-        sql.Column("key", sql.Text, primary_key=True),
-        sql.Column("data", sql.LargeBinary, nullable=False),
-    )
-    op.create_table(
-        "aliases",
-        sql.Column("id", sql.Text, primary_key=True),
-        sql.Column("at", sql.Double, nullable=False),
-        sql.Column("data", sql.LargeBinary, nullable=False),
-    )
-    op.create_index("aliases_by_at", "aliases", ["at"])
-    op.create_table(
-        "outputs", sql.Column("key", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "sweeps",
-        sql.Column("id", sql.Text, primary_key=True),
-        sql.Column("posted_at", sql.Double),
-        sql.Column("data", sql.LargeBinary, nullable=False),
-    )
-    is_set = sql.text("posted_at IS NOT NULL")
-    op.create_index("sweeps_by_posted_at", "sweeps", ["posted_at"], sqlite_where=is_set, postgresql_where=is_set)
-    op.create_table(
-        "cutoffs", sql.Column("key", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
-    op.create_table(
-        "outstanding",
-        sql.Column("key", sql.Text, primary_key=True),
-        sql.Column("holder", sql.Text),
-        sql.Column("lane", sql.Text, nullable=False),
-        sql.Column("number", sql.BigInteger, nullable=False),
-        sql.Column("data", sql.LargeBinary, nullable=False),
-    )
-    is_set = sql.text("holder IS NOT NULL")
-    op.create_index("outstanding_by_holder", "outstanding", ["holder"], sqlite_where=is_set, postgresql_where=is_set)
-    op.create_index("outstanding_by_lane", "outstanding", ["lane", "number"])
+    job = {"id": str, "state": str, "queue": str, "moved": int, "holder": str | None, "changed_at": float}
+    create_table("jobs", ("state", "queue", "moved"), ("holder", "changed_at"), **job)
+    create_table("queues", name=str)
+    create_table("workers", name=str)
+    create_table("catalogues", digest=str)
+    create_table("tasks", ("scheduled_by",), name=str, scheduled_by=str | None)
+    create_table("tallies", task=str)
+    create_table("runs", task=str)
+    create_table("unique_keys", key=str)
+    create_table("aliases", ("at",), id=str, at=float)
+    create_table("outputs", key=str)
+    create_table("sweeps", ("posted_at",), id=str, posted_at=float | None)
+    create_table("cutoffs", key=str)
+    create_table("outstanding", ("holder",), ("lane", "number"), key=str, holder=str | None, lane=str, number=int)

@@ -1,13 +1,10 @@
 """The first tables of the scheduler actor."""
 
-import sqlalchemy as sql
-from alembic import op
+from actorq.shell.schema import create_table
 
 revision = "scheduler_1"
 down_revision = None
 
 
 def upgrade() -> None:
-    op.create_table(
-        "schedules", sql.Column("task", sql.Text, primary_key=True), sql.Column("data", sql.LargeBinary, nullable=False)
-    )
+    create_table("schedules", task=str)
