@@ -11,9 +11,11 @@ from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.header import Header
 
 MASK = "***"
-# Masking anything shorter, or the value of a switch such as USE_AUTH, would garble ordinary output.
+# Anything shorter is masked only as a word of its own, and only if its name ends as a secret's does.
 _SHORTEST = 4
-_SWITCHES = ("true", "false")
+_SURELY_SECRET = re.compile(r"(?:key|token|secret|pass|password|passwd|_pwd|(?<![a-z])pin)$", re.IGNORECASE)
+# Masking the value of a switch such as USE_AUTH would garble ordinary output.
+_SWITCHES = ("", "true", "false", "yes", "no", "on", "off", "0", "1")
 # A short word or number, such as a city or a port: too common in output to mask, unless its name says so.
 _ORDINARY = re.compile(r"[^\W\d_]{1,7}|\d{1,5}")
 _SECRET_NAME = re.compile(r"key|token|secret|pass|(?<=.)(?<!old)pwd|credential|auth|private|salt|webhook|dsn", re.I)
@@ -26,8 +28,8 @@ def header_secrets(header: Header) -> set[str]:
     for name, entry in [*header.env.items(), *header.metadata.items()]:
         for path, value in _leaves(name, entry):
             found |= _passwords(value)
-            if name not in (*header.public, "driver") and (_SECRET_NAME.search(path) or not _ORDINARY.fullmatch(value)):
-                found |= _lines(value)
+            if name not in (*header.public, "driver"):
+                found |= named_secrets({path: value}) | (set() if _ORDINARY.fullmatch(value) else _lines(value))
     return found
 
 
@@ -36,12 +38,15 @@ def named_secrets(values: Mapping[str, str]) -> set[str]:
     found = set()
     for name, value in values.items():
         found |= _passwords(value) | (_lines(value) if _SECRET_NAME.search(name) else set())
+        if _SURELY_SECRET.search(name) and "\n" not in value and value.strip().lower() not in _SWITCHES:
+            found.add(value.strip())
     return found
 
 
 def mask(text: str, secrets: set[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, MASK)
+        is_short = len(secret) < _SHORTEST
+        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text) if is_short else text.replace(secret, MASK)
     return text
 
 
@@ -56,7 +61,7 @@ def mask_value(value: Any, secrets: set[str]) -> Any:
 def mask_error(error: Exception, secrets: set[str]) -> Exception | None:
     """What to raise instead, if the error or one of its causes quotes a secret. It asks for the same outcome."""
     told = "".join(traceback.format_exception(error))
-    if not any(secret in told for secret in secrets):
+    if mask(told, secrets) == told:
         return None
     if mark := find_mark(error):
         mark.args = (mask(str(mark), secrets),)
@@ -81,4 +86,4 @@ def _lines(value: str) -> set[str]:
 
 def _passwords(value: str) -> set[str]:
     written = map("".join, _PASSWORD.findall(value))
-    return {form for password in written for form in (password, unquote(password)) if len(form) >= _SHORTEST}
+    return {form for password in written for form in (password, unquote(password)) if form}

@@ -26,6 +26,11 @@ class Careless(Engine):
         ("CODE", "482913", "", "***"),
         ("PEM", r'"first line\n  second line"', "", "*** ***"),
         ("PASS", "abcd", "", "***"),
+        ("DB_PASS", "x7", "", "***"),
+        ("CARD_PIN", "4821", "", "***"),
+        ("URL", "postgres://me:pw@db", "URL", "postgres://me:***@db"),
+        ("MAX_TOKENS", "100", "", "100"),
+        ("USE_KEY", "1", "", "1"),
         ("CITY", "Oslo", "", "Oslo"),
         ("PORT", "8080", "", "8080"),
         ("REGION", "eu-north-1", "REGION", "eu-north-1"),
@@ -35,6 +40,10 @@ class Careless(Engine):
 def test_a_value_in_the_header_is_masked_unless_it_is_ordinary_or_public(run, name, value, public, shown):
     script = f"# config\n# public: [{public}]\n# env:\n#  {name}: {value}\necho ${name}"
     assert run("a.sh", script) == f"{shown}\n"
+
+
+def test_a_short_secret_is_not_masked_inside_other_words(run):
+    assert run("a.sh", "# config\n# env:\n#  PASS: ab\necho about=$PASS") == "about=***\n"
 
 
 def test_public_must_be_a_list(load):
