@@ -85,6 +85,8 @@ class Checkpoints:
             leader = leader or Leader(self._actor, 0, now)
             # A new origin tells workers that the feed's versions have started again.
             leader.store_id, leader.origin, leader.epoch = new_store_id(), now, leader.epoch + 1
+            # Stamps and fencing tokens from the lost store are still about, and new ones must be higher.
+            leader.next_number = max(leader.next_number, int(now * 1e6))
             store.rows(LEADER).put(leader)
         await self.write(Checkpoint(leader.store_id, leader.commits))
         return True

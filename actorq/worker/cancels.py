@@ -27,6 +27,8 @@ class Cancels:
         self.on_change: Callable[[], None] = lambda: None
         self.alert = True
         self.informed = False
+        # The broker has been silent for so long that any job may have been cancelled.
+        self.deaf = False
         # Set once the list is here, or is known to be empty.
         self.asked = asyncio.Event()
         self._cut_off = False
@@ -47,7 +49,8 @@ class Cancels:
 
     def in_doubt(self, held: Held) -> bool:
         """Whether only the dispatcher can say if the job is cancelled."""
-        return held.queue in self._queues or ((self._cut_off or not self.informed) and bool(held.turn.stamps))
+        unsure = self._cut_off or not self.informed
+        return self.deaf or held.queue in self._queues or (unsure and bool(held.turn.stamps))
 
     def set_cut_off(self, cut_off: bool) -> None:
         self._cut_off = cut_off

@@ -8,6 +8,8 @@ from actorq.worker.board import Board
 
 # Of the lease period. What must not run twice stops before the dispatcher gives it to another worker.
 MARGIN = 0.8
+# The other jobs stop only at the last moment, so that they outlast a short outage of the broker.
+LAST_MARGIN = 0.95
 PINGS_PER_LEASE = 5
 
 
@@ -27,4 +29,11 @@ class Contact:
     def is_lost(self, now: float, tick: float) -> bool:
         """Call it on each tick. Silence is counted in ticks, so that a job which holds the GIL adds none."""
         self._silence += tick
-        return max(self._silence, now - self._board.renewed_at) > self._lease * MARGIN
+        return self._lapse(now) > MARGIN
+
+    def is_deaf(self, now: float) -> bool:
+        """A broker in an alarm renews no lease. But it answers, and it takes no cancel either."""
+        return self._lapse(now) > LAST_MARGIN and self._silence > self._lease / 2
+
+    def _lapse(self, now: float) -> float:
+        return max(self._silence, now - self._board.renewed_at) / self._lease

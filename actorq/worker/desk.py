@@ -145,11 +145,12 @@ class Desk:
     def _watch(self, now: float) -> None:
         self._watchdog.patrol(now)
         cut_off = self._contact.is_lost(now, TICK)
+        deaf = self._clearance.cancels.deaf = self._contact.is_deaf(now)
         self._clearance.cancels.set_cut_off(cut_off)
         connected = Standing.WORKING if self._intake.consuming else Standing.NO_CONSUMER
         self._board.standing = Standing.CUT_OFF if cut_off else connected
         for held in self._watchdog.busy():
-            if now >= self._interrupt_at or (cut_off and held.is_sensitive):
+            if now >= self._interrupt_at or deaf or (cut_off and held.is_sensitive):
                 held.interrupt("shutdown", now)
         if not self._stopping.is_set() and (stuck := self._watchdog.stuck(now)):
             log.warning("Job %s (%s) does not stop, so this process is being replaced.", stuck[0].id, stuck[0].task)

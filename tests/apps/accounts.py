@@ -30,6 +30,7 @@ def until_cancelled(user: str) -> None:
         note("stop")
 
 
+untagged = app.task(name="untagged")(on_loop.definition.function)
 in_thread = app.task(name="in_thread", tags=TAGS)(until_cancelled)
 in_child = app.task(name="in_child", tags=TAGS, process=True)(until_cancelled)
 

@@ -1,0 +1,34 @@
+import contextlib
+
+import pytest
+
+from actorq.worker.board import Board
+from actorq.worker.contact import Contact
+from devkit.waiting import wait_until
+from tests.apps import accounts
+from tests.support.relay import Relay
+
+
+@pytest.mark.parametrize(
+    ("silence", "unrenewed", "lost", "deaf"),
+    [(7, 7, False, False), (9, 9, True, False), (8, 9.6, True, True), (9.6, 0, True, True), (2, 3600, True, False)],
+    ids=["short outage", "longer outage", "cut off", "only the process is cut off", "alarm"],
+)
+def test_plain_jobs_stop_last_and_only_if_the_broker_is_silent(silence, unrenewed, lost, deaf):
+    contact = Contact(Board(-1, 1), lease=10)
+    assert (contact.is_lost(unrenewed, silence), contact.is_deaf(unrenewed)) == (lost, deaf)
+
+
+def test_a_worker_that_is_cut_off_stops_a_plain_job_and_starts_no_other(fleet):
+    fleet.use(accounts.app)
+    fleet.actors("dispatcher", "tags")
+    with contextlib.closing(Relay(fleet.url)) as relay:
+        fleet.worker("tests.apps.accounts:app", "--lease", 2, "--concurrency", 1, env={"ACTORQ_URL": relay.url})
+        accounts.app.enqueue_many_sync(accounts.untagged.bind("u") for _ in range(2))
+        fleet.await_counts(running=1, ready=1)
+        assert wait_until(lambda: all(job.leased for job in fleet.client.jobs()), timeout=30)
+
+    assert accounts.app.cancel_queue_sync("default", wait=True) == 2
+
+    fleet.journal.wait_for("stop")
+    assert len(fleet.journal.read("start")) == 1
