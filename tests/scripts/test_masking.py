@@ -52,7 +52,7 @@ def test_public_must_be_a_list(load):
 
 
 def test_metadata_that_holds_itself_is_refused(load):
-    with pytest.raises(BadScript, match="line 3"):
+    with pytest.raises(BadScript, match="aliases repeat too much"):
         load("a.sh", "# config\n# metadata:\n#  a: &a [*a]")
 
 
