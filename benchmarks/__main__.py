@@ -4,9 +4,11 @@ import argparse
 import math
 import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.cases import CASES
+from benchmarks.chart import as_svg
 from benchmarks.contenders import CONTENDERS
 from benchmarks.race import Race
 from benchmarks.report import as_json, as_markdown
@@ -29,6 +31,7 @@ def main() -> int:
     add("--rounds", type=int, default=3, metavar="N", help="report the median of N rounds (default: 3)")
     add("--scale", type=float, default=1, metavar="X", help="multiply every number of jobs by X, such as 0.1")
     add("--json", action="store_true", help="print JSON, with every sample, instead of Markdown")
+    add("--chart", type=Path, metavar="FILE", help="also draw the results, as SVG")
     options = parser.parse_args()
     if options.rounds < 1 or not 0 < options.scale < math.inf:
         parser.error("--rounds and --scale must be above 0")
@@ -44,6 +47,8 @@ def main() -> int:
     except KeyboardInterrupt:
         race.failures.append("interrupted")
     print(as_json(race) if options.json else as_markdown(race))
+    if options.chart:
+        options.chart.write_text(as_svg(race.results))
     return 1 if race.failures else 0
 
 

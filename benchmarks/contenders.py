@@ -12,7 +12,7 @@ from benchmarks.workloads import SLOTS
 
 ACTORS = ("dispatcher", "scheduler", "coordinator", "tags", "batches")
 # The share of plain jobs' speed that each must reach, end to end.
-VARIANT_TARGETS = {"tagged": 0.5, "batched": 0.5, "unique": 0.25, "gated": 0.25}
+VARIANT_TARGETS = {"def": 0.4, "tagged": 0.5, "batched": 0.5, "unique": 0.25, "gated": 0.25}
 
 
 @dataclass(frozen=True, kw_only=True)

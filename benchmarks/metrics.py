@@ -78,7 +78,6 @@ def _memory(role: str) -> tuple[Metric, ...]:
 
 
 METRICS = (
-    Metric("bulk.jobs", "Size of the bulk backlog", "jobs", digits=0),
     _rate("bulk.enqueue", "Bulk enqueue", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
     _rate("bulk.drain", "Drain of that backlog", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
     _rate("single.enqueue", "Enqueue one at a time", Ratio(1, BEST_PEER), Ratio(1, "aio-pika")),
@@ -98,8 +97,5 @@ METRICS = (
     Metric("delayed.p50", "Lateness of delayed jobs, median", "ms"),
     Metric("delayed.p99", "Lateness of delayed jobs, p99", "ms", must=Limit(250), aim=Limit(50)),
     *(metric for role in ("producer", "worker", *ACTORS) for metric in _memory(role)),
-    *(
-        Metric(f"{case}.ledger", f"Last job to ledger agreeing, {case} case, worst", "s", must=Limit(5))
-        for case in ("bulk", "single", "through", "delayed", "memory", *(load.name for load in WORKLOADS))
-    ),
+    Metric("ledger", "Last job to ledger agreeing, worst of all cases", "s", must=Limit(5)),
 )

@@ -37,12 +37,12 @@ class Race:
     def results(self) -> Results:
         """Medians, except that the ledger has to keep up every time."""
         results = {
-            contender: {
-                key: max(values) if key.endswith(".ledger") else statistics.median(values)
-                for key, values in figures.items()
-            }
+            contender: {key: statistics.median(values) for key, values in figures.items()}
             for contender, figures in self.samples.items()
         }
+        samples = [each for figures in self.samples.values() for each in figures.items()]
+        if lags := [max(values) for key, values in samples if key.endswith(".ledger")]:
+            results.setdefault("actorq", {})["ledger"] = max(lags)
         if plain := results.get("actorq", {}).get("through.rate"):
             for variant in VARIANT_TARGETS.keys() & results.keys():
                 results["actorq"][f"through.{variant}"] = results[variant]["through.rate"] / plain

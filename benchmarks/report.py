@@ -8,7 +8,8 @@ from pathlib import Path
 
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
-from benchmarks.metrics import METRICS, Limit, Metric, Ratio, Results
+from benchmarks.contenders import VARIANT_TARGETS
+from benchmarks.metrics import BEST_PEER, METRICS, Limit, Metric, Ratio, Results
 from benchmarks.race import Race
 
 
@@ -16,11 +17,11 @@ def as_markdown(race: Race) -> str:
     results = race.results
     parts = [_figures(results), _targets(results)]
     ran = {key.partition(".")[0] for figures in results.values() for key in figures}
-    once = " and ".join(case.name for case in race.cases if case.once and case.name in ran)
+    once = ", ".join(case.name for case in race.cases if case.once and case.name in ran)
     notes = [
         *(f"**Failed:** {failure}" for failure in race.failures),
         f"Medians of interleaved rounds: {race.rounds}{f' (one for {once})' if once else ''}. "
-        f"Scale: {race.scale:g}. No-op jobs, one producer process and one worker process. "
+        f"Scale: {race.scale:g}. No-op jobs unless a row says otherwise, one producer process and one worker process. "
         "A drain is timed inside the worker, from the first job's start to the last one's end.",
         "On RabbitMQ, all use quorum queues, publisher confirms and late acks.",
         *(f"{contender.name}: {contender.settings}." for contender in race.contenders),
@@ -55,12 +56,13 @@ def as_json(race: Race) -> str:
 
 
 def _figures(results: Results) -> str:
-    rows = [
-        [f"{metric.title} ({metric.unit})", *(_figure(metric, results, name) for name in results)]
-        for metric in METRICS
-        if any(metric.key in figures for figures in results.values())
-    ]
-    return _table(["", *results], rows, align="--:")
+    names = [name for name in results if name not in VARIANT_TARGETS]
+    rows = []
+    for metric in METRICS:
+        if any(figures := [_figure(metric, results, name) for name in names]):
+            advantage = metric.advantage(results, "actorq", BEST_PEER)
+            rows.append([f"{metric.title} ({metric.unit})", *figures, f"{advantage:.2f}x" if advantage else ""])
+    return _table(["", *names, f"Against {BEST_PEER}"], rows, align="--:")
 
 
 def _targets(results: Results) -> str:

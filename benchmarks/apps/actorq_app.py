@@ -18,6 +18,7 @@ from benchmarks.apps.work import HAS_MODEL, PAYLOAD, QUEUES, WORKLOAD, Order, pe
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "plain": {},
+    "def": {},
     "tagged": {"tags": ["user:{number}"]},
     "batched": {},
     "unique": {"unique": Unique("{number}")},
@@ -30,9 +31,15 @@ Payload = Order if HAS_MODEL else list[dict[str, Any]]
 app = App(retry=Retry(backoff=0))
 
 
-@app.task(queue=QUEUES[0], **VARIANTS[VARIANT])
-async def noop(number: int) -> None:
+async def nothing(number: int) -> None:
     probe.count()
+
+
+def nothing_in_thread(number: int) -> None:
+    probe.count()
+
+
+noop = app.task(name="noop", queue=QUEUES[0], **VARIANTS[VARIANT])(nothing_in_thread if VARIANT == "def" else nothing)
 
 
 @app.task(queue=QUEUES[0])
