@@ -2,14 +2,18 @@
 
 import asyncio
 import contextlib
+from collections import deque
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from actorq.link.link import Link
 from actorq.model.errors import ActorqError
 from actorq.wire.addresses import Address
 from actorq.wire.messages import Ping, Question
 
+Turn = TypeVar("Turn")
 Item = TypeVar("Item")
 Reply = TypeVar("Reply")
 
@@ -21,41 +25,70 @@ MOST_ITEMS = 512
 MOST_BYTES = 1 << 20
 
 
-class Asker(Generic[Item, Reply]):
-    """While the actor is away each reply is None, at once: its work should wait in its mailbox, not in slots."""
+class Asked(Struct, Generic[Reply], gc=False):
+    """One item of a question. All its items share `answered`: a future for each would cost more than a short job."""
+
+    answered: asyncio.Event
+    at: float
+    reply: Reply | None = None
+
+
+class Lot(Struct, Generic[Turn, Item, Reply]):
+    answered: asyncio.Event
+    turns: list[Turn] = []
+    items: list[Item] = []
+    asked: list[Asked[Reply]] = []
+    size: int = 0
+
+
+class Asker(Generic[Turn, Item, Reply]):
+    """While the actor is away each reply is None, at once: its work should wait in its mailbox, not in slots.
+
+    `note` hears of each reply before whoever waits for it does.
+    """
 
     def __init__(
-        self, link: Link, actor: Address, question: Callable[[str, str, list[Item]], Question], replies: Any
+        self,
+        link: Link,
+        actor: Address,
+        question: Callable[[str, str, list[Item]], Question],
+        replies: Any,
+        note: Callable[[Turn, Item, Asked[Reply]], None],
     ) -> None:
         self._link = link
         self._actor = actor
         self._question = question
         self._replies = replies
-        self._waiting: list[tuple[Item, int, asyncio.Future[Reply | None]]] = []
+        self._note = note
+        self._lots: deque[Lot[Turn, Item, Reply]] = deque()
         self._asking: set[asyncio.Task[None]] = set()
         self._probe: asyncio.Task[None] | None = None
 
-    def ask(self, item: Item, size: int = 0) -> asyncio.Future[Reply | None]:
-        reply: asyncio.Future[Reply | None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((item, size, reply))
-        if len(self._waiting) == 1 and len(self._asking) < MOST_IN_FLIGHT:
+    def ask(self, turn: Turn, item: Item, now: float, size: int = 0) -> Asked[Reply]:
+        lots = self._lots
+        if not lots and len(self._asking) < MOST_IN_FLIGHT:
             self._asking.add(asyncio.create_task(self._work()))
-        return reply
+        if not lots or len(lots[-1].items) >= MOST_ITEMS or lots[-1].size >= MOST_BYTES:
+            lots.append(Lot(asyncio.Event()))
+        lot = lots[-1]
+        lot.turns.append(turn)
+        lot.items.append(item)
+        lot.asked.append(Asked(lot.answered, now))
+        lot.size += size
+        return lot.asked[-1]
 
     def close(self) -> None:
         for task in filter(None, (*self._asking, self._probe)):
             task.cancel()
 
     async def _work(self) -> None:
-        while self._waiting:
-            count = size = 0
-            while count < min(len(self._waiting), MOST_ITEMS) and size < MOST_BYTES:
-                count, size = count + 1, size + self._waiting[count][1]
-            taken, self._waiting = self._waiting[:count], self._waiting[count:]
-            replies = await self._exchange([item for item, _, _ in taken])
-            for (_, _, future), reply in zip(taken, replies, strict=True):
-                if not future.done():
-                    future.set_result(reply)
+        while self._lots:
+            lot = self._lots.popleft()
+            replies = await self._exchange(lot.items)
+            for turn, item, asked, reply in zip(lot.turns, lot.items, lot.asked, replies, strict=True):
+                asked.reply = reply
+                self._note(turn, item, asked)
+            lot.answered.set()
         self._asking.discard(asyncio.current_task())
 
     async def _exchange(self, items: list[Item]) -> list[Reply | None]:

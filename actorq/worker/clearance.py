@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import math
 import time
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from actorq.model.gates import BreakerOpen, BreakerRule, Gate, RateRule, Rule
 from actorq.wire.addresses import COORDINATOR, DISPATCHER
 from actorq.wire.gates import Acquire, Permit, Wish
 from actorq.wire.messages import Claim, Lease, Verdict
-from actorq.worker.asker import Asker
+from actorq.worker.asker import Asked, Asker
 from actorq.worker.attempt import Performer
 from actorq.worker.cancels import Cancels
 from actorq.worker.foresight import PATIENCE
@@ -35,8 +36,8 @@ class Clearance:
         self._timing = Timing()
         self._judge = performer.judge
         self._now = link.now
-        self._leases: Asker[Lease, bool] = Asker(link, DISPATCHER, Claim, list[bool])
-        self._permits: Asker[Wish, Permit] = Asker(link, COORDINATOR, Acquire, list[Permit])
+        self._leases = Asker(link, DISPATCHER, Claim, list[bool], _note_lease)
+        self._permits = Asker(link, COORDINATOR, Acquire, list[Permit], self._note_permit)
 
     def is_needed(self, held: Held) -> bool:
         """From any thread, for every job."""
@@ -53,14 +54,7 @@ class Clearance:
     def lease_ahead(self, held: Held) -> None:
         """A whole parcel's leases in one question, so that no slot has to wait for its own."""
         if not held.must_claim and (held.turn.unique or (held.routine is not None and held.routine.limited)):
-            asked_at = time.monotonic()
-
-            def note(granted: asyncio.Future[bool | None]) -> None:
-                if not granted.cancelled() and granted.result():
-                    held.leased_at = asked_at
-
             held.lease_ahead = self._lease(held, 0.0)
-            held.lease_ahead.add_done_callback(note)
 
     def wish_ahead(self, held: Held) -> None:
         """For a turn that is about to start. Only a lease makes sure that its permit will be ended."""
@@ -69,7 +63,7 @@ class Clearance:
         if self._is_leased(held):
             with contextlib.suppress(InvalidArguments):  # Its slot will say so.
                 held.wish_ahead = self._wish(held, list(held.routine.gates_of(held)), ahead=True)
-        elif held.lease_ahead is not None and held.lease_ahead.done() and held.lease_ahead.result():
+        elif held.lease_ahead is not None and held.lease_ahead.reply:
             self.lease_ahead(held)
 
     async def ask(self, held: Held) -> Verdict | bool:
@@ -79,14 +73,14 @@ class Clearance:
         except InvalidArguments as error:
             return self._judge.unfit(held, self._now(), error)
         if held.lease_ahead is not None and not self._is_leased(held):
-            await asyncio.wait([held.lease_ahead])
+            await held.lease_ahead.answered.wait()
         exclusive = gates or held.turn.unique
         if self._must_claim(held) or (exclusive and not self._is_leased(held)):
-            asked_at = time.monotonic()
-            granted = await self._lease(held, self._now() if held.must_claim else 0.0)
-            if not granted:
-                return False if granted is not None else self._judge.other(held, "returned", self._now())
-            held.leased_at, held.must_claim = asked_at, False
+            claim = self._lease(held, self._now() if held.must_claim else 0.0)
+            await claim.answered.wait()
+            if not claim.reply:
+                return False if claim.reply is not None else self._judge.other(held, "returned", self._now())
+            held.must_claim = False
         return await self._pass_gates(held, gates) if gates else True
 
     def close(self) -> None:
@@ -106,13 +100,13 @@ class Clearance:
     def _breakers_in_doubt(self) -> bool:
         return bool(self._tripped) or not self.breakers.synced.is_set()
 
-    def _lease(self, held: Held, started_at: float) -> asyncio.Future[bool | None]:
+    def _lease(self, held: Held, started_at: float) -> Asked[bool]:
         held.told = "held"
         # A unique job came through the dispatcher, which has it already.
         lease = self._judge.lease(held, started_at, with_job=held.parcel is not None and not held.turn.unique)
         lease.repeat = held.repeat
         lease.gated = held.routine is not None and bool(held.routine.definition.gates)
-        return self._leases.ask(lease, len(lease.job))
+        return self._leases.ask(held, lease, time.monotonic(), len(lease.job))
 
     def _gates_to_ask(self, held: Held) -> dict[Rule, Gate]:
         """None if all that the job has are breakers, and the feed says that they are closed."""
@@ -127,8 +121,8 @@ class Clearance:
         if wish is None or any(rule.name in self._tripped for rule in gates):
             wish = self._wish(held, list(gates))
         self.on_wish()
-        permit = await wish
-        if permit is None:
+        await wish.answered.wait()
+        if (permit := wish.reply) is None:
             return self._wait(held, gates, "the coordinator did not answer")
         if permit.refused_by:
             return self._refused(held, gates, permit.refused_by)
@@ -136,24 +130,20 @@ class Clearance:
             await asyncio.sleep(early)
         return True
 
-    def _wish(self, held: Held, rules: list[Rule], *, ahead: bool = False) -> asyncio.Future[Permit | None]:
-        asked_at, lead, tolerance = self._now(), 0.0, math.inf
-        if rates := [rule for rule in rules if isinstance(rule, RateRule)]:
-            tolerance = min([rule.tolerance for rule in rates])
-            lead = max(self._timing.lag(asked_at) - tolerance / 2, 0.0)
-            if ahead:  # The turns before it must run first. A lead ties up tokens, so it takes half the burst at most.
-                lead += min(PATIENCE, *[(rule.burst - 1) * rule.interval / 2 for rule in rates])
-
-        def note(answer: asyncio.Future[Permit | None]) -> None:
-            if not answer.cancelled() and (permit := answer.result()) and permit.token:
-                decided_at = self._timing.decided_at(permit, asked_at, self._now())
-                held.permit, held.start_by = permit.token, decided_at + max(permit.delay, lead) + tolerance
-                held.start_at = decided_at + permit.delay  # Last, since another thread goes by it.
-
+    def _wish(self, held: Held, rules: list[Rule], *, ahead: bool = False) -> Asked[Permit]:
+        now, lead = self._now(), 0.0
+        tolerance, headroom = _leeway(*rules)
+        if tolerance < math.inf:
+            lead = max(self._timing.lag(now) - tolerance / 2, 0.0) + (headroom if ahead else 0.0)
         held.start_at = held.start_by = math.inf
-        answer = self._permits.ask(Wish(held.job.id, held.turn.number, rules, lead))
-        answer.add_done_callback(note)
-        return answer
+        return self._permits.ask(held, Wish(held.job.id, held.turn.number, rules, lead), now)
+
+    def _note_permit(self, held: Held, wish: Wish, asked: Asked[Permit]) -> None:
+        if (permit := asked.reply) and permit.token:
+            decided_at = self._timing.decided_at(permit, asked.at, self._now())
+            tolerance, _ = _leeway(*wish.rules)
+            held.permit, held.start_by = permit.token, decided_at + max(permit.delay, wish.lead) + tolerance
+            held.start_at = decided_at + permit.delay  # Last, since another thread goes by it.
 
     def _refused(self, held: Held, gates: dict[Rule, Gate], keys: tuple[str, ...]) -> Verdict:
         for rule, gate in gates.items():
@@ -172,3 +162,16 @@ class Clearance:
         verdict = self._judge.other(held, "gated", self._now(), reason)
         verdict.gates = tuple(rule for rule, gate in gates.items() if gate.waits)
         return verdict
+
+
+def _note_lease(held: Held, _: Lease, asked: Asked[bool]) -> None:
+    if asked.reply:
+        held.leased_at = asked.at
+
+
+@functools.lru_cache(maxsize=1024)
+def _leeway(*rules: Rule) -> tuple[float, float]:
+    """How late a start may be, and the lead for a turn with others before it, which ties up half a burst at most."""
+    rates = [rule for rule in rules if isinstance(rule, RateRule)]
+    headroom = min([PATIENCE, *((rule.burst - 1) * rule.interval / 2 for rule in rates)])
+    return min((rule.tolerance for rule in rates), default=math.inf), headroom

@@ -3,6 +3,7 @@
 A slot that asks for its own permit spends a round trip on each job, which is most of a short job's time.
 """
 
+import asyncio
 import time
 from collections.abc import Callable
 
@@ -23,6 +24,7 @@ class Foresight:
         self._hand_back = hand_back
         self._usual_duration = 1.0
         self._looked_at = 0.0
+        self._waits: set[asyncio.Task[None]] = set()
 
     def note_duration(self, seconds: float) -> None:
         """From any thread."""
@@ -47,9 +49,16 @@ class Foresight:
                     wished.append(held)
                     last = held.wish_ahead
         if last is not None:
-            last.add_done_callback(lambda answer: answer.get_loop().call_later(PATIENCE, self._give_back, wished))
+            self._waits.add(wait := asyncio.create_task(self._give_back(wished, last.answered)))
+            wait.add_done_callback(self._waits.discard)
 
-    def _give_back(self, wished: list[Held]) -> None:
+    def close(self) -> None:
+        for wait in self._waits:
+            wait.cancel()
+
+    async def _give_back(self, wished: list[Held], answered: asyncio.Event) -> None:
+        await answered.wait()
+        await asyncio.sleep(PATIENCE)
         if unused := {id(held) for held in wished if held.stage == "waiting"}:
             for held in self._lines.remove(lambda held: id(held) in unused):
                 self._hand_back(held)

@@ -1,6 +1,5 @@
 """A turn while it is in this process, and the delivery that brought it."""
 
-import asyncio
 import math
 from collections.abc import Callable
 from typing import Literal
@@ -10,6 +9,7 @@ from msgspec import Struct
 from actorq.broker.port import Connection
 from actorq.sdk.current import Attempt, Interruption
 from actorq.wire.gates import Permit
+from actorq.worker.asker import Asked
 from actorq.worker.routine import Routine
 
 # Where an attempt runs: on the jobs' event loop, in a thread, or in a child process.
@@ -43,10 +43,10 @@ class Held(Attempt, kw_only=True, gc=False):
     must_claim: bool = False
     # It is unique or has gates, so there may be something to ask before it starts.
     guarded: bool = False
-    lease_ahead: asyncio.Future[bool | None] | None = None
+    lease_ahead: Asked[bool] | None = None
     leased_at: float = 0.0
     # A request for its permit that was made before a slot took it.
-    wish_ahead: asyncio.Future[Permit | None] | None = None
+    wish_ahead: Asked[Permit] | None = None
     # When its permit lets it start. These two follow the wall clock, which the coordinator may share.
     start_at: float = math.inf
     start_by: float = math.inf

@@ -49,6 +49,8 @@ class Routine:
     def gates_of(self, attempt: Attempt) -> dict[Rule, Gate]:
         """A breaker does not apply in the queue that is its fallback."""
         gates = self._fixed_gates
+        if gates is not None and not self.breakers:
+            return gates
         if gates is None:
             arguments = self.definition.keys.arguments(attempt.job.args)
             gates = {gate.rule_for(arguments): gate for gate in self.definition.gates}

@@ -8,6 +8,7 @@ from actorq.model.envelope import Envelope
 from actorq.wire.gates import Permit
 from actorq.wire.messages import Turn
 from actorq.worker import foresight
+from actorq.worker.asker import Asked
 from actorq.worker.held import Held
 from actorq.worker.lines import Lines
 from actorq.worker.settings import QueuePlan
@@ -39,8 +40,8 @@ async def test_only_short_jobs_ask_ahead_and_those_that_do_not_start_are_given_b
 
     def wish(held):
         wished.append(held.job.id)
-        held.wish_ahead = asyncio.Future()
-        held.wish_ahead.set_result(Permit(1))
+        held.wish_ahead = Asked(asyncio.Event(), 0, Permit(1))
+        held.wish_ahead.answered.set()
 
     seer = foresight.Foresight(lines, wish, given_back.put_nowait)
     for _ in range(200):
