@@ -61,7 +61,7 @@ class Desk:
         self._clearance.cancels.on_change = self._apply_cancels
         self._intake.paused = self._clearance.cancels.paused_queues
         self._intake.on_guarded = self._clearance.lease_ahead
-        foresight = Foresight(lines, self._clearance.wish_ahead, self._reporter.hand_back)
+        foresight = self._foresight = Foresight(lines, self._clearance.wish_ahead, self._reporter.hand_back)
         self._clearance.on_wish, slots.note_duration = foresight.look, foresight.note_duration
         self._announcement = Announce(
             performer.judge.worker, list(lines.by_queue), performer.app.catalogue(), len(slots.current)
@@ -92,6 +92,7 @@ class Desk:
             for task in tasks:
                 task.cancel()
         self._clearance.close()
+        self._foresight.close()
         return await self._watchdog.last_words()
 
     async def _wind_down(self) -> None:
