@@ -14,7 +14,7 @@ from actorq.model.errors import ConfigError, EnqueueError
 Calls = Iterable[Request[Any]] | AsyncIterable[Request[Any]]
 Seal = Callable[[Request[Any], float], Envelope]
 
-# How long a call from an async iterable waits for company.
+# How long a call waits for company. Behind a blocking iterable it also waits for the next call, or the end.
 LINGER = 0.1
 
 
@@ -25,6 +25,7 @@ class Bulk:
         self._session = session
         self._now = session.link.now
         self._filling = Shipment()
+        self._ship_by = self._now() + LINGER
         self._on_its_way: tuple[Errand[None], int] | None = None
         self._enqueued = 0
         self._broker_failed = False
@@ -87,12 +88,13 @@ class Bulk:
         """Returns whether it is time to ship."""
         if not isinstance(call, Request):
             raise ConfigError(f"Expected calls made with bind(...), not {type(call).__name__}.")
-        job = seal(call, self._now())
-        return self._filling.add(job, call.is_plain(job))
+        now = self._now()
+        job = seal(call, now)
+        return self._filling.add(job, call.is_plain(job)) or now > self._ship_by
 
     async def _ship(self) -> None:
         await self._confirm()
-        shipment, self._filling = self._filling, Shipment()
+        shipment, self._filling, self._ship_by = self._filling, Shipment(), self._now() + LINGER
         if shipment.count:
             self._on_its_way = (Errand(self._session.portal, self._session.producer.ship(shipment)), shipment.count)
 

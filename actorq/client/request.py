@@ -9,6 +9,8 @@ from actorq.wire.codec import encode
 
 R_co = TypeVar("R_co", covariant=True)
 
+# For one work queue, and for the dispatcher, which does several times the work on each.
+SHIPMENT_PLAIN_JOBS = 8192
 SHIPMENT_JOBS = 2048
 SHIPMENT_BYTES = 4 << 20
 
@@ -44,7 +46,8 @@ class Shipment:
     def add(self, job: Envelope, plain: bool) -> bool:
         """Returns whether it is full."""
         encoded = encode(job)
-        self.jobs[job.queue if plain else ""].append(encoded)
+        jobs = self.jobs[job.queue if plain else ""]
+        jobs.append(encoded)
         self.count += 1
         self.size += len(encoded)
-        return self.count >= SHIPMENT_JOBS or self.size >= SHIPMENT_BYTES
+        return len(jobs) >= (SHIPMENT_PLAIN_JOBS if plain else SHIPMENT_JOBS) or self.size >= SHIPMENT_BYTES

@@ -12,8 +12,9 @@ from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.addresses import Address
 from actorq.wire.codec import pack
 
-# A worker takes a parcel whole, so work parcels are kept smaller than an actor's.
+# A worker takes a parcel whole, so work parcels are smaller than an actor's, unless there are plenty to go round.
 WORK_PARCEL_MESSAGES = 128
+PLENTY = 16
 PARCEL_MESSAGES = 512
 PARCEL_BYTES = 256 << 10
 # Spread messages go in about this many parcels.
@@ -63,7 +64,10 @@ class Sender:
 
     def post(self, messages: list[bytes], timeout: float, repeat: bool, spread: bool) -> list[Post]:
         deadline = self._loop.time() + timeout
-        capacity = min(self._capacity, math.ceil(len(messages) / SPREAD_PARCELS)) if spread else self._capacity
+        if spread:
+            capacity = min(self._capacity, math.ceil(len(messages) / SPREAD_PARCELS))
+        else:
+            capacity = min(max(self._capacity, len(messages) // PLENTY), PARCEL_MESSAGES)
         posts = [
             Post(part, size, timeout, deadline, repeat, spread, self._loop.create_future())
             for part, size in _split(messages, capacity)

@@ -11,7 +11,7 @@ from actorq.link.link import Link, confirmed
 from actorq.link.pacer import Pacer
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import encode
-from actorq.wire.messages import Message, Verdict
+from actorq.wire.messages import Verdict
 from actorq.worker.held import Held
 from actorq.worker.settle import Deliveries
 from actorq.worker.verdict import Judge
@@ -42,8 +42,11 @@ class Signal:
 
 
 class Entry(Struct, gc=False):
+    """Its message is encoded at once, by the thread that made it: handing objects to another core is slow."""
+
     held: Held
-    message: Message | None
+    encoded: bytes
+    is_last: bool
 
 
 class Reporter:
@@ -70,7 +73,7 @@ class Reporter:
         held.stage = "over"
         if verdict is None:
             self.forget(held)  # At once, or a copy that arrives meanwhile would count on this one to run.
-        self._entries.append(Entry(held, verdict))
+        self._entries.append(Entry(held, b"" if verdict is None else encode(verdict), True))
         self._signal.set()
 
     def hand_back(self, held: Held) -> None:
@@ -80,7 +83,8 @@ class Reporter:
         started_at = 0.0 if held.stage in ("waiting", "taken") else held.started_at
         held.told = "running" if started_at else "held"
         held.reported_at, held.reported_progress = time.monotonic(), held.progress_made
-        self._entries.append(Entry(held, self._judge.lease(held, started_at, with_job=held.parcel is not None)))
+        lease = self._judge.lease(held, started_at, with_job=held.parcel is not None)
+        self._entries.append(Entry(held, encode(lease), False))
         self._signal.set()
 
     async def flush(self) -> None:
@@ -111,10 +115,10 @@ class Reporter:
         return count >= STREAM_ENTRIES or (count > 1 and not any(each.held.guarded for each in reported))
 
     async def _report(self, entries: list[Entry]) -> None:
-        encoded = [encode(each.message) for each in entries if each.message is not None]
+        encoded = [each.encoded for each in entries if each.encoded]
         posts = self._link.post(DISPATCHER, encoded)
         for each in entries:
-            if type(each.message) is Verdict:
+            if each.is_last:
                 self.forget(each.held)
         # The confirm comes before the ack: a crash in between repeats a job instead of losing it.
         await confirmed(posts)

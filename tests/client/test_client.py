@@ -136,6 +136,18 @@ def test_calls_from_a_slow_stream_leave_without_waiting_for_the_next(idle):
     assert stored_values(idle) == list(range(-1, 5000))
 
 
+def test_calls_from_a_slow_blocking_iterable_do_not_wait_for_a_full_shipment(idle, monkeypatch):
+    def calls():
+        yield echo.bind(0)
+        await_work_queue(idle, lambda parcels, _: parcels == 2)
+        yield echo.bind(1)
+
+    monkeypatch.setattr("actorq.client.bulk.LINGER", -1)
+    echo.enqueue_sync(-1)
+    assert app.enqueue_many_sync(calls()) == 2
+    assert stored_values(idle) == [-1, 0, 1]
+
+
 def test_the_broker_library_is_not_loaded_before_the_first_connection():
     program = "import sys, actorq.cli.commands; actorq.App(); print('aio_pika' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -32,6 +32,12 @@ async def test_a_lone_message_leaves_alone_and_overlapping_ones_share_parcels_in
     assert parcels(broker) == [turns[:1], turns[1:-2], turns[-2:]]
 
 
+@pytest.mark.parametrize(("count", "largest"), [(2000, 128), (4096, 256), (20_000, 512)])
+async def test_work_parcels_grow_only_when_there_are_plenty_to_go_round(broker, count, largest):
+    await confirmed(Link(broker, "t").post(WORK, [encode(Turn(b""))] * count))
+    assert (max(map(len, parcels(broker))), sum(map(len, parcels(broker)))) == (largest, count)
+
+
 async def test_parcels_are_capped_in_bytes(broker):
     await confirmed(Link(broker, "t").post(WORK, [encode(Turn(bytes(PARCEL_BYTES // 3)))] * 8))
     assert list(map(len, parcels(broker))) == [2] * 4
