@@ -6,7 +6,7 @@ from actorq.link.link import Link
 from actorq.link.tasks import answered_within
 from actorq.model.status import QueueStats
 from actorq.wire.addresses import DISPATCHER, work_queue
-from actorq.wire.cancels import HasStrays
+from actorq.wire.cancels import HasOutstanding
 
 
 async def add_unnoticed(link: Link, stats: dict[str, QueueStats], timeout: float) -> None:
@@ -15,5 +15,5 @@ async def add_unnoticed(link: Link, stats: dict[str, QueueStats], timeout: float
         if not counts.ready:
             async with answered_within(timeout):
                 parcels = (await link.dialer.depth(work_queue(queue))).messages
-            if parcels and not await link.ask(DISPATCHER, partial(HasStrays, queue=queue), bool, timeout, timeout):
+            if parcels and not await link.ask(DISPATCHER, partial(HasOutstanding, queue=queue), bool, timeout, timeout):
                 counts.ready = parcels

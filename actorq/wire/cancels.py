@@ -34,7 +34,7 @@ class OpenCancels(Question, tag=71):
     """Answered with their feed entries, for a worker that starts while `tags` is away."""
 
 
-class HasStrays(Question, tag=81):
+class HasOutstanding(Question, tag=81):
     """Answered with whether the work queue may still hold copies of jobs that were cancelled."""
 
     queue: str

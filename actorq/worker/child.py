@@ -18,7 +18,7 @@ from actorq.wire.messages import Verdict
 from actorq.worker.attempt import Performer
 from actorq.worker.children import Order
 from actorq.worker.settings import WorkerSettings
-from actorq.worker.spawn import die_with_parent, inherited, prepare, run_jobs_loop
+from actorq.worker.spawn import join_parent, prepare, run_jobs_loop
 from actorq.worker.verdict import Judge
 
 PROGRESS_INTERVAL = 0.25
@@ -59,8 +59,7 @@ async def _relay_progress(judge: Judge, attempt: Attempt, parent: Connection) ->
 
 
 def main() -> None:
-    parent, (lifeline,) = inherited()
-    die_with_parent(lifeline, -os.getpgrp())
+    parent, _ = join_parent(-os.getpgrp())
     # systemd signals every process of a service. When an attempt must stop is for the parent to say.
     signal.signal(signal.SIGTERM, lambda *_: None)
     settings, worker = msgspec.msgpack.decode(parent.recv_bytes(), type=tuple[WorkerSettings, str])

@@ -31,10 +31,8 @@ class Order(Struct):
 
 class Child:
     def __init__(self, settings: WorkerSettings, worker: str) -> None:
-        lifeline, self._lifeline = os.pipe()
         # A group of its own, so that killing it also ends whatever the job has started.
-        self.process, self.connection = spawn("actorq.worker.child", lifeline, process_group=0)
-        os.close(lifeline)
+        self.process, self.connection, self._lifeline = spawn("actorq.worker.child", process_group=0)
         self.connection.send_bytes(encode((settings, worker)))
         self.ready = False
         self.idle_since = 0.0

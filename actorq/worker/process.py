@@ -25,7 +25,7 @@ from actorq.worker.desk import Desk
 from actorq.worker.lines import Lines
 from actorq.worker.meter import Meter
 from actorq.worker.slots import Slots
-from actorq.worker.spawn import die_with_parent, inherited, prepare, run_jobs_loop
+from actorq.worker.spawn import join_parent, prepare, run_jobs_loop
 from actorq.worker.verdict import Judge
 from actorq.worker.words import Begin, Counted, Leaving, Ready, Retiring, Stop, Word, decode_word
 
@@ -111,9 +111,8 @@ class WorkerProcess:
 
 
 def main() -> None:
-    supervisor, (board, lifeline) = inherited()
     # Without a supervisor nobody renews the leases, and a job that went on would soon run in two places.
-    die_with_parent(lifeline, os.getpid())
+    supervisor, (board,) = join_parent(os.getpid())
     begin = decode_word(supervisor.recv_bytes())
     assert isinstance(begin, Begin)
     process = WorkerProcess(begin, supervisor, Board(board, begin.settings.concurrency))

@@ -26,31 +26,29 @@ from actorq.worker.settings import WorkerSettings
 log = logging.getLogger("actorq.worker")
 
 
-def spawn(module: str, *shared: int, **popen: Any) -> tuple[subprocess.Popen[bytes], Connection]:
-    ours, theirs = socket.socketpair()
-    with theirs:
-        descriptors = (theirs.fileno(), *shared)
+def spawn(module: str, *shared: int, **popen: Any) -> tuple[subprocess.Popen[bytes], Connection, int]:
+    """Gives the process, the way to it, and its lifeline: it dies when that is closed."""
+    (ours, theirs), (far_end, lifeline) = socket.socketpair(), os.pipe()
+    with theirs, os.fdopen(far_end, "rb"):
+        descriptors = (theirs.fileno(), far_end, *shared)
         # -P: the app's folder joins the path only after actorq's imports, so that it cannot shadow them.
         command = [sys.executable, "-P", "-m", module, *map(str, descriptors)]
         process = subprocess.Popen(command, pass_fds=descriptors, stdin=subprocess.DEVNULL, **popen)
-    return process, Connection(ours.detach())
+    return process, Connection(ours.detach()), lifeline
 
 
-def inherited() -> tuple[Connection, list[int]]:
-    """In the new process: the way to its parent, and the other descriptors that it was given."""
-    descriptors = [int(argument) for argument in sys.argv[1:]]
-    for descriptor in descriptors:
-        os.set_inheritable(descriptor, False)  # A job's own subprocess must not keep them open.
-    return Connection(descriptors[0]), descriptors[1:]
+def join_parent(doomed: int) -> tuple[Connection, list[int]]:
+    """In the new process: the way to its parent, and the descriptors that they share.
 
-
-def die_with_parent(lifeline: int, owner: int) -> None:
-    """Have the kernel send SIGIO, which is fatal, when the pipe closes. A watching thread would need the GIL.
-
-    `owner` is a process id, or a group's id negated.
+    `doomed` is the id of the process, or negated of the group, that dies with the parent.
     """
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, owner)
+    parent, lifeline, *shared = map(int, sys.argv[1:])
+    for descriptor in (parent, lifeline, *shared):
+        os.set_inheritable(descriptor, False)  # A job's own subprocess must not keep them open.
+    # The kernel sends SIGIO, which is fatal, when the pipe closes. A watching thread would need the GIL.
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, doomed)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    return Connection(parent), shared
 
 
 def prepare(settings: WorkerSettings) -> App:

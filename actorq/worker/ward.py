@@ -30,12 +30,10 @@ log = logging.getLogger("actorq.worker")
 
 class Ward:
     def __init__(self, settings: WorkerSettings, changed: asyncio.Event, tally: Tally) -> None:
-        lifeline, self._lifeline = os.pipe()
         with tempfile.TemporaryFile() as shared:
             shared.truncate(board_size(settings.concurrency))
             self.board = Board(shared.fileno(), settings.concurrency)
-            self.process, self._connection = spawn("actorq.worker.process", shared.fileno(), lifeline)
-        os.close(lifeline)
+            self.process, self._connection, self._lifeline = spawn("actorq.worker.process", shared.fileno())
         self.board.renewed_at = time.monotonic()
         self.name = f"{socket.gethostname()}:{self.process.pid}:{secrets.token_hex(2)}"
         self.ready = False

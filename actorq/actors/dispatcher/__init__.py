@@ -9,6 +9,7 @@ from actorq.actors.dispatcher import (
     by_hand,
     cancels,
     catalogue,
+    cron,
     groups,
     leases,
     markers,
@@ -17,7 +18,6 @@ from actorq.actors.dispatcher import (
     retention,
     search,
     tally,
-    ticks,
     unique,
     verbs,
     verdicts,
@@ -35,7 +35,7 @@ from actorq.wire.cancels import (
     Drop,
     Find,
     Found,
-    HasStrays,
+    HasOutstanding,
     Latecomer,
     Lift,
     ListTagged,
@@ -83,7 +83,7 @@ def decide(keep: Retention, step: Step, messages: list[wire.Message]) -> None:
             row = life.ended.popleft()
             unique.job_ended(life, row)
             groups.member_ended(life, row)
-            ticks.job_ended(life, row)
+            cron.job_ended(life, row)
     life.save_counts()
     tally.save(life)
     if life.any_ended:
@@ -108,7 +108,7 @@ def _load(life: Lifecycle, messages: list[wire.Message]) -> Iterator[Envelope]:
         elif isinstance(message, Fire):
             fired.append(message)
     life.busy = bool(envelopes or turns)
-    tick_ids = list(map(ticks.job_id, fired))
+    tick_ids = list(map(cron.job_id, fired))
     life.jobs.load([*(job.id for job in envelopes), *(each.id for each in turns), *tick_ids])
     life.step.rows(ALIASES).load([*(job.id for job in submitted), *tick_ids])
     life.step.rows(RUNS).load(tick.task for tick in fired)
@@ -136,7 +136,7 @@ def _handle(life: Lifecycle, message: wire.Message, keep: Retention) -> None:
             if resumed := groups.resume(life, message):
                 admission.route(life, *resumed)
         case Fire():
-            ticks.fire(life, message)
+            cron.fire(life, message)
         case wire.Heartbeat():
             leases.heartbeat(step, message)
         case wire.Tick():
@@ -187,7 +187,7 @@ def _answer(life: Lifecycle, question: wire.Question) -> object:
             return queries.admitted(step, question)
         case wire.Count():
             return queries.count(step)
-        case HasStrays():
+        case HasOutstanding():
             lane = join_key(*work_queue(question.queue))
             return bool(step.rows(OUTSTANDING).find(lane=lane, order_by="number", limit=1))
         case Drop():

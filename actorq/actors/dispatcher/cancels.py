@@ -96,7 +96,7 @@ def replace(life: Lifecycle, row: JobRow, by: str) -> None:
     if row.state in ENDED or row.tie().doom:
         return
     reason = f"replaced by job {by}"
-    if not _is_leased(row):
+    if not row.is_leased:
         if row.state == "ready":
             _keep_outstanding(life, _outstanding(life, row, running=False))  # Its copy is refused its lease.
         life.end(row, "cancelled", reason)
@@ -127,9 +127,7 @@ def revoke(life: Lifecycle, sweep: SweepRow, row: JobRow) -> None:
         life.purge(row)
     if row.state in ENDED:
         return
-    ties = row.tie()
-    # A unique or gated job that is leased may be running unreported, and must keep its key and permits.
-    running = row.state == "running" or (_is_leased(row) and bool(ties.key or ties.gated))
+    ties, running = row.tie(), row.may_be_running
     if running or row.state == "ready":
         if not _await_turn(life, sweep, row, running=running):
             return
@@ -318,7 +316,3 @@ def _retire(life: Lifecycle, sweep: SweepRow) -> float:
             step.rows(CUTOFFS).delete(key)
     step.rows(SWEEPS).delete(sweep.id)
     return math.inf
-
-
-def _is_leased(row: JobRow) -> bool:
-    return row.holder is not None and row.state in ("ready", "running")

@@ -32,7 +32,7 @@ def announce(step: Step, worker: WorkerRow, message: Announce) -> bool:
     if step.rows(CATALOGUES).get(digest) is None:
         step.rows(CATALOGUES).put(CatalogueRow(digest, step.now, message.tasks))
     for queue in message.queues:
-        step.rows(QUEUES).put(step.rows(QUEUES).get(queue) or QueueRow(queue, {}, {}))
+        step.rows(QUEUES).put(step.rows(QUEUES).get(queue) or QueueRow(queue))
     refresh(step)
     return True
 

@@ -17,7 +17,7 @@ from actorq.actors.dispatcher.tables import (
     QUEUES,
     SWEEPS,
     WORKERS,
-    Entry,
+    HistoryLine,
     JobRow,
     OutstandingRow,
     QueueRow,
@@ -189,15 +189,11 @@ class Lifecycle:
 
     def delete(self, row: JobRow) -> None:
         """For its batch, its graph and whoever waits for it, this is a cancel. In the totals it is nothing."""
-        if row.state == "buried":
-            self._move(row, "cancelled")
-            self.any_ended = True
-        else:
+        if row.state != "buried":
             self.end(row, "cancelled", "deleted")
-        row.tie().deleted = True
-        erase(self.step, row)
-        row.reason = "deleted"
-        queue = self.step.rows(QUEUES).get(row.queue) or QueueRow(row.queue, {}, {})
+        self.purge(row)
+        row.tie().deleted, row.reason = True, "deleted"
+        queue = self.step.rows(QUEUES).get(row.queue) or QueueRow(row.queue)
         queue.pruned["cancelled"] = queue.pruned.get("cancelled", 0) - 1
         self.step.rows(QUEUES).put(queue)
 
@@ -259,14 +255,14 @@ class Lifecycle:
         row.queue = queue
 
     def note(self, row: JobRow, event: str, detail: str = "", at: float = 0.0) -> None:
-        entry = Entry(at or self.now, event, row.attempt, row.worker, detail[:300])
-        row.history = (*row.history[1 - HISTORY_LENGTH :], entry)
+        line = HistoryLine(at or self.now, event, row.attempt, row.worker, detail[:300])
+        row.history = (*row.history[1 - HISTORY_LENGTH :], line)
 
     def save_counts(self) -> None:
         queues = self.step.rows(QUEUES)
         for (name, state), change in self._counts.items():
             if change:
-                queue = queues.get(name) or QueueRow(name, {}, {})
+                queue = queues.get(name) or QueueRow(name)
                 queue.kept[state] = queue.kept.get(state, 0) + change
                 queues.put(queue)
         self._counts.clear()

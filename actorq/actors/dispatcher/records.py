@@ -1,6 +1,6 @@
 """A job's row as others see it: the answer to a question, and what is left after a purge."""
 
-from actorq.actors.dispatcher.tables import OUTPUTS, Entry, JobRow, Ties
+from actorq.actors.dispatcher.tables import OUTPUTS, HistoryLine, JobRow, Ties
 from actorq.model.envelope import Envelope
 from actorq.model.groups import member_id
 from actorq.model.listings import JobSummary
@@ -21,12 +21,12 @@ def record(row: JobRow, hindrance: str = "") -> Record:
     job = decode_job(row.job) if row.job else None
     ties = row.ties or Ties()
     # The steps that every job takes are read from its fields, so that a plain one stores no history.
-    entries = [Entry(job.enqueued_at, "enqueued")] if job else []
-    entries += row.history
+    history = [HistoryLine(job.enqueued_at, "enqueued")] if job else []
+    history += row.history
     if row.started_at and (row.state == "running" or row.state == "done"):
-        entries.append(Entry(row.started_at, "started", row.attempt, row.worker))
+        history.append(HistoryLine(row.started_at, "started", row.attempt, row.worker))
     if row.state in ENDED:
-        entries.append(Entry(row.changed_at, row.state, row.attempt, row.worker, row.reason))
+        history.append(HistoryLine(row.changed_at, row.state, row.attempt, row.worker, row.reason))
     status = JobStatus(
         id=row.id,
         task=row.task,
@@ -46,7 +46,7 @@ def record(row: JobRow, hindrance: str = "") -> Record:
         traceback=row.traceback or None,
         history=[
             Event(as_datetime(each.at), each.event, each.attempt, each.worker or None, each.detail or None)
-            for each in entries
+            for each in history
         ],
     )
     return Record(status, job.args if job else b"", job.meta if job else b"", row.result)
@@ -65,7 +65,7 @@ def summary(row: JobRow) -> JobSummary:
         due_at=as_datetime(row.due_at) if row.due_at else None,
         attempt=row.attempt,
         worker=row.worker or None,
-        leased=row.holder is not None and row.state in ("ready", "running"),
+        leased=row.is_leased,
         args=args[:ARGS_SHOWN].decode(errors="ignore") + "..." * (len(args) > ARGS_SHOWN),
         reason=row.reason[:ERROR_SHOWN] or None,
         error=row.error[:ERROR_SHOWN] or None,

@@ -1,20 +1,18 @@
 """What the dispatcher stores."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from actorq.model.groups import Briefing, Membership, StepResult
 from actorq.model.schedules import CronRule
 from actorq.model.settings import DEFAULT_LEASE
 from actorq.model.status import State
 from actorq.model.tables import Row, Table
-from actorq.wire import feed
 from actorq.wire.cancels import Cancel
+from actorq.wire.feed import Entry
 from actorq.wire.messages import TaskInfo
 
 
-class Entry(Struct, array_like=True):
-    """A line of history."""
-
+class HistoryLine(Struct, array_like=True):
     at: float
     event: str
     attempt: int = 0
@@ -76,7 +74,7 @@ class JobRow(Row, gc=False):
     losses: int = 0
     crashes: int = 0
     unknown_since: float = 0.0
-    history: tuple[Entry, ...] = ()
+    history: tuple[HistoryLine, ...] = ()
     # Inboxes to tell when it ends.
     watchers: tuple[str, ...] = ()
     progress: tuple[int, int] | None = None
@@ -89,13 +87,22 @@ class JobRow(Row, gc=False):
             self.ties = Ties()
         return self.ties
 
+    @property
+    def is_leased(self) -> bool:
+        return self.holder is not None and self.state in ("ready", "running")
+
+    @property
+    def may_be_running(self) -> bool:
+        """A unique or gated job that is leased may be running unreported, and must keep its key and permits."""
+        return self.state == "running" or (self.is_leased and bool(self.ties and (self.ties.key or self.ties.gated)))
+
 
 class QueueRow(Row):
     """Jobs in the ledger by state, and those that were pruned from it."""
 
     name: str
-    kept: dict[State, int]
-    pruned: dict[State, int]
+    kept: dict[State, int] = field(default_factory=dict)
+    pruned: dict[State, int] = field(default_factory=dict)
     # When the latest of the pruned jobs ended.
     pruned_until: float = 0.0
     # The number of the pause that is in force, or 0.
@@ -180,7 +187,7 @@ class SweepRow(Row):
     number: int
     reason: str
     began_at: float
-    entries: list[feed.Entry]
+    entries: list[Entry]
     cancel: Cancel | None = None
     posted_at: float | None = None
     cursor: str | None = None

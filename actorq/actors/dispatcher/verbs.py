@@ -46,9 +46,7 @@ def steer(life: Lifecycle, question: Steer) -> Steered:
 
 def _refusal(life: Lifecycle, row: JobRow, verb: Verb) -> str:
     state = "taken" if by_hand.is_taken(row) else row.state
-    ties = row.ties
-    # A unique or gated job that a worker has leased may be running, and must keep its key and permits.
-    if state == "ready" and row.holder is not None and (verb == "resend" or (ties and (ties.key or ties.gated))):
+    if state == "ready" and (row.may_be_running or (verb == "resend" and row.is_leased)):
         state = "running"
     if state not in ALLOWED[verb]:
         fix = " To stop it, cancel it." if state == "running" else ""
