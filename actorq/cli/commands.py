@@ -30,7 +30,7 @@ COMMANDS = {
     },
     "Steer": {
         "enqueue:enqueue": "Enqueue a job and print its id. Piped lines make one job each.",
-        "matching:cancel": "Cancel jobs, in whatever state they are.",
+        "cancel:cancel": "Cancel jobs, in whatever state they are.",
         "cancel:purge": "Cancel jobs, and erase their data.",
         "verbs:kick": "Send buried jobs out again, by id or by filter.",
         "verbs:kickall": "Send every buried job out again.",

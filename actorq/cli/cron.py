@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 
 from actorq.cli import UsageError
 from actorq.cli.lists import print_list
-from actorq.cli.options import DEFAULT_BROKER, AsJson, Where, checking_usage
+from actorq.cli.options import AsJson, Where, checking_usage
 from actorq.cli.output import as_json, relative
 from actorq.model.cron import find_zone, parse_schedule
 from actorq.model.listings import ScheduleInfo
@@ -21,27 +21,15 @@ cron = App(name="cron", help="Work with schedules.")
 
 @cron.command(name="next")
 def next_ticks(
-    expression: Annotated[str, Parameter(name="EXPR")],
+    expression: Annotated[str, Parameter(name="EXPR", help="In quotes, such as '0 9 * * mon-fri'.")],
     /,
     *,
-    after: str | None = None,
-    tz: str = "UTC",
-    count: int = 1,
+    after: Annotated[str | None, Parameter(help="An instant such as 2027-03-12T09:00:00Z. Default: now.")] = None,
+    tz: Annotated[str, Parameter(help="The time zone, unless the expression names one.")] = "UTC",
+    count: Annotated[int, Parameter(help="How many ticks to print.")] = 1,
     json: AsJson = False,
 ) -> None:
-    """Print when a cron expression fires, one ISO 8601 instant a line. Needs no broker.
-
-    Parameters
-    ----------
-    expression
-        In quotes, such as '0 9 * * mon-fri'.
-    after
-        An instant such as 2027-03-12T09:00:00Z. Default: now.
-    tz
-        The time zone, unless the expression names one.
-    count
-        How many ticks to print.
-    """
+    """Print when a cron expression fires, one ISO 8601 instant a line. Needs no broker."""
     if not 1 <= count <= MAX_COUNT:
         raise UsageError(f"--count must be from 1 to {MAX_COUNT:,}, not {count}.")
     instant = time.time() if after is None else _instant(after)
@@ -58,7 +46,7 @@ def next_ticks(
 
 
 @cron.command(name="list")
-def list_schedules(*, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def list_schedules(*, json: AsJson = False, where: Where = Where()) -> None:
     """List the schedules, with their last and next ticks."""
     found: list[ScheduleInfo] = []
     with where.client() as client:
@@ -69,7 +57,7 @@ def list_schedules(*, json: AsJson = False, where: Where = DEFAULT_BROKER) -> No
 
 
 @cron.command
-def pause(task: str, /, *, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def pause(task: str, /, *, json: AsJson = False, where: Where = Where()) -> None:
     """Stop a task's schedule until it is resumed."""
     with where.client() as client:
         client.pause_schedule(task)
@@ -77,7 +65,7 @@ def pause(task: str, /, *, json: AsJson = False, where: Where = DEFAULT_BROKER) 
 
 
 @cron.command
-def resume(task: str, /, *, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def resume(task: str, /, *, json: AsJson = False, where: Where = Where()) -> None:
     """Start a paused schedule again, from its next tick."""
     with where.client() as client:
         client.resume_schedule(task)

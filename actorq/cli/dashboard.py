@@ -10,8 +10,7 @@ from cyclopts import Parameter
 from cyclopts.validators import Number
 
 from actorq.cli import UsageError
-from actorq.cli.options import DEFAULT_BROKER, LogFormat, LogLevel, Where, checking_usage
-from actorq.link.logs import set_up_logging
+from actorq.cli.options import Logs, Where, checking_usage
 from actorq.link.tasks import race, until_signalled
 from actorq.model.errors import MissingExtra
 from actorq.model.settings import Settings
@@ -47,22 +46,12 @@ class Site:
             return Dashboard(broker.url, namespace=broker.namespace, login=login, read_only=self.read_only)
 
 
-DEFAULT_SITE = Site()
-
-
-def dashboard(
-    *,
-    site: Site = DEFAULT_SITE,
-    where: Where = DEFAULT_BROKER,
-    log_level: LogLevel = "info",
-    log_format: LogFormat = "text",
-) -> None:
-    """Serve the web dashboard."""
-    pages = site.dashboard(Settings.load(where.url, where.namespace))
+def dashboard(*, site: Site = Site(), where: Where = Where(), logs: Logs = Logs()) -> None:
+    pages = site.dashboard(where.settings())
     from actorq.dashboard.server import listen, serve
 
     listener = listen(site.host, site.port)
-    set_up_logging(log_level, log_format)
+    logs.set_up_logging()
     asyncio.run(race(until_signalled(), serve(pages, listener)))
 
 

@@ -13,7 +13,7 @@ import msgspec
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.options import DEFAULT_BROKER, AsJson, Where, checking_usage, duration
+from actorq.cli.options import AsJson, Delay, Where, checking_usage, duration
 from actorq.cli.output import as_json, complain
 from actorq.client.client import SyncClient
 from actorq.client.request import Request
@@ -29,37 +29,20 @@ LOOK_INTERVAL = 2.0
 
 
 def enqueue(
-    task: str,
-    arguments: Annotated[str | None, Parameter(name="JSON")] = None,
+    task: Annotated[str, Parameter(help="The task's name.")],
+    arguments: Annotated[
+        str | None, Parameter(name="JSON", help="An object with a key for each parameter, or - to read JSON lines.")
+    ] = None,
     /,
     *,
-    delay: Annotated[str | None, Parameter(metavar="DURATION")] = None,
-    tag: list[str] | None = None,
-    queue: str | None = None,
-    id: str | None = None,
-    wait: bool = False,
+    delay: Delay = None,
+    tag: Annotated[list[str] | None, Parameter(help="A tag, besides the task's own. May be repeated.")] = None,
+    queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
+    id: Annotated[str | None, Parameter(help="The job's id. Enqueueing the same id again adds nothing.")] = None,
+    wait: Annotated[bool, Parameter(help="Wait for the job to end, and print its result after the id.")] = False,
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
-    """Enqueue a job and print its id. Piped JSON lines make one job each.
-
-    Parameters
-    ----------
-    task
-        The task's name.
-    arguments
-        An object with a key for each parameter, or - to read JSON lines.
-    delay
-        Not before this long from now, such as 90s, 5m or 2h.
-    tag
-        A tag, besides the task's own. May be repeated.
-    queue
-        Instead of the task's own queue.
-    id
-        The job's id. Enqueueing the same id again adds nothing.
-    wait
-        Wait for the job to end, and print its result after the id.
-    """
     with checking_usage():
         check_name("task name", task)
         options = Options().updated({"delay": duration("--delay", delay or "0"), "queue": queue, "id": id, "tags": tag})

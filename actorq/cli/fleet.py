@@ -11,21 +11,15 @@ from actorq.cli.dashboard import Site, keep_dashboard
 from actorq.link.tasks import race, until_signalled
 from actorq.model.errors import ActorqError
 from actorq.model.settings import Settings
-from actorq.telemetry.observe import Listen, observing
 from actorq.wire.addresses import ACTORS
 from actorq.worker.children import describe_exit
-from actorq.worker.settings import WorkerSettings
 from actorq.worker.supervisor import Supervisor
 
 
-async def run_fleet(
-    broker: Settings, environment: dict[str, str], worker: WorkerSettings | None, listen: Listen | None, site: Site
-) -> None:
+async def run_fleet(broker: Settings, environment: dict[str, str], pool: Supervisor | None, site: Site) -> None:
     await (await RabbitBroker(broker.url).connect()).close()  # One clear error, not one from each process.
-    pool = Supervisor(worker) if worker else None
-    async with observing("worker", listen, [pool] if pool else []):
-        actors = [_keep_actor(actor.name, environment) for actor in ACTORS]
-        await race(pool.run() if pool else until_signalled(), *actors, keep_dashboard(site, broker))
+    actors = [_keep_actor(actor.name, environment) for actor in ACTORS]
+    await race(pool.run() if pool else until_signalled(), *actors, keep_dashboard(site, broker))
 
 
 async def _keep_actor(name: str, environment: dict[str, str]) -> NoReturn:

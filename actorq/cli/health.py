@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from actorq.cli.options import DEFAULT_BROKER, AsJson, Duration, Where, duration
+from actorq.cli.options import AsJson, Duration, Where, duration
 from actorq.cli.output import as_json, cell, print_table, styled, terminal_width
 from actorq.model.errors import ActorqError
 from actorq.model.health import Finding
@@ -19,7 +19,7 @@ def health(
     *,
     timeout: Annotated[Duration, Parameter(help="How long an actor may take to answer.")] = "3s",
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
     with where.client() as client:
         actors = client.health(timeout=duration("--timeout", timeout))
@@ -39,7 +39,7 @@ def doctor(
     *,
     resend: Annotated[bool, Parameter(help="Send out again the jobs that the broker has lost.")] = False,
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
     with where.client() as client:
         findings = client.doctor(resend=resend)

@@ -7,8 +7,8 @@ from typing import Annotated, TypeVar
 
 from cyclopts import Parameter, validators
 
-from actorq.cli.matching import NO_FILTER, Filter
-from actorq.cli.options import DEFAULT_BROKER, AsJson, Where
+from actorq.cli.matching import Filter
+from actorq.cli.options import AsJson, Where
 from actorq.cli.output import as_json, complain, print_table, relative, span
 from actorq.model.gates import GateStatus
 from actorq.model.groups import BatchStatus
@@ -21,23 +21,21 @@ BAR_WIDTH = 10
 MODULE_OF_ERROR = re.compile(r"^(?:\w+\.)+(?=\w+(?::|$))")
 
 
-def jobs(
-    *, matching: Filter = NO_FILTER, limit: Limit = 50, json: AsJson = False, where: Where = DEFAULT_BROKER
-) -> None:
+def jobs(*, matching: Filter = Filter(), limit: Limit = 50, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         found = client.jobs(limit=limit, **matching.keywords())
     header = ["id", "state", "changed", "task", "queue", "detail"]
     print_list(found, header, _job_row, json=json, empty="No job matches.", limit=limit)
 
 
-def workers(*, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def workers(*, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         found = client.workers()
     header = ["worker", "queues", "busy", "slots", "joined", "running"]
     print_list(found, header, _worker_row, json=json, empty="No worker is running. Start one with `actorq worker`.")
 
 
-def gates(*, limit: Limit = 1000, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def gates(*, limit: Limit = 1000, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         found = client.gates(limit=limit)
     header = ["gate", "kind", "running", "waiting", "rule", "state"]
@@ -50,7 +48,7 @@ def tags(
     *,
     limit: Limit = 1000,
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
     with where.client() as client:
         counts = client.tags(prefix, limit=limit)
@@ -60,7 +58,7 @@ def tags(
         print_list(list(counts.items()), ["tag", "live jobs"], tuple, empty="No live job has such a tag.", limit=limit)
 
 
-def batches(*, limit: Limit = 50, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def batches(*, limit: Limit = 50, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         found = client.batches(limit=limit)
     header = ["batch", "progress", "total", "done", "failed", "created", ""]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from actorq.cli.options import DEFAULT_BROKER, AsJson, Where, checking_usage
+from actorq.cli.options import AsJson, Where, checking_usage
 from actorq.cli.output import as_json, complain, print_table, span
 from actorq.client.client import SyncClient
 from actorq.link.logs import printable
@@ -15,6 +15,7 @@ from actorq.model.errors import ActorUnavailable, BrokerUnreachable
 from actorq.model.names import check_name
 from actorq.model.status import STATES, JobStatus
 
+JobId = Annotated[str, Parameter(help="The job's id, as enqueue gave it.")]
 SHOWN_CHARS = 2000
 WATCH_INTERVAL = 1.0
 CLEAR_SCREEN = "\x1b[H\x1b[2J"
@@ -24,7 +25,7 @@ def stat(
     *,
     watch: Annotated[bool, Parameter(help="Count again each second, until interrupted.")] = False,
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
     with where.client() as client:
         _print_stats(client, json, redraw=watch)
@@ -59,13 +60,7 @@ def _print_stats(client: SyncClient, json: bool, *, redraw: bool) -> None:
         print("No queue has had a job or a worker yet.")
 
 
-def show(id: str, /, *, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
-    """
-    Parameters
-    ----------
-    id
-        The job's id, as enqueue gave it.
-    """
+def show(id: JobId, /, *, json: AsJson = False, where: Where = Where()) -> None:
     with checking_usage():
         check_name("job id", id)
     with where.client() as client:

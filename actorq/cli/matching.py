@@ -10,23 +10,14 @@ from typing import Annotated, cast
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.cancel import cancel
-from actorq.cli.options import DEFAULT_BROKER, AsJson, Where
+from actorq.cli.options import Where
 from actorq.cli.output import as_json
 from actorq.client.looking import Filters
 from actorq.client.verbs import BulkVerb
 from actorq.model.errors import ActorqError
 from actorq.model.status import State
-from actorq.model.words import counted
+from actorq.model.words import PAST, counted
 
-PAST = {
-    "ack": "acked",
-    "bury": "buried",
-    "cancel": "cancelled",
-    "delay": "delayed",
-    "delete": "deleted",
-    "kick": "kicked",
-}
 IRREVERSIBLE = ("cancel", "delete")
 
 DryRun = Annotated[bool, Parameter(help="Say how many jobs it would change, and change none.")]
@@ -50,24 +41,6 @@ class Filter:
         return cast(Filters, asdict(self))
 
 
-NO_FILTER = Filter()
-
-
-@cancel.command(name="jobs")
-def cancel_jobs(
-    *,
-    matching: Filter = NO_FILTER,
-    dry_run: DryRun = False,
-    yes: AreYouSure = False,
-    json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
-) -> None:
-    """Cancel every job that matches a filter."""
-    if matching == NO_FILTER:
-        raise UsageError("Which jobs? Give a filter, such as --task send_receipt --state delayed.")
-    apply_to_matching("cancel", matching, where, dry_run=dry_run, yes=yes, json=json)
-
-
 def apply_to_matching(verb: BulkVerb, matching: Filter, where: Where, *, dry_run: bool, yes: bool, json: bool) -> None:
     with where.client() as client:
         apply = partial(client.apply_to_all, verb, **matching.keywords())
@@ -84,11 +57,11 @@ def apply_to_matching(verb: BulkVerb, matching: Filter, where: Where, *, dry_run
     report(verb, count, json=json, dry_run=dry_run)
 
 
-def report(verb: str, count: int, *, json: bool, dry_run: bool = False) -> None:
+def report(verb: str, count: int, *, json: bool, dry_run: bool = False, more: str = "") -> None:
     if json:
         print(as_json({f"would_{verb}" if dry_run else PAST[verb]: count}))
     else:
-        print(f"Would {verb}" if dry_run else PAST[verb].capitalize(), f"{counted(count, 'job')}.")
+        print(f"Would {verb}" if dry_run else PAST[verb].capitalize(), f"{counted(count, 'job')}.{more}")
 
 
 def _confirm(question: str) -> None:

@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -9,21 +10,22 @@ from cyclopts import Parameter
 
 from actorq.broker.urls import parse_urls
 from actorq.cli import UsageError
-from actorq.client.client import SyncClient
+from actorq.client.client import BaseClient, SyncClient
+from actorq.client.portal import new_event_loop
+from actorq.link.logs import set_up_logging
 from actorq.model.errors import ConfigError
 from actorq.model.names import check_namespace
+from actorq.model.settings import Settings
 from actorq.model.times import parse_duration
-from actorq.telemetry.observe import Listen
+from actorq.telemetry.observe import Listen, observing
+from actorq.telemetry.readings import Subject
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON, for programs.")]
 Duration = Annotated[str, Parameter(metavar="DURATION")]
-LogLevel = Annotated[
-    Literal["debug", "info", "warning", "error"], Parameter(env_var="ACTORQ_LOG_LEVEL", help="How much to log.")
-]
-LogFormat = Annotated[Literal["text", "json"], Parameter(env_var="ACTORQ_LOG_FORMAT", help="How to write log lines.")]
-Http = Annotated[
-    str | None, Parameter(env_var="ACTORQ_HTTP", metavar="HOST:PORT", help="Serve /healthz, /readyz and /metrics here.")
-]
+Address = Annotated[str | None, Parameter(metavar="HOST:PORT")]
+LogLevel = Literal["debug", "info", "warning", "error"]
+LogFormat = Literal["text", "json"]
+Delay = Annotated[Duration | None, Parameter(help="Not before this long from now, such as 90s, 5m or 2h.")]
 
 
 @Parameter(name="*", group="Broker")
@@ -42,6 +44,41 @@ class Where:
     def client(self) -> SyncClient:
         return SyncClient(self.url, namespace=self.namespace)
 
+    def settings(self, app: BaseClient | None = None) -> Settings:
+        """The options come first, then what the app was given, then the environment."""
+        if app is None:
+            return Settings.load(self.url, self.namespace)
+        return Settings.load(self.url or app.settings.url, self.namespace or app.settings.namespace)
+
+
+@Parameter(name="*", group="Observing")
+@dataclass(frozen=True)
+class Logs:
+    log_level: Annotated[LogLevel, Parameter(env_var="ACTORQ_LOG_LEVEL", help="How much to log.")] = "info"
+    log_format: Annotated[LogFormat, Parameter(env_var="ACTORQ_LOG_FORMAT", help="How to write log lines.")] = "text"
+
+    def set_up_logging(self) -> None:
+        set_up_logging(self.log_level, self.log_format)
+
+
+@Parameter(name="*", group="Observing")
+@dataclass(frozen=True)
+class Service(Logs):
+    http: Annotated[Address, Parameter(env_var="ACTORQ_HTTP", help="Serve /healthz, /readyz and /metrics here.")] = None
+
+    def run(self, role: str, work: Callable[[], Awaitable[object]], *parts: Subject) -> None:
+        """Run a process's `work`, with the logs, probes and metrics of its `parts`."""
+        with checking_usage():
+            listen = Listen.parse(self.http) if self.http else None
+
+        async def observed() -> None:
+            async with observing(role, listen, parts):
+                await work()
+
+        self.set_up_logging()
+        with asyncio.Runner(loop_factory=new_event_loop) as runner:
+            runner.run(observed())
+
 
 @contextlib.contextmanager
 def checking_usage() -> Iterator[None]:
@@ -50,14 +87,6 @@ def checking_usage() -> Iterator[None]:
         yield
     except ConfigError as error:
         raise UsageError(str(error)) from None
-
-
-DEFAULT_BROKER = Where()
-
-
-def listen_at(http: str | None) -> Listen | None:
-    with checking_usage():
-        return Listen.parse(http) if http else None
 
 
 def duration(option: str, text: str) -> float:

@@ -1,6 +1,5 @@
 """Commands for the transactional outbox."""
 
-import asyncio
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,22 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from actorq.cli.options import (
-    DEFAULT_BROKER,
-    AsJson,
-    Http,
-    LogFormat,
-    LogLevel,
-    Where,
-    checking_usage,
-    duration,
-    listen_at,
-)
+from actorq.cli.options import AsJson, Service, Where, checking_usage, duration
 from actorq.cli.output import as_json, print_table, span
-from actorq.link.logs import set_up_logging
 from actorq.link.tasks import race, until_signalled
 from actorq.model.errors import ConfigError
-from actorq.telemetry.observe import observed
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -41,7 +28,7 @@ class Place:
     schema: Annotated[str | None, Parameter(help="The table's schema, if not the default one.")] = None
 
     @contextlib.contextmanager
-    def open(self, where: Where = DEFAULT_BROKER, *, create: bool = False) -> Iterator[tuple["Outbox", "Engine"]]:
+    def open(self, where: Where = Where(), *, create: bool = False) -> Iterator[tuple["Outbox", "Engine"]]:
         from sqlalchemy.exc import SQLAlchemyError
 
         from actorq.outbox import Outbox
@@ -65,22 +52,20 @@ def relay(
     interval: Annotated[str, Parameter(help="The pause while the outbox is empty.")] = "0.1s",
     lease: Annotated[str, Parameter(help="How long the rows of a relay that has died wait for another.")] = "30s",
     exit_when_empty: Annotated[bool, Parameter(help="Publish what is there, then stop.")] = False,
-    where: Where = DEFAULT_BROKER,
-    log_level: LogLevel = "info",
-    log_format: LogFormat = "text",
-    http: Http = None,
+    where: Where = Where(),
+    service: Service = Service(),
 ) -> None:
     """Publish staged jobs as their transactions commit."""
     from actorq.outbox import Relay
 
-    set_up_logging(log_level, log_format)
     with place.open(where) as (staged, engine):
         with checking_usage():
             sender = Relay(staged, engine, interval=duration("--interval", interval), lease=duration("--lease", lease))
         if exit_when_empty:
+            service.set_up_logging()
             print(f"Published {sender.drain_sync():,}.")
         else:
-            asyncio.run(observed(lambda: race(until_signalled(), sender.run()), "outbox", listen_at(http), sender))
+            service.run("outbox", lambda: race(until_signalled(), sender.run()), sender)
 
 
 @outbox.command

@@ -1,18 +1,13 @@
 """The command that takes jobs from Resque's Redis."""
 
-import asyncio
 from dataclasses import dataclass
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.options import DEFAULT_BROKER, Http, LogFormat, LogLevel, Where, checking_usage, duration, listen_at
-from actorq.client.portal import new_event_loop
-from actorq.link.logs import set_up_logging
+from actorq.cli.options import Service, Where, checking_usage, duration
 from actorq.link.tasks import race, until_signalled
-from actorq.model.settings import Settings
-from actorq.telemetry.observe import observed
 from actorq.worker.loading import load_app
 from actorq.worker.settings import QueuePlan
 
@@ -29,9 +24,6 @@ class Source:
     insecure_tls: Annotated[bool, Parameter(help="Do not verify the server's certificate.")] = False
 
 
-DEFAULT_SOURCE = Source()
-
-
 def resque(
     app: Annotated[str, Parameter(name="MODULE:APP", help="The App whose tasks are named as the Resque classes.")],
     /,
@@ -39,13 +31,10 @@ def resque(
     queues: Annotated[str, Parameter(help="a,b in strict order, or a=3,b=1 by weight.")],
     interval: Annotated[str, Parameter(help="The pause while every queue is empty.")] = "0.1s",
     exit_when_empty: Annotated[bool, Parameter(help="Stop once the queues are empty and their jobs ended.")] = False,
-    source: Source = DEFAULT_SOURCE,
-    where: Where = DEFAULT_BROKER,
-    log_level: LogLevel = "info",
-    log_format: LogFormat = "text",
-    http: Http = None,
+    source: Source = Source(),
+    where: Where = Where(),
+    service: Service = Service(),
 ) -> None:
-    """Move jobs from Resque or goworker queues in Redis to actorq queues of the same names."""
     from actorq.resque.bridge import Bridge
     from actorq.resque.settings import RedisSettings
 
@@ -61,12 +50,10 @@ def resque(
     if not (pause := duration("--interval", interval)):
         raise UsageError("--interval must be more than zero, such as 0.1s.")
     loaded = load_app(app)
-    loaded.settings = Settings.load(where.url or loaded.settings.url, where.namespace or loaded.settings.namespace)
-    set_up_logging(log_level, log_format)
+    loaded.settings = where.settings(loaded)
     bridge = Bridge(loaded, redis, plan, pause, patient=not exit_when_empty)
 
     async def stopping() -> None:
         await race(until_signalled(), *([bridge.finished()] if exit_when_empty else []))
 
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        runner.run(observed(lambda: bridge.run(stopping()), "resque", listen_at(http), bridge))
+    service.run("resque", lambda: bridge.run(stopping()), bridge)

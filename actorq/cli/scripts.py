@@ -42,17 +42,13 @@ def list_scripts(folder: Annotated[Path, Parameter(name="DIR")], /, *, json: AsJ
 
 @scripts.command(name="run")
 def run_script(
-    file: Path, parameters: Annotated[str, Parameter(name="JSON")] = "{}", /, *, json: AsJson = False
+    file: Annotated[Path, Parameter(help="The script.")],
+    parameters: Annotated[str, Parameter(name="JSON", help="An object with a key for each parameter.")] = "{}",
+    /,
+    *,
+    json: AsJson = False,
 ) -> None:
-    """Run a script here and now, with its header's timeout and retries.
-
-    Parameters
-    ----------
-    file
-        The script.
-    parameters
-        An object with a key for each parameter.
-    """
+    """Run a script here and now, with its header's timeout and retries."""
     try:
         given = msgspec.json.decode(parameters, type=dict[str, Any])
     except values.CODEC_ERRORS as error:

@@ -11,9 +11,10 @@ from cyclopts import App, Parameter
 
 from actorq.broker.rabbit import RabbitBroker
 from actorq.cli import UsageError
-from actorq.cli.options import DEFAULT_BROKER, Where
+from actorq.cli.options import AsJson, Where
+from actorq.cli.output import as_json
 from actorq.model.errors import suggest
-from actorq.model.settings import Retention, Settings, store_location
+from actorq.model.settings import Retention, store_location
 from actorq.wire.step import Actor
 
 ActorName = Annotated[str, Parameter(name="NAME", help="dispatcher, scheduler, coordinator, tags, batches, or all.")]
@@ -25,31 +26,35 @@ commands = App(name="store", help="Adopt or back up the actors' stores.")
 
 
 @commands.command
-def adopt(*names: ActorName, store: StoreOption = None, where: Where = DEFAULT_BROKER) -> None:
+def adopt(*names: ActorName, store: StoreOption = None, json: AsJson = False, where: Where = Where()) -> None:
     """Let stopped actors go on with a store that is empty, restored or moved. What it lacks stays forgotten."""
     from actorq.compose import adopt_store
     from actorq.shell.database import locate
 
     actors, location = choose_actors(names, Retention()), required_store(store)
-    settings = Settings.load(where.url, where.namespace)
+    settings = where.settings()
     for actor in actors:
         database = locate(location, settings.namespace, actor.name)
         adopted = asyncio.run(adopt_store(actor, RabbitBroker(settings.url), settings.namespace, database))
-        print(f"{actor.name}: {'adopted' if adopted else 'already accepts'} {database.label}")
+        said = f"{actor.name}: {'adopted' if adopted else 'already accepts'} {database.label}"
+        print(as_json({"actor": actor.name, "store": database.label, "adopted": adopted}) if json else said)
 
 
 @commands.command
-def backup(*names: ActorName, to: Path, store: StoreOption = None, where: Where = DEFAULT_BROKER) -> None:
+def backup(
+    *names: ActorName, to: Path, store: StoreOption = None, json: AsJson = False, where: Where = Where()
+) -> None:
     """Copy SQLite stores into a new folder. The actors may be running."""
     from actorq.shell.database import locate
     from actorq.shell.sqlite import Sqlite
 
-    namespace = Settings.load(where.url, where.namespace).namespace
+    namespace = where.settings().namespace
     for actor in choose_actors(names, Retention()):
         database = locate(required_store(store), namespace, actor.name)
         if not isinstance(database, Sqlite):
             raise UsageError("This command copies SQLite files. Back up PostgreSQL with pg_dump.")
-        print(f"{actor.name}: {database.back_up(to)}")
+        copy = str(database.back_up(to))
+        print(as_json({"actor": actor.name, "backup": copy}) if json else f"{actor.name}: {copy}")
 
 
 def choose_actors(names: Sequence[str], retention: Retention) -> list[Actor]:

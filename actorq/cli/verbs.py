@@ -7,8 +7,8 @@ import msgspec
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.matching import NO_FILTER, AreYouSure, DryRun, Filter, apply_to_matching, report
-from actorq.cli.options import DEFAULT_BROKER, AsJson, Duration, Where, checking_usage, duration
+from actorq.cli.matching import AreYouSure, DryRun, Filter, apply_to_matching, report
+from actorq.cli.options import AsJson, Delay, Duration, Where, checking_usage, duration
 from actorq.cli.output import as_json, complain
 from actorq.client.looking import no_such_queue
 from actorq.client.verbs import BulkVerb
@@ -19,30 +19,16 @@ Id = Annotated[str, Parameter(name="ID", help="One or more job ids. If one canno
 
 
 def put(
-    queue: str,
-    body: Annotated[str, Parameter(name="JSON")],
+    queue: Annotated[str, Parameter(help="It is created if it is new.")],
+    body: Annotated[str, Parameter(name="JSON", help="Any JSON value.")],
     /,
     *,
-    delay: Duration | None = None,
-    tag: list[str] | None = None,
-    id: str | None = None,
+    delay: Delay = None,
+    tag: Annotated[list[str] | None, Parameter(help="A tag. May be repeated.")] = None,
+    id: Annotated[str | None, Parameter(help="The job's id. Putting the same id again adds nothing.")] = None,
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
-    """
-    Parameters
-    ----------
-    queue
-        It is created if it is new.
-    body
-        Any JSON value.
-    delay
-        Not before this long from now, such as 90s, 5m or 2h.
-    tag
-        A tag. May be repeated.
-    id
-        The job's id. Putting the same id again adds nothing.
-    """
     try:
         msgspec.json.decode(body)
     except values.CODEC_ERRORS as error:
@@ -56,24 +42,16 @@ def put(
 
 
 def take(
-    queue: str,
+    queue: Annotated[str, Parameter(help="The queue to take from.")],
     /,
     *,
-    wait: Duration | None = None,
-    timeout: Duration = "30m",
+    wait: Annotated[Duration | None, Parameter(help="Fail if no job comes this soon. Default: wait for ever.")] = None,
+    timeout: Annotated[
+        Duration, Parameter(help="The job goes back unless it is acked, delayed, buried or deleted within this long.")
+    ] = "30m",
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
-    """
-    Parameters
-    ----------
-    queue
-        The queue to take from.
-    wait
-        Fail if there is no job within this long. Default: wait for ever.
-    timeout
-        The job goes back unless it is acked, delayed, buried or deleted within this long.
-    """
     patience, limit = None if wait is None else duration("--wait", wait), duration("--timeout", timeout)
     if not limit:
         raise UsageError("--timeout must be more than zero.")
@@ -88,7 +66,7 @@ def take(
     print(as_json(taken) if json else f"{taken.id}\n{as_json(taken.body)}")
 
 
-def ack(*ids: Id, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def ack(*ids: Id, json: AsJson = False, where: Where = Where()) -> None:
     _by_id("ack", ids, json, where)
 
 
@@ -98,7 +76,7 @@ def delay(
         Duration | None, Parameter(help="How long; 0 is now. Default: 1s, then about twice the last.")
     ] = None,
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
     _by_id("delay", ids, json, where, by=None if by is None else duration("--by", by))
 
@@ -106,13 +84,13 @@ def delay(
 def _by_id_or_filter(verb: BulkVerb) -> Callable[..., None]:
     def command(
         *ids: Id,
-        matching: Filter = NO_FILTER,
+        matching: Filter = Filter(),
         dry_run: DryRun = False,
         yes: AreYouSure = False,
         json: AsJson = False,
-        where: Where = DEFAULT_BROKER,
+        where: Where = Where(),
     ) -> None:
-        if bool(ids) == (matching != NO_FILTER):
+        if bool(ids) == (matching != Filter()):
             raise UsageError(f"{verb} takes either job ids or a filter, such as --queue mail --state buried.")
         if not ids:
             apply_to_matching(verb, matching, where, dry_run=dry_run, yes=yes, json=json)
@@ -135,18 +113,18 @@ def kickall(
     *,
     dry_run: DryRun = False,
     json: AsJson = False,
-    where: Where = DEFAULT_BROKER,
+    where: Where = Where(),
 ) -> None:
     apply_to_matching("kick", Filter(state="buried", queue=queue), where, dry_run=dry_run, yes=True, json=json)
 
 
-def pause(queue: str, /, *, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def pause(queue: str, /, *, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         client.pause(queue)
     print(as_json({"queue": queue, "paused": True}) if json else f"Paused queue {queue!r}. Running jobs go on.")
 
 
-def resume(queue: str, /, *, json: AsJson = False, where: Where = DEFAULT_BROKER) -> None:
+def resume(queue: str, /, *, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         client.resume(queue)
     print(as_json({"queue": queue, "paused": False}) if json else f"Resumed queue {queue!r}.")

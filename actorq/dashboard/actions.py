@@ -3,16 +3,13 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
+from actorq.client.verbs import BulkVerb
 from actorq.dashboard.finding import FILTERS, filters_of
 from actorq.dashboard.visit import Visit
-from actorq.model.words import counted
+from actorq.model.words import PAST, counted
 from actorq.wire.addresses import DISPATCHER, SCHEDULER, TAGS, Address
 
-BulkVerb = Literal["kick", "cancel", "delete"]
-
-PAST = {"kick": "Kicked", "cancel": "Cancelled", "delete": "Deleted"}
 EFFECTS = {
     "kick": "Buried jobs go to the back of their queues, with all their attempts again.",
     "cancel": "Jobs that have not ended are stopped, even as they run, and are not retried. This cannot be undone.",
@@ -40,24 +37,14 @@ class Action:
         return f"{self.verb} {parameters or 'every job'}"
 
 
-async def pause_queue(visit: Visit) -> str:
-    await visit.client.pause(queue := visit.given("queue"))
-    return f"Paused {queue}. Its running jobs go on."
+def _simple(method: str, subject: str, outcome: str, page: str, *needs: Address) -> Action:
+    """One call of the client's `method` on a queue or a schedule, which asks no question first."""
 
+    async def do(visit: Visit) -> str:
+        await getattr(visit.client, method)(name := visit.given(subject))
+        return outcome.format(name)
 
-async def resume_queue(visit: Visit) -> str:
-    await visit.client.resume(queue := visit.given("queue"))
-    return f"Resumed {queue}."
-
-
-async def pause_schedule(visit: Visit) -> str:
-    await visit.client.pause_schedule(schedule := visit.given("schedule"))
-    return f"Paused {schedule}."
-
-
-async def resume_schedule(visit: Visit) -> str:
-    await visit.client.resume_schedule(schedule := visit.given("schedule"))
-    return f"Resumed {schedule}."
+    return Action(method.partition("_")[0], (subject,), do, page, needs=needs)
 
 
 async def kick_job(visit: Visit) -> str:
@@ -95,7 +82,7 @@ async def _to_all(verb: BulkVerb, visit: Visit, *, dry_run: bool) -> int:
 
 def _bulk(verb: BulkVerb, *needs: Address) -> Action:
     async def do(visit: Visit) -> str:
-        return f"{PAST[verb]} {counted(await _to_all(verb, visit, dry_run=False), 'job')}."
+        return f"{PAST[verb].capitalize()} {counted(await _to_all(verb, visit, dry_run=False), 'job')}."
 
     return Action(verb, FILTERS, do, "/jobs", FILTERS, needs, partial(_to_all, verb, dry_run=True))
 
@@ -104,10 +91,10 @@ def _bulk(verb: BulkVerb, *needs: Address) -> Action:
 _BOTH = (DISPATCHER, TAGS)
 
 ACTIONS = {
-    "pause-queue": Action("pause", ("queue",), pause_queue, "/queues", needs=_BOTH),
-    "resume-queue": Action("resume", ("queue",), resume_queue, "/queues", needs=_BOTH),
-    "pause-schedule": Action("pause", ("schedule",), pause_schedule, "/schedules", needs=(SCHEDULER,)),
-    "resume-schedule": Action("resume", ("schedule",), resume_schedule, "/schedules", needs=(SCHEDULER,)),
+    "pause-queue": _simple("pause", "queue", "Paused {}. Its running jobs go on.", "/queues", *_BOTH),
+    "resume-queue": _simple("resume", "queue", "Resumed {}.", "/queues", *_BOTH),
+    "pause-schedule": _simple("pause_schedule", "schedule", "Paused {}.", "/schedules", SCHEDULER),
+    "resume-schedule": _simple("resume_schedule", "schedule", "Resumed {}.", "/schedules", SCHEDULER),
     "kick-job": Action("kick", ("id",), kick_job, "/job", keeps=("id",)),
     "cancel-job": Action("cancel", ("id",), cancel_job, "/job", keeps=("id",), needs=_BOTH, count=count_job),
     "delete-job": Action("delete", ("id",), delete_job, "/jobs", count=count_job),

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from actorq.model.errors import ConfigError, MissingExtra
@@ -50,8 +50,3 @@ async def observing(role: str, listen: Listen | None, parts: Sequence[Subject]) 
                 from actorq.telemetry.probes import serving
             stack.enter_context(serving(*listen, process))
         yield
-
-
-async def observed(work: Callable[[], Awaitable[object]], role: str, listen: Listen | None, *parts: Subject) -> None:
-    async with observing(role, listen, parts):
-        await work()

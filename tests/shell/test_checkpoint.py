@@ -1,10 +1,12 @@
 """Stores that are lost, swapped, backed up and restored, under real actors."""
 
 import asyncio
+import json
 import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -46,8 +48,9 @@ def checkpoint(fleet, actor="dispatcher"):
 
 def follow_advice(fleet, refusal):
     [(program, *arguments)] = map(shlex.split, set(re.findall("`(.+?)`", refusal.stderr)))
-    adoption = fleet.cli(*arguments)
+    adoption = fleet.cli(*arguments, "--json")
     assert (refusal.returncode, program, adoption.returncode) == (1, "actorq", 0), adoption.stderr
+    assert any(json.loads(line)["adopted"] for line in adoption.stdout.splitlines())
 
 
 @pytest.mark.anyio
@@ -69,7 +72,8 @@ def test_a_restored_backup_is_refused_until_it_is_adopted(fleet, location, postg
         dump = ["--format=custom", "--schema=actorq_*", f"--file={backup}", location]
         subprocess.run([postgres_node.program("pg_dump"), *dump], check=True)
     else:
-        assert fleet.cli("store", "backup", "dispatcher", "--to", backup).returncode == 0
+        copied = json.loads(fleet.cli("store", "backup", "dispatcher", "--to", backup, "--json").stdout)
+        assert (copied["actor"], backup in Path(copied["backup"]).parents) == ("dispatcher", True)
     # Each is a commit, and together they are more than the dispatcher had made by the time of the backup.
     for key in range(2, 42):
         forgotten = fleet.await_state(work.enqueue_sync(key), "ready")
