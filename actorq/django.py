@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import os
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -33,7 +34,8 @@ class App(actorq.App):
         self.scope = self.scope or _Connections()
 
     def on_commit(self, action: Callable[[], object], using: str | None) -> None:
-        transaction.on_commit(action, using)
+        context = contextvars.copy_context()  # The trace and the hooks' variables may have changed by then.
+        transaction.on_commit(lambda: context.run(action), using)
 
 
 class _Connections:

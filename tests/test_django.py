@@ -34,7 +34,7 @@ def python(*arguments, env):
 
 
 def test_the_harness_works_in_djangos_own_test_cases(postgres):
-    assert "Ran 3 tests" in python(
+    assert "Ran 4 tests" in python(
         "manage.py", "test", "shop", "--top-level-directory=.", env=os.environ | site(postgres)
     )
 

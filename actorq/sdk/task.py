@@ -1,7 +1,6 @@
 """A registered function, and calls of it."""
 
 import contextlib
-import contextvars
 import functools
 import inspect
 from collections.abc import Callable, Coroutine, Iterable
@@ -150,8 +149,7 @@ class Call(Request[R_co]):
 
     def enqueue_on_commit(self, *, using: str | None = None) -> None:
         """With `actorq.django`: enqueue once the transaction on database `using` commits, or now if there is none."""
-        context = contextvars.copy_context()  # The trace and the hooks' variables may have changed by then.
-        self.definition.owner.on_commit(lambda: context.run(self.enqueue_sync), using)
+        self.definition.owner.on_commit(self.enqueue_sync, using)
 
     async def _enqueue(self) -> Job[R_co]:
         client = self.definition.owner.client()

@@ -67,6 +67,11 @@ class Graph(Generic[R_co]):
     def enqueue_sync(self, *, id: str | None = None) -> GraphJob[R_co]:
         return run_blocking(self._enqueue(id))
 
+    def enqueue_on_commit(self, *, id: str | None = None, using: str | None = None) -> None:
+        """With `actorq.django`: enqueue once the transaction on database `using` commits, or now if there is none."""
+        group = group_id(id)  # A bad id is refused now, while the transaction can still roll back.
+        self._nodes[0].call.definition.owner.on_commit(lambda: self.enqueue_sync(id=group), using)
+
     async def _enqueue(self, given_id: str | None) -> GraphJob[R_co]:
         with tracing.sending():
             return await self._send(given_id)

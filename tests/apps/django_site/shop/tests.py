@@ -6,7 +6,7 @@ from django.db import transaction
 from django.test import TestCase, TransactionTestCase
 from mysite.jobs import app
 
-from actorq import InvalidArguments
+from actorq import InvalidArguments, chain
 from actorq.testing import Harness
 from shop.models import Order
 from shop.tasks import bill, ship
@@ -51,3 +51,13 @@ class OnCommit(TransactionTestCase):
         ship.bind(4).enqueue_on_commit(using="default")
         jobs = [(job.args["order_id"], job.state) for job in harness.enqueued_sync()]
         assert jobs == [(1, "delayed"), (4, "ready")]
+
+    def test_so_is_a_workflow(self):
+        harness = self.enterContext(Harness(app))
+        with transaction.atomic():
+            chain(bill.bind(1), ship.bind(1)).enqueue_on_commit(id="kept")
+            with self.assertRaises(KeyError), transaction.atomic():
+                chain(bill.bind(2), ship.bind(2)).enqueue_on_commit()
+                raise KeyError
+            assert harness.enqueued_sync() == []
+        assert [(job.task, job.batch) for job in harness.enqueued_sync()] == [("bill", "kept"), ("ship", "kept")]
