@@ -9,10 +9,10 @@ import msgspec
 
 from actorq.client.bulk import Bulk, Calls
 from actorq.client.job import Job, SyncJob
-from actorq.client.portal import blocking
 from actorq.client.request import Request
 from actorq.client.sealing import Sealer
 from actorq.client.session import Session
+from actorq.client.twins import Blocking, twins
 from actorq.client.waiting import wait_for_end
 from actorq.model.envelope import Envelope
 from actorq.model.errors import BrokerError, ConfigError, EnqueueUnknown, JobNotFound
@@ -61,8 +61,8 @@ class BaseBatch(Generic[J]):
         watch, complaint = partial(self._completed, session), f"Batch {self.id} was not complete"
         return await wait_for_end(session, watch, timeout, complaint=complaint, actor="batches actor")
 
-    status_sync = blocking(_status)
-    wait_sync = blocking(_wait)
+    status, status_sync = twins(_status)
+    wait, wait_sync = twins(_wait)
 
     async def _ask(self, session: Session) -> BatchStatus:
         status: BatchStatus | None = await session.ask(
@@ -83,16 +83,12 @@ class BaseBatch(Generic[J]):
 
 class Batch(BaseBatch[Job[Any]]):
     _handle = Job
-    status = BaseBatch._status
-    wait = BaseBatch._wait
 
 
-class SyncBatch(BaseBatch[SyncJob]):
+class SyncBatch(BaseBatch[SyncJob], Blocking):
     """The handle that `SyncClient` gives, whose methods block."""
 
     _handle = SyncJob
-    status = blocking(BaseBatch._status)
-    wait = blocking(BaseBatch._wait)
 
 
 async def enqueue_batch(

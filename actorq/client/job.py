@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from actorq.client.portal import blocking, run_blocking
+from actorq.client.portal import run_blocking
 from actorq.client.session import Session
+from actorq.client.twins import Blocking, twins
 from actorq.client.waiting import wait_for_end
 from actorq.model.errors import JobFailed, JobNotFound
 from actorq.model.status import JobStatus
@@ -61,8 +62,8 @@ class BaseJob(Generic[R_co]):
             raise
         return await session.cancel("id", [record.status.id], wait=wait)
 
-    status_sync = blocking(_status)
-    cancel_sync = blocking(_cancel)
+    status, status_sync = twins(_status)
+    cancel, cancel_sync = twins(_cancel)
 
     def result_sync(self, timeout: Duration | None = None) -> R_co:
         return run_blocking(self._result(timeout))
@@ -71,19 +72,14 @@ class BaseJob(Generic[R_co]):
 class Job(BaseJob[R_co]):
     __slots__ = ()
 
-    status = BaseJob._status
-    cancel = BaseJob._cancel
-
     async def result(self, timeout: Duration | None = None) -> R_co:
         """Wait for what the task returned. Raises JobFailed if the job ends any other way, or ResultTimeout."""
         return await self._result(timeout)
 
 
-class SyncJob(BaseJob[Any]):
+class SyncJob(BaseJob[Any], Blocking):
     """The handle that `SyncClient` gives, whose methods block."""
 
     __slots__ = ()
 
-    status = blocking(BaseJob._status)
-    cancel = blocking(BaseJob._cancel)
     result = BaseJob.result_sync

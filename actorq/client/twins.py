@@ -1,4 +1,4 @@
-"""Makes a client's methods, awaited and blocking, from coroutine functions that are written once."""
+"""Makes the methods of clients and handles, awaited and blocking, from coroutine functions that are written once."""
 
 import functools
 from collections.abc import Callable, Coroutine
@@ -15,6 +15,8 @@ Work = Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]
 
 class Blocking:
     """In a class with this base, `name` is the inherited `name_sync`, unless the class defines it."""
+
+    __slots__ = ()
 
     def __init_subclass__(cls) -> None:
         if Blocking in cls.__bases__:

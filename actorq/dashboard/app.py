@@ -12,6 +12,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 from actorq.client.client import Client
+from actorq.client.portal import blocking
 from actorq.dashboard import probes
 from actorq.dashboard.access import SAFE_HEADERS, Access, Identify
 from actorq.dashboard.actions import ACTIONS, Action
@@ -66,8 +67,10 @@ class Dashboard:
 
     async def close(self) -> None:
         """Stop sampling for the charts, and disconnect."""
-        await self._history.stop()
+        self._history.stop()
         await self._client.close()
+
+    close_sync = blocking(close)
 
     def _guarded(self, path: str, answer: Callable[[Visit], Awaitable[Response]], method: str = "GET") -> Route:
         async def endpoint(request: Request) -> Response:

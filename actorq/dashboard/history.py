@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import time
-from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future
 from typing import NamedTuple
 
 from actorq.client.client import Client
-from actorq.model.errors import ActorqError
+from actorq.client.looking import list_queues
+from actorq.client.session import Session
+from actorq.model.errors import ActorqError, ConfigError
 from actorq.model.status import STATES, QueueStats, State
 from actorq.wire.addresses import DISPATCHER
 
@@ -27,24 +29,27 @@ def totals(queues: Iterable[QueueStats]) -> dict[State, int]:
 
 
 class History:
+    """It samples in the client's portal, so any thread can stop it. `samples` is replaced, and never changed."""
+
     def __init__(self, client: Client) -> None:
-        self.samples: deque[Sample] = deque(maxlen=int(LONGEST / INTERVAL))
+        self.samples: tuple[Sample, ...] = ()
         self._client = client
-        self._sampling: asyncio.Task[None] | None = None
+        self._sampling: Future[None] | None = None
 
     def keep(self) -> None:
         if self._sampling is None or self._sampling.done():
-            self._sampling = asyncio.create_task(self._sample())
+            with contextlib.suppress(ConfigError):  # The pages tell of a bad URL.
+                session = self._client.session()
+                self._sampling = session.portal.start(self._sample(session))
 
-    async def stop(self) -> None:
+    def stop(self) -> None:
         if self._sampling is not None:
             self._sampling.cancel()
-            await asyncio.wait([self._sampling])
 
-    async def _sample(self) -> None:
+    async def _sample(self, session: Session) -> None:
         while True:
             with contextlib.suppress(ActorqError):  # An outage leaves a gap.
-                if any(each.ok and each.name == DISPATCHER.name for each in await self._client.health()):
-                    queues = await self._client.list_queues()
-                    self.samples.append(Sample(time.time(), totals(queue.stats for queue in queues)))
+                if (await session.link.dialer.depth(DISPATCHER)).consumers:  # Or questions would pile up.
+                    counts = totals(queue.stats for queue in await list_queues(session))
+                    self.samples = (*self.samples, Sample(time.time(), counts))[-int(LONGEST / INTERVAL) :]
             await asyncio.sleep(INTERVAL)

@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Coroutine, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import msgspec
@@ -10,10 +10,12 @@ from sqlalchemy import Connection, MetaData
 
 from actorq.client.client import BaseClient
 from actorq.client.job import Job
+from actorq.client.portal import complete
 from actorq.client.request import Request
 from actorq.model.errors import ConfigError
 from actorq.outbox.entries import Entries
 from actorq.outbox.table import DEFAULT_TABLE, outbox_table
+from actorq.sdk.hooks import resolved
 from actorq.sdk.task import Call
 from actorq.wire.codec import encode
 
@@ -58,9 +60,7 @@ class Outbox:
 
     def stage_sync(self, transaction: Blocking, call: Request[R]) -> Job[R]:
         _check(transaction, "stage", awaited=False)
-        row = self._row(call, self.client.settings.namespace)
-        transaction.execute(self._insert, row)
-        return self._job(call, row)
+        return complete(self._stage(transaction, call))
 
     def stage_many(self, transaction: Awaited, calls: Iterable[Request[Any]]) -> Coroutine[Any, Any, int]:
         """Add any number of calls, in order and in bounded memory. Gives how many there were."""
@@ -69,39 +69,27 @@ class Outbox:
 
     def stage_many_sync(self, transaction: Blocking, calls: Iterable[Request[Any]]) -> int:
         _check(transaction, "stage_many", awaited=False)
-        count = 0
-        for rows in self._pages(calls):
-            transaction.execute(self._insert, rows)
-            count += len(rows)
-        return count
+        return complete(self._stage_many(transaction, calls))
 
-    async def _stage(self, transaction: Awaited, call: Request[R]) -> Job[R]:
+    async def _stage(self, transaction: "Awaited | Blocking", call: Request[R]) -> Job[R]:
         row = self._row(call, self.client.settings.namespace)
-        await transaction.execute(self._insert, row)
-        return self._job(call, row)
+        await resolved(transaction.execute(self._insert, row))
+        read_result = call.definition.schema.read_result if isinstance(call, Call) else msgspec.json.decode
+        return Job(row["job_id"], self.client.session, read_result)
 
-    async def _stage_many(self, transaction: Awaited, calls: Iterable[Request[Any]]) -> int:
-        count = 0
-        for rows in self._pages(calls):
-            await transaction.execute(self._insert, rows)
-            count += len(rows)
-        return count
-
-    def _pages(self, calls: Iterable[Request[Any]]) -> Iterator[list[Row]]:
-        namespace = self.client.settings.namespace
+    async def _stage_many(self, transaction: "Awaited | Blocking", calls: Iterable[Request[Any]]) -> int:
+        count, namespace = 0, self.client.settings.namespace
         rows = (self._row(call, namespace) for call in calls)
         while page := list(itertools.islice(rows, ROWS_AT_ONCE)):
-            yield page
+            await resolved(transaction.execute(self._insert, page))
+            count += len(page)
+        return count
 
     def _row(self, call: Request[Any], namespace: str) -> Row:
         if not isinstance(call, Request):
             raise ConfigError(f"Expected a call made with bind(...), not {type(call).__name__}.")
         job = self.client.seal(call)
         return {"namespace": namespace, "job_id": job.id, "message": encode(job), "staged_at": job.enqueued_at}
-
-    def _job(self, call: Request[R], row: Row) -> Job[R]:
-        read_result = call.definition.schema.read_result if isinstance(call, Call) else msgspec.json.decode
-        return Job(row["job_id"], self.client.session, read_result)
 
 
 def _check(transaction: object, method: str, *, awaited: bool) -> None:

@@ -59,6 +59,9 @@ class Script(Struct, frozen=True):
             raise
         return mask_value(result, secrets) if secrets else result
 
+    def run_sync(self, parameters: Parameters | None = None) -> Any:
+        return asyncio.run(self.run(parameters))
+
     async def _run_until_deadline(self, parameters: Parameters) -> Any:
         deadline = self.header.deadline
         if deadline is None:

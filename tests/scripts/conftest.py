@@ -1,4 +1,3 @@
-import asyncio
 import os
 import shutil
 
@@ -30,4 +29,4 @@ def load(tmp_path):
 
 @pytest.fixture
 def run(load):
-    return lambda name, text, /, *engines, **parameters: asyncio.run(load(name, text, *engines).run(parameters))
+    return lambda name, text, /, *engines, **parameters: load(name, text, *engines).run_sync(parameters)
