@@ -16,3 +16,10 @@ sales = Table(
     Column("user_id", Integer, nullable=False, index=True),
     Column("cents", Integer, nullable=False),
 )
+
+best_customers = Table(
+    "best_customers",
+    metadata,
+    Column("user_id", Integer, primary_key=True, autoincrement=False),
+    Column("cents", Integer, nullable=False),
+)
