@@ -16,7 +16,7 @@ from actorq.resque.settings import DEFAULT_CONNECTIONS, DEFAULT_NAMESPACE, Redis
 
 
 class Resque:
-    """Connects on first use. Safe across threads and `fork`.
+    """Connects on first use. Safe across threads and `fork`. `redis` is its pooled client, for commands of your own.
 
     Set `big_integers` if the workers read integers past 2**53 exactly: Ruby does, and goworker with `UseNumber`.
     """
@@ -35,18 +35,18 @@ class Resque:
             url, namespace=namespace, connections=connections, tls_cert=tls_cert, insecure_tls=insecure_tls
         )
         self._big_integers = big_integers
-        self._redis: redis.Redis = self.settings.open(redis)
+        self.redis: redis.Redis = self.settings.open(redis)
 
     def enqueue_sync(self, queue: str, class_name: str, /, *args: Any) -> None:
         """Append a job to `queue`. Returns once Redis has it."""
         payload = self._write(class_name, args)
         key = self.settings.key("queue", check_name("queue name", queue))
         try:
-            self._redis.sadd(self.settings.key("queues"), queue)
+            self.redis.sadd(self.settings.key("queues"), queue)
         except redis.RedisError as error:
             raise EnqueueRefused(f"Not enqueued. {self._explain(error)}") from None
         try:
-            self._redis.rpush(key, payload)
+            self.redis.rpush(key, payload)
         except redis.ResponseError as error:
             raise EnqueueRefused(f"Not enqueued. {self._explain(error)}") from None
         except redis.RedisError as error:
@@ -60,7 +60,7 @@ class Resque:
 
     def close(self) -> None:
         """Disconnect. Harmless to repeat; the next use connects again."""
-        self._redis.close()
+        self.redis.close()
 
     def __enter__(self) -> Self:
         return self

@@ -137,6 +137,14 @@ def test_a_delay_about_doubles_the_last_within_its_bounds_even_after_a_kick(harn
     assert low - 0.01 <= status(job).due_at.timestamp() - harness.world.broker.now() <= high + 0.01
 
 
+def test_the_bounds_of_a_delay_can_be_chosen_for_each_call(harness):
+    job = app.put_sync("q", "body")
+    for expected in (20, 25):
+        app.delay_sync(app.take_sync("q").id, shortest=20, longest=25)
+        assert status(job).due_at.timestamp() - harness.world.broker.now() == pytest.approx(expected, abs=0.01)
+        harness.advance_sync(expected + 0.1)
+
+
 def test_kickall_takes_the_buried_jobs_of_one_queue_and_no_delayed_ones():
     app.bury_sync(app.put_sync("q", 1), app.put_sync("q", 2), app.put_sync("other", 3))
     app.put_sync("q", 4, delay=60)

@@ -25,6 +25,14 @@ async def test_a_node_resque_worker_finds_the_queue_and_runs_what_python_enqueue
     assert space.peer("work", {"kind": "Resize", "count": 2}) == [[7, "små"], [{"ids": [2**53]}, None]]
 
 
+def test_its_connections_can_be_borrowed_and_closing_is_safe_to_repeat(space, resque):
+    for count in (1, 2):
+        resque.enqueue_sync("images", "Resize")
+        assert resque.redis.llen(f"{space.prefix}queue:images") == count
+        resque.close()
+        resque.close()
+
+
 @pytest.mark.parametrize("number", [2**53 + 1, -(2**63), 2**70])
 def test_an_integer_that_a_worker_might_round_is_sent_only_on_request(space, resque, number):
     with pytest.raises(InvalidArguments, match="big_integers"):

@@ -118,6 +118,17 @@ def test_callbacks_hear_of_each_start_and_each_outcome(app, harness):
     ]
 
 
+def test_a_callback_is_told_the_job_and_when_and_how_long_its_attempt_ran(app, harness):
+    heard = []
+    app.on("done")(heard.append)
+    job = app.task(lambda: harness.advance_sync(3), name="slow").options(meta={"machine_id": 7}).enqueue_sync()
+    harness.advance_sync(10)
+    harness.drain_sync()
+    [event] = heard
+    assert (event.job.id, event.job.task, event.job.meta) == (job.id, "slow", {"machine_id": 7})
+    assert (event.job.started_at - event.job.enqueued_at.timestamp(), event.duration) == pytest.approx((10, 3), abs=0.1)
+
+
 @pytest.mark.parametrize("error", [KeyError, SystemExit, asyncio.CancelledError])
 def test_a_callback_that_fails_is_logged_and_changes_nothing(app, harness, caplog, error):
     @app.on("start", "done")

@@ -11,6 +11,7 @@ import pytest
 
 from actorq import App, ConfigError, InvalidArguments
 from actorq.sdk.schema import InvalidResult, Schema
+from actorq.testing import Harness
 
 SECRET = "hunter2"
 NOON = datetime(2030, 1, 1, 12, 0, 0, 1, tzinfo=UTC)
@@ -121,3 +122,20 @@ def test_the_deepest_value_that_is_accepted_can_be_read_further_down_a_stack():
         return read(frames - 1) if frames else schema.read_arguments(deepest)
 
     assert list(read(100)) == ["value"]
+
+
+def test_an_app_sets_the_size_of_arguments_and_results_and_extra_keywords_are_typed():
+    app = App(max_bytes=2000)
+
+    @app.task
+    def repeat(text: str, **times: int) -> str:
+        return text * sum(times.values())
+
+    with Harness(app) as harness:
+        for text, times in [("x" * 2000, 1), ("x", "twice")]:
+            with pytest.raises(InvalidArguments):
+                repeat.enqueue_sync(text, a=times)
+        fits, too_large = repeat.enqueue_sync("x", a=1, b=2), repeat.enqueue_sync("x", a=2000)
+        harness.drain_sync(raise_errors=False)
+        assert fits.result_sync() == "xxx"
+        assert "over the limit" in too_large.status_sync().explanation

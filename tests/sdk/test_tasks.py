@@ -85,6 +85,8 @@ async def main() -> None:
     assert_type(await add(1), int)
     assert_type(await greet.options(delay=1).enqueue("a"), Job[str])
     assert_type(await app.enqueue_many(add.bind(n) for n in range(3)), int)
+    assert_type(await app.cancel_tag("a", wait=True), int)
+    await app.cancel_tag(1)  # type: ignore[arg-type]
     await add.enqueue("one")  # type: ignore[arg-type]
     await add.enqueue()  # type: ignore[call-arg]
     add.options(dealy=1)  # type: ignore[call-arg]
@@ -93,6 +95,7 @@ assert_type(greet("a"), str)
 assert_type(greet.enqueue_sync("a").result_sync(), str)
 assert_type(greet.enqueue_sync("a").status_sync(), JobStatus)
 assert_type(app.enqueue_many_sync([greet.bind("a")]), int)
+assert_type(app.count_tag_sync("a"), int)
 assert_type(SyncClient().stats(), dict[str, QueueStats])
 assert_type(SyncClient().enqueue("greet").status(), JobStatus)
 greet.enqueue_sync(1)  # type: ignore[arg-type]
