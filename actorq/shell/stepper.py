@@ -21,7 +21,6 @@ from actorq.wire.messages import Message, Ping, Unreadable
 from actorq.wire.step import Actor
 
 TIMERS_PER_STEP = 2000
-NOTHING_IN_FLIGHT: Mapping[Address, int] = {}
 
 log = logging.getLogger("actorq")
 
@@ -49,10 +48,6 @@ class Stepper:
         # The numbers of outgoing rows that were passed over, because their address had no room.
         self._held: dict[Address, deque[int]] = {}
 
-    @property
-    def has_outgoing(self) -> bool:
-        return self.can_hand_out(1, NOTHING_IN_FLIGHT)
-
     def can_hand_out(self, limit: int, in_flight: Mapping[Address, int]) -> bool:
         return self._looked_at < self._last_outgoing or any(in_flight.get(each, 0) < limit for each in self._held)
 
@@ -70,7 +65,7 @@ class Stepper:
             tracing.record_deeds(self._actor.name, effects.deeds, began_ns)
         return answers
 
-    def take_outgoing(self, limit: int, in_flight: Mapping[Address, int] = NOTHING_IN_FLIGHT) -> list[Outgoing]:
+    def take_outgoing(self, limit: int, in_flight: Mapping[Address, int]) -> list[Outgoing]:
         """The next mail for each address, up to `limit` rows in flight there, so that a stuck one holds up no other."""
         busy = Counter(in_flight)
         released = [number for address, held in self._held.items() for number in islice(held, limit - busy[address])]
@@ -119,7 +114,7 @@ class Stepper:
         store = self._store
         with store.transaction():
             leader = self._check_epoch()
-            last_outgoing, next_timer = self._last_outgoing, self.next_timer
+            last_outgoing = self._last_outgoing
             effects = Effects(now, store, self._actor.mailbox, leader)
             for number in confirmed:
                 store.rows(OUTBOX).delete(number)
@@ -131,8 +126,8 @@ class Stepper:
             leader.commits += 1
             store.rows(LEADER).put(leader)
             self._save_timers(effects.timers)
-            if timers or effects.timers:
-                next_timer = self._earliest_timer()
+            next_timer = self._earliest_timer() if timers else self.next_timer
+            next_timer = min([next_timer, *(timer.at for timer in effects.timers.values())])
             for (address, spread), encoded in effects.mail.items():
                 last_outgoing += 1
                 store.rows(OUTBOX).put(Outgoing(last_outgoing, address, encoded, spread))

@@ -25,7 +25,7 @@ def test_an_old_leader_can_neither_commit_nor_publish(driver):
     with pytest.raises(Deposed):
         old.step([Chore("after")], [], START)
     with pytest.raises(Deposed):
-        old.take_outgoing(10)
+        old.take_outgoing(10, {})
 
     driver.step()
     assert sent(driver) == ["before"]

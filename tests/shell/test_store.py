@@ -148,7 +148,7 @@ def test_a_commit_that_took_effect_but_seemed_to_fail_loses_no_mail_and_no_timer
         stepper.step([Chore("first"), Ticket("later", 1, START + 5)], [], START)
     stepper.step([Chore("second")], [], START)
 
-    assert [row.number for row in stepper.take_outgoing(10)] == [1, 2]
+    assert [row.number for row in stepper.take_outgoing(10, {})] == [1, 2]
     assert (stepper.next_timer, stepper.checkpoint.commits) == (START + 5, 2)
 
 
@@ -165,7 +165,7 @@ def test_a_new_leader_does_not_wait_for_one_that_froze_in_a_transaction(open_sto
     with pytest.raises(Deposed):
         old.step([Chore("old")], [], START)
     new.step([Chore("new")], [], START)
-    assert (len(new.take_outgoing(10)), timer_keys(frozen)) == (1, [])
+    assert (len(new.take_outgoing(10, {})), timer_keys(frozen)) == (1, [])
 
 
 @on_postgres

@@ -28,8 +28,8 @@ class Driver:
         confirmed, self._confirmed = self._confirmed, []
         for encoded in self.stepper.step(list(messages), confirmed, self.now).values():
             self.answers |= {answer.ref: answer.value for answer in map(decode_message, encoded)}
-        while self.stepper.has_outgoing:
-            for row in self.stepper.take_outgoing(100):
+        while self.stepper.can_hand_out(1, {}):
+            for row in self.stepper.take_outgoing(100, {}):
                 self.mail[row.address] += map(decode_message, row.messages)
                 self._confirmed.append(row.number)
 
