@@ -17,14 +17,14 @@ Place = Literal["loop", "thread", "child"]
 
 
 class Parcel(Struct, eq=False):
-    """A delivery that is not settled. `uncovered` counts its turns that no confirmed report speaks for."""
+    """A delivery that is not settled. `unreported` counts its turns that no confirmed report speaks for."""
 
     connection: Connection
     tag: int
     queue: str
     received_at: float
     turns: list["Held"]
-    uncovered: int = 0
+    unreported: int = 0
 
 
 class Held(Attempt, kw_only=True, gc=False):
@@ -37,7 +37,7 @@ class Held(Attempt, kw_only=True, gc=False):
     routine: Routine | None = None
     place: Place = "loop"
     received_at: float = 0.0
-    # Until a confirmed report covers this turn.
+    # Until a confirmed report speaks for this turn.
     parcel: Parcel | None = None
     repeat: bool = False
     must_claim: bool = False

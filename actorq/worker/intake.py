@@ -13,7 +13,8 @@ from actorq.wire.codec import job_of, unpack
 from actorq.wire.messages import Message, Turn, Unreadable
 from actorq.worker.held import Held, Parcel
 from actorq.worker.lines import Line, Lines
-from actorq.worker.report import Reporter, Signal
+from actorq.worker.nudge import Nudge
+from actorq.worker.report import Reporter
 from actorq.worker.routine import Routine
 from actorq.worker.settle import Deliveries
 from actorq.worker.window import Demand, next_window
@@ -37,7 +38,7 @@ class Intake:
     def __init__(
         self, routines: dict[str, Routine], link: Link, lines: Lines, deliveries: Deliveries, reporter: Reporter
     ) -> None:
-        self.changed = Signal()
+        self.changed = Nudge()
         self.on_work: Callable[[], None] = lambda: None
         self.on_guarded: Callable[[Held], None] = lambda held: None
         self.free_slots: Callable[[], bool] = lambda: False
@@ -185,9 +186,9 @@ class Intake:
                 fresh.append(held)
                 if held.guarded:
                     self.on_guarded(held)
-        parcel.uncovered = len(parcel.turns)
+        parcel.unreported = len(parcel.turns)
         if unreadable or not parcel.turns:
-            parcel.uncovered += 1
+            parcel.unreported += 1
             task = asyncio.create_task(self._set_aside(parcel, unreadable))
             self._setting_aside.add(task)
             task.add_done_callback(self._setting_aside.discard)
@@ -195,8 +196,8 @@ class Intake:
 
     async def _set_aside(self, parcel: Parcel, unreadable: list[Message]) -> None:
         await self._link.send(DISPATCHER, *unreadable)
-        parcel.uncovered -= 1
-        if not parcel.uncovered:
+        parcel.unreported -= 1
+        if not parcel.unreported:
             await self._deliveries.ack([parcel])
 
     def _let_go(self) -> None:

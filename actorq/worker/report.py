@@ -13,6 +13,7 @@ from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import encode
 from actorq.wire.messages import Verdict
 from actorq.worker.held import Held
+from actorq.worker.nudge import Nudge
 from actorq.worker.settle import Deliveries
 from actorq.worker.verdict import Judge
 
@@ -20,25 +21,6 @@ from actorq.worker.verdict import Judge
 STREAM_INTERVAL = 0.02
 # Others may be waiting for what a guarded turn holds, so it takes this many of those to make a stream.
 STREAM_ENTRIES = 8
-
-
-class Signal:
-    """An asyncio event that any thread can set. Setting it again before it is seen costs next to nothing."""
-
-    def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._event = asyncio.Event()
-        self._pending = False
-
-    def set(self) -> None:
-        if not self._pending:
-            self._pending = True
-            self._loop.call_soon_threadsafe(self._event.set)
-
-    async def wait(self) -> None:
-        await self._event.wait()
-        self._event.clear()
-        self._pending = False
 
 
 class Entry(Struct, gc=False):
@@ -60,7 +42,7 @@ class Reporter:
         self._judge = judge
         self._pacer = Pacer(link)
         self._entries: deque[Entry] = deque()
-        self._signal = Signal()
+        self._nudge = Nudge()
         self._quiet = asyncio.Event()
         self._quiet.set()
 
@@ -74,7 +56,7 @@ class Reporter:
         if verdict is None:
             self.forget(held)  # At once, or a copy that arrives meanwhile would count on this one to run.
         self._entries.append(Entry(held, b"" if verdict is None else encode(verdict), True))
-        self._signal.set()
+        self._nudge.set()
 
     def hand_back(self, held: Held) -> None:
         self.finish(held, self._judge.other(held, "returned", self._link.now()))
@@ -85,7 +67,7 @@ class Reporter:
         held.reported_at, held.reported_progress = time.monotonic(), held.progress_made
         lease = self._judge.lease(held, started_at, with_job=held.parcel is not None)
         self._entries.append(Entry(held, encode(lease), False))
-        self._signal.set()
+        self._nudge.set()
 
     async def flush(self) -> None:
         while not self.is_quiet:
@@ -95,7 +77,7 @@ class Reporter:
     async def run(self) -> NoReturn:
         try:
             while True:
-                await self._signal.wait()
+                await self._nudge.wait()
                 self._quiet.clear()
                 began, entries = time.monotonic(), [self._entries.popleft() for _ in range(len(self._entries))]
                 await self._report(entries)
@@ -123,4 +105,4 @@ class Reporter:
         # The confirm comes before the ack: a crash in between repeats a job instead of losing it.
         await confirmed(posts)
         await self._pacer.pace(len(encoded))
-        await self._deliveries.cover([each.held for each in entries])
+        await self._deliveries.reported([each.held for each in entries])

@@ -19,14 +19,14 @@ class Deliveries:
         self.parcels[parcel] = None
         self.open[parcel.queue] += 1
 
-    async def cover(self, turns: Iterable[Held]) -> None:
+    async def reported(self, turns: Iterable[Held]) -> None:
         """The broker has confirmed a report on each of these. Ack the parcels that this completes."""
         complete = []
         for held in turns:
             parcel, held.parcel = held.parcel, None
             if parcel is not None:
-                parcel.uncovered -= 1
-                if not parcel.uncovered:
+                parcel.unreported -= 1
+                if not parcel.unreported:
                     complete.append(parcel)
         await self.ack(complete)
 
