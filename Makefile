@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench clean
+.PHONY: demo test check bench chaos soak clean
 
 demo: .venv/installed
 	$(BIN)/python -m devkit.demo
@@ -17,6 +17,12 @@ check: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/installed
+	$(BIN)/python -m chaos $(ARGS)
+
+soak: .venv/installed
+	$(BIN)/python -m chaos.soak $(ARGS)
 
 clean:
 	rm -rf .venv .cache

@@ -64,6 +64,15 @@ class RabbitNode:
             raise ValueError("This node has no TLS listener. Pass tls=TlsFiles(...).")
         return f"amqps://guest:guest@{LOOPBACK}:{self._tls_port}/"
 
+    @property
+    def pid(self) -> int:
+        assert self._server
+        return self._server.popen.pid
+
+    @property
+    def data(self) -> Path:
+        return self._workspace.folder / "data"
+
     def __enter__(self) -> Self:
         self._prepare()
         try:
@@ -127,7 +136,7 @@ class RabbitNode:
     def _queues_are_saved(self) -> bool:
         # RabbitMQ saves its index of quorum queues on a 500 ms timer. A lone node that is killed
         # before then comes back with the new queue still declared, but refusing every publish.
-        queues = self._workspace.folder.glob("data/*/quorum/*/*/config")
+        queues = self.data.glob("*/quorum/*/*/config")
         try:
             return all(time.time() - queue.stat().st_mtime > 1.5 for queue in queues)
         except FileNotFoundError:  # A queue was deleted as we looked.
@@ -172,7 +181,7 @@ class RabbitNode:
             "RABBITMQ_CONF_ENV_FILE": str(folder / "rabbitmq-env.conf"),
             "RABBITMQ_CONFIG_FILE": str(folder / "rabbitmq.conf"),
             "RABBITMQ_ENABLED_PLUGINS_FILE": str(folder / "enabled_plugins"),
-            "RABBITMQ_MNESIA_BASE": str(folder / "data"),
+            "RABBITMQ_MNESIA_BASE": str(self.data),
             "RABBITMQ_LOG_BASE": str(folder),
             "RABBITMQ_LOGS": "-",
             # The start script then becomes the server instead of its parent, so signals reach it.

@@ -15,10 +15,10 @@ from actorq.link.link import Link
 from actorq.wire.addresses import ACTORS, DEAD_LETTERS, DISPATCHER, work_queue
 from devkit.postgres import PostgresNode
 from devkit.rabbitmq import RabbitCluster, RabbitNode, TlsFiles
+from devkit.relay import Relay
 from devkit.waiting import run_blocking, wait_until
 from tests.apps import limited, steady
 from tests.support.fleet import Fleet
-from tests.support.relay import Relay
 
 NAMES = [actor.name for actor in ACTORS]
 LIMITED, STEADY = "tests.apps.limited:app", "tests.apps.steady:app"

@@ -5,9 +5,9 @@ import socket
 
 from actorq.dashboard.pages import PAGES
 from devkit.ports import LOOPBACK, free_port
+from devkit.relay import Relay
 from devkit.waiting import wait_until
 from tests.dashboard.site import Site
-from tests.support.relay import Relay
 
 MENU = [path for path, page in PAGES.items() if not page.parent]
 

@@ -9,10 +9,10 @@ import pytest
 
 from actorq.resque.lots import job_id
 from devkit.redis import RedisNode
+from devkit.relay import Relay
 from devkit.waiting import wait_until
 from tests.resque.conftest import APP, Space
 from tests.support.fleet import Fleet
-from tests.support.relay import Relay
 
 
 @pytest.fixture(scope="module")

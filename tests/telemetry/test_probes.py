@@ -7,10 +7,10 @@ from actorq.outbox import Outbox
 from actorq.outbox.database import open_engine
 from actorq.telemetry.observe import Listen
 from devkit.redis import RedisNode
+from devkit.relay import Relay
 from tests.apps.arithmetic import add, app
 from tests.apps.flows import app as flows
 from tests.apps.flows import member
-from tests.support.relay import Relay
 from tests.telemetry.probing import Probe
 
 APP = "tests.apps.arithmetic:app"

@@ -12,11 +12,11 @@ import pytest
 
 from actorq import ActorUnavailable, JobFailed
 from devkit.rabbitmq import RabbitNode
+from devkit.relay import Relay
 from devkit.waiting import run_blocking
 from tests.apps import accounts
 from tests.apps.accounts import app
 from tests.support.fleet import Fleet
-from tests.support.relay import Relay
 
 APP = "tests.apps.accounts:app"
 

@@ -5,9 +5,9 @@ import aio_pika
 import pytest
 from pamqp.header import ContentHeader
 
+from devkit.relay import Relay
 from tests.apps import chores
 from tests.support.queues import on_work_queue
-from tests.support.relay import Relay
 
 
 def publish(fleet, body, **properties):

@@ -1,0 +1,89 @@
+"""The command line: `python -m chaos`."""
+
+import argparse
+import contextlib
+import random
+import sys
+from pathlib import Path
+
+from chaos import records, trial
+from chaos.evidence import Evidence
+from chaos.load import Volume
+from chaos.plan import DECK, plan
+from chaos.plants import PLANTS
+from chaos.rig import Rig
+from chaos.verdict import judge, report
+from devkit.postgres import PostgresNode
+from devkit.programs import InstallError
+from devkit.rabbitmq import RabbitNode
+from devkit.workspace import ProcessError
+
+# About what a round takes beyond its pause and its outage.
+RECOVERY = 3.0
+
+
+def main() -> int:
+    options = _parse()
+    if options.judge:
+        return int(not _judge(options.judge))
+    seed = random.randrange(10**6) if options.seed is None else options.seed
+    print(f"Seed {seed}, RabbitMQ {options.rabbitmq}, {options.store}.", flush=True)
+    with contextlib.ExitStack() as stack:
+        broker = stack.enter_context(RabbitNode(options.rabbitmq))
+        postgres = stack.enter_context(PostgresNode()) if options.store == "postgresql" else None
+        rig = Rig(broker, postgres, options.plant)
+        return rig.examine(lambda rig: _try_faults(rig, seed, options.faults, options.jobs), options.keep)
+
+
+def _try_faults(rig: Rig, seed: int, faults: int, jobs: int) -> bool:
+    rounds = plan(seed, faults)
+    seconds = sum(pause + max(blow.seconds for blow in blows) + RECOVERY for pause, blows in rounds)
+    with rig.running(Volume(seed, jobs / max(seconds, 30), jobs)):
+        trial.play(rig, rounds)
+        trial.finish(rig)
+    return _judge(rig.workspace.folder)
+
+
+def _judge(folder: Path) -> bool:
+    seen = Evidence(records.read(folder / "records"))
+    verdicts = judge(seen)
+    print(report(seen, verdicts))
+    return not any(verdict.breaches for verdict in verdicts)
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m chaos",
+        description="Check actorq's promises under faults, on servers that this starts itself.",
+        epilog="Exits with 1 if a promise was broken. The report goes to stdout, and progress to stderr.",
+    )
+    add = parser.add_argument
+    add("--seed", type=int, metavar="N", help="fixes the faults and the load, but not their timing (default: random)")
+    add("--jobs", type=_count, default=50_000, metavar="N", help="at least this many (default: %(default)s)")
+    add("--faults", type=_count, default=len(DECK), metavar="N", help="(default: %(default)s, which is each once)")
+    add("--rabbitmq", default="4.2", metavar="VERSION", help="such as 3.13 (default: %(default)s)")
+    add("--store", choices=["sqlite", "postgresql"], default="sqlite", help="(default: %(default)s)")
+    add("--plant", choices=PLANTS, action="append", default=[], help="patch in a bug, to see it caught")
+    add("--keep", type=Path, metavar="DIR", help="save the records and logs, as is done after a breach")
+    add("--judge", type=Path, metavar="DIR", help="only judge the saved records of an earlier run")
+    options = parser.parse_args()
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} exists. Give --keep a new folder")
+    if options.judge and not (options.judge / "records").is_dir():
+        parser.error(f"{options.judge} has no records. Give --judge the folder that a run saved")
+    return options
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (InstallError, ProcessError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
