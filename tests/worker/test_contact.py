@@ -4,9 +4,9 @@ import pytest
 
 from actorq.worker.board import Board
 from actorq.worker.contact import Contact
+from devkit.relay import Relay
 from devkit.waiting import wait_until
 from tests.apps import accounts
-from tests.support.relay import Relay
 
 
 @pytest.mark.parametrize(
