@@ -9,9 +9,10 @@ from actorq.broker.urls import parse_urls
 from actorq.link.topology import Topology
 from actorq.wire.addresses import (
     ACTORS,
-    CHECKPOINTS,
     DEAD_LETTERS,
+    FEED_STATE,
     IDLE_WORKERS,
+    Address,
     feed_topic,
     raw_queue,
     rung,
@@ -24,9 +25,10 @@ async def remove_namespace(url: str, namespace: str, queues: Iterable[str]) -> N
     queues = list(queues)
     topology, endpoint = Topology(namespace), parse_urls(url)[0]
     rungs = [rung(2**power) for power in range(TOP_RUNG.bit_length())]
+    checkpoints = [*(Address("checkpoint", actor.name) for actor in ACTORS), FEED_STATE]
     async with await aio_pika.connect(endpoint.url, ssl_context=endpoint.tls, timeout=5) as connection:
         channel = await connection.channel()
-        for address in (*map(work_queue, queues), *map(raw_queue, queues), *rungs, *ACTORS, *CHECKPOINTS, DEAD_LETTERS):
+        for address in (*map(work_queue, queues), *map(raw_queue, queues), *rungs, *ACTORS, *checkpoints, DEAD_LETTERS):
             await channel.queue_delete(topology.name(address))
         for exchange in (topology.json_exchange, *map(topology.name, (IDLE_WORKERS, *map(feed_topic, ACTORS)))):
             await channel.exchange_delete(exchange)

@@ -36,6 +36,8 @@ def without_passwords(text: str) -> str:
 
 
 def _parse(url: str) -> Endpoint:
+    if not url.isprintable():
+        raise ConfigError("The broker URL has a character that is not printable text. Retype it, or %-encode it.")
     # No error quotes the URL: when it is malformed, any part of it might be the password.
     try:
         parts = urlsplit(url)

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from msgspec import Struct
 
 from actorq.model.errors import ConfigError, suggest
-from actorq.model.go_durations import parse_go_duration
+from actorq.model.times import parse_go_duration
 
 _WORDS = {
     "@yearly": "0 0 1 1 *",

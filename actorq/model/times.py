@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from fractions import Fraction
 
 from actorq.model.errors import ConfigError
 
@@ -9,9 +10,10 @@ Duration = float | timedelta
 
 LONGEST = 100 * 365 * 86400.0
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)"
-_TERM = re.compile(rf"({_NUMBER})(ms|s|m|h|d)")
+_NANOSECONDS = {"ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9}
+_OUR_UNITS = _NANOSECONDS | {"d": 86400 * 10**9}
+_GO_UNITS = _NANOSECONDS | {"ns": 1, "us": 1000, "µs": 1000, "μs": 1000}
+_NUMBER = r"[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}"
 
 
 def seconds(option: str, value: Duration, *, positive: bool = False) -> float:
@@ -27,11 +29,25 @@ def seconds(option: str, value: Duration, *, positive: bool = False) -> float:
 def parse_duration(option: str, text: str) -> float:
     """Read `90`, `1.5s`, `5m` or `1h30m`."""
     written = text.strip().lower()
-    if re.fullmatch(_NUMBER, written):
-        return seconds(option, float(written))
-    if not re.fullmatch(f"(?:{_TERM.pattern})+", written):
-        raise ConfigError(f"{option} must be a duration such as 90, 90s, 5m or 2h, not {text!r}.")
-    return seconds(option, sum(float(number) * _UNITS[unit] for number, unit in _TERM.findall(written)))
+    terms = f"{written}s" if re.fullmatch(_NUMBER, written) else written
+    return _add_up(option, text, terms, _OUR_UNITS, "90, 90s, 5m or 2h")
+
+
+def parse_go_duration(option: str, text: str) -> float:
+    """Read `250ms`, `1.5h` or `-2m10s`, as Go does, which is how `@every` and script headers have them."""
+    terms = text[1:] if text.startswith(("+", "-")) else text
+    length = _add_up(option, text, "0s" if terms == "0" else terms, _GO_UNITS, "250ms, 90s, 2m10s or 24h")
+    return -length if text.startswith("-") else length
+
+
+def _add_up(option: str, text: str, terms: str, units: dict[str, int], examples: str) -> float:
+    term = f"({_NUMBER})({'|'.join(units)})"
+    if not re.fullmatch(f"(?:{term})+", terms):
+        raise ConfigError(f"{option} must be a duration such as {examples}, not {text!r}.")
+    length = sum(Fraction(number) * units[unit] for number, unit in re.findall(term, terms)) / 10**9
+    if length > LONGEST:
+        raise ConfigError(f"{option} must be at most 100 years, not {text!r}.")
+    return float(length)
 
 
 def instant(option: str, value: datetime) -> float:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from actorq.model.cron import Schedule, parse_schedule
 from actorq.model.errors import ConfigError, suggest
-from actorq.model.go_durations import parse_go_duration
+from actorq.model.times import parse_go_duration
 from actorq.scripts.errors import BadScript
 from actorq.scripts.forms import split_header
 

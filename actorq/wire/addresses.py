@@ -15,7 +15,6 @@ TAGS = Address("mailbox", "tags")
 BATCHES = Address("mailbox", "batches")
 ACTORS = (DISPATCHER, SCHEDULER, COORDINATOR, TAGS, BATCHES)
 FEED_STATE = Address("checkpoint", "cancels")
-CHECKPOINTS = (*(Address("checkpoint", actor.name) for actor in ACTORS), FEED_STATE)
 
 DEAD_LETTERS = Address("dead", "letters")
 IDLE_WORKERS = Address("topic", "idle")

@@ -20,6 +20,7 @@ from actorq.broker.urls import parse_urls, without_passwords
         ("amqps://me:hunter2@host/?no_verify_ssl=false", "unknown option"),
         ("amqp://me:hunter2@host/?cafile=ca.pem", "amqps://"),
         ("amqps://me:hunter2@host/?cafile=missing.pem", "missing.pem"),
+        ("amqp://me:hunter2@host/?name=\udc88", "printable"),
         ("memory://", "Harness"),
     ],
 )

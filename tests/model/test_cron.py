@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from actorq.model.cron import parse_schedule
 from actorq.model.errors import ConfigError
-from actorq.model.go_durations import parse_go_duration
+from actorq.model.times import parse_go_duration
 
 FRIDAY = "2027-01-01T00:00:00Z"
 

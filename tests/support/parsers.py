@@ -12,9 +12,8 @@ from actorq.broker.urls import parse_urls
 from actorq.model.cron import parse_schedule
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
-from actorq.model.go_durations import parse_go_duration
 from actorq.model.templates import Template
-from actorq.model.times import LONGEST, parse_duration
+from actorq.model.times import LONGEST, parse_duration, parse_go_duration
 from actorq.resque.calls import Calls
 from actorq.resque.formats import failure
 from actorq.resque.settings import RedisSettings
