@@ -79,10 +79,10 @@ def _lines(limit: int) -> Iterator[tuple[str, str]]:
 def _checked(place: str, line: str, limit: int) -> bytes:
     """The arguments as they were written, so that no number is rounded, on one line."""
     try:
-        written = line.encode()
+        written = line.removesuffix("\n").encode()
         if len(written) > limit:
             raise UsageError(values.too_large(place, len(written), limit))
-        msgspec.json.decode(written, type=dict[str, Any])
+        msgspec.json.decode(values.check_depth(written), type=dict[str, Any])
     except values.CODEC_ERRORS as error:
         raise UsageError(f'{place} must be an object such as {{"user_id": 7}}, one to a line: {error}.') from None
     return msgspec.json.format(written, indent=-1)

@@ -14,7 +14,7 @@ _NAMESPACE = re.compile(r"(?!amq$)[A-Za-z0-9_-]{1,64}")
 
 def check_queue(name: str) -> str:
     if not isinstance(name, str) or not _QUEUE.fullmatch(name):
-        raise ConfigError(f"{name!r} cannot name a queue. Use 1 to 128 letters, digits, '_', '.', ':' or '-'.")
+        raise ConfigError(f"{name!r:.150} cannot name a queue. Use 1 to 128 letters, digits, '_', '.', ':' or '-'.")
     return name
 
 

@@ -49,13 +49,13 @@ def _setting(name: str) -> str:
 
 
 def _from_file(variable: str) -> str:
-    """The text of the file that `variable` names, without the line end or byte order mark that an editor adds."""
+    """The text of the file that `variable` names, without the blank lines or byte order mark that an editor adds."""
     if not (path := os.environ.get(variable, "").strip()):
         return ""
     if "://" in path:
         raise ConfigError(f"{variable} must name a file, but holds a URL. Use {variable.removesuffix('_FILE')}.")
     try:
-        text = Path(path).read_text(encoding="utf-8-sig").rstrip("\n")
+        text = re.sub(r"\n\s*\Z", "", Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}, which {variable} names: {error.strerror}.") from None
     except UnicodeError:

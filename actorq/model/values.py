@@ -11,8 +11,10 @@ DEFAULT_MAX_BYTES = 1 << 20
 # A status carries arguments and result together, and must fit RabbitMQ's 16 MiB.
 HIGHEST_MAX_BYTES = 4 << 20
 MAX_META_BYTES = 64 << 10
-# How deep JSON can nest depends on the reader's own stack, which in a worker may be deeper than the caller's.
-SPARE_DEPTH = 200
+# A reader recurses, on a stack that may be deeper than the writer's.
+MAX_DEPTH = 200
+_AS_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 # What msgspec and Pydantic raise for a value that they cannot write or read.
 CODEC_ERRORS = (msgspec.MsgspecError, TypeError, ValueError, OverflowError, RecursionError)
@@ -48,7 +50,7 @@ def decoder(kind: Any) -> msgspec.json.Decoder[Any]:
 
 def encode_finite(value: Any) -> bytes:
     """Encode, but refuse NaN and infinity, which JSON would turn into null."""
-    written = encode(value)
+    written = check_depth(encode(value))
     if b"null" in written:
         _refuse_nan(msgspec.to_builtins(value, enc_hook=lambda model: model.model_dump(mode="json"), str_keys=True))
     return written
@@ -62,10 +64,16 @@ def _refuse_nan(value: Any) -> None:
             _refuse_nan(item)
 
 
-def _readable(written: bytes) -> bytes:
-    if len(written) > 2 * SPARE_DEPTH and written.count(b"[") + written.count(b"{") > SPARE_DEPTH:
-        msgspec.json.decode(b"[" * SPARE_DEPTH + written + b"]" * SPARE_DEPTH, type=msgspec.Raw)
-    return written
+def check_depth(written: bytes) -> bytes:
+    """For valid JSON. It works on whole runs of bytes, since a walk in Python would cost more than the encoding."""
+    if len(written) <= 2 * MAX_DEPTH or written.count(b"[") + written.count(b"{") <= MAX_DEPTH:
+        return written
+    unescaped = written.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in written else written
+    brackets = b"".join(unescaped.translate(_AS_SQUARE, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')[::2])
+    for _ in range(MAX_DEPTH):
+        if not (brackets := brackets.replace(b"[]", b"")):  # Each pass takes off the innermost level.
+            return written
+    raise ValueError(f"it is nested over {MAX_DEPTH} levels deep, which risks a recursion error in its reader")
 
 
 def check_max_bytes(limit: int) -> int:
@@ -81,11 +89,11 @@ def too_large(what: str, size: int, limit: int) -> str:
 def encode_arguments(task: str, arguments: dict[str, Any], limit: int, write: Callable[[Any], bytes]) -> bytes:
     """Encode a call's arguments, or raise an error that names the one at fault."""
     try:
-        written = _readable(write(arguments))
+        written = check_depth(write(arguments))
     except CODEC_ERRORS as whole:
         for name, value in arguments.items():
             try:
-                _readable(write(value))
+                check_depth(write({name: value}))
             except CODEC_ERRORS as error:
                 raise InvalidArguments(f"Argument {name!r} of {task} cannot be sent: {error}.") from None
         raise InvalidArguments(f"The arguments of {task} cannot be sent: {whole}.") from None

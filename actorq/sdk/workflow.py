@@ -52,8 +52,8 @@ class GraphJob(Job[R_co]):
 class Graph(Generic[R_co]):
     """Steps in an order in which each comes after those that it needs."""
 
-    def __init__(self, nodes: list[Node]) -> None:
-        if not 1 <= len(nodes) <= MAX_STEPS or sum(len(node.needs) for node in nodes) > MAX_EDGES:
+    def __init__(self, nodes: list[Node], edges: int = 0) -> None:
+        if not 1 <= len(nodes) <= MAX_STEPS or edges > MAX_EDGES:
             raise ConfigError(
                 f"A graph has 1 to {MAX_STEPS:,} steps and up to {MAX_EDGES:,} links. For more jobs, use a batch."
             )
@@ -96,20 +96,20 @@ class Graph(Generic[R_co]):
 
 
 class Pipeline(Graph[R_co]):
-    def __init__(self, links: "list[tuple[Call[Any], str]]") -> None:
+    def __init__(self, links: "list[tuple[Call[Any], str]]", before: "Pipeline[Any] | None" = None) -> None:
         """Each link is a call, and the parameter of it that takes the result before, if any."""
-        self.links = links
-        seen: Counter[str] = Counter()
-        nodes = []
-        for index, (call, into) in enumerate(links):
-            seen[call.name] += 1
-            name = call.name if seen[call.name] == 1 else f"{call.name}#{seen[call.name]}"
-            nodes.append(Node(name, call, (index - 1,) if index else (), into))
+        self.links: list[tuple[Call[Any], str]] = [*(before.links if before else ()), *links]
+        self._seen: Counter[str] = Counter(before._seen if before else ())
+        nodes = list(before._nodes if before else ())
+        for call, into in links:
+            count = self._seen[call.name] = self._seen[call.name] + 1
+            name = call.name if count == 1 else f"{call.name}#{count}"
+            nodes.append(Node(name, call, (len(nodes) - 1,) if nodes else (), into))
         super().__init__(nodes)
 
     def then(self, task: "Task[Concatenate[R_co, P], S, Any]", /, *args: P.args, **kwargs: P.kwargs) -> "Pipeline[S]":
         """Add a step whose first parameter takes this one's result. Give its other arguments here."""
-        return Pipeline([*self.links, self.links[-1][0].link_to(task, args, kwargs)])
+        return Pipeline([self.links[-1][0].link_to(task, args, kwargs)], self)
 
 
 def chain(*steps: "Call[Any] | Pipeline[Any]") -> Pipeline[Any]:
@@ -133,7 +133,8 @@ def graph(steps: "Mapping[str, Call[Any]]", *, after: Mapping[str, Iterable[str]
             f"The graph has a cycle, {' -> '.join(error.args[1])}. Take one of these out of `after`."
         ) from None
     position = {name: index for index, name in enumerate(order)}
-    return Graph([Node(name, _call(steps[name]), tuple(position[each] for each in needs[name])) for name in order])
+    nodes = [Node(name, _call(steps[name]), tuple(position[each] for each in needs[name])) for name in order]
+    return Graph(nodes, sum(map(len, needs.values())))
 
 
 def _call(step: Any) -> "Call[Any]":

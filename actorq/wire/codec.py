@@ -4,7 +4,7 @@ import contextlib
 import functools
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -16,6 +16,9 @@ from actorq.wire.messages import Message, Turn, Unreadable
 VERSION = 1
 # What is kept of an unreadable body; more could not be passed on within RabbitMQ's 16 MiB.
 KEPT_BYTES = 8 << 20
+# Each entry of a body can become a row in one step.
+_BOUNDED = msgspec.Meta(max_length=100_000)
+Entries = Annotated[list[msgspec.Raw], _BOUNDED]
 
 _KINDS = [
     kind
@@ -27,10 +30,10 @@ _KINDS = [
 encode = msgspec.msgpack.Encoder().encode
 _ANY_KIND: Any = functools.reduce(operator.or_, _KINDS)
 decode_message = msgspec.msgpack.Decoder[Message](_ANY_KIND).decode
-_decode_messages = msgspec.msgpack.Decoder[list[Message]](list[_ANY_KIND]).decode
+_decode_messages = msgspec.msgpack.Decoder[list[Message]](Annotated[list[_ANY_KIND], _BOUNDED]).decode
 decode_job = msgspec.msgpack.Decoder(Envelope).decode
 _decode_parcel = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw]).decode
-_decode_list = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
+_decode_list = msgspec.msgpack.Decoder(Entries).decode
 
 
 def pack(encoded: Iterable[bytes]) -> bytes:

@@ -9,7 +9,7 @@ from msgspec import Meta, Raw, Struct
 from actorq.model import values
 from actorq.model.names import check_name
 from actorq.model.options import CallOptions, Options
-from actorq.wire.codec import encode, unreadable
+from actorq.wire.codec import Entries, encode, unreadable
 from actorq.wire.messages import Message, Submit
 
 SOURCE = "json"
@@ -35,9 +35,9 @@ class PlainJob(Struct, forbid_unknown_fields=True):
 def read(body: bytes, now: float) -> list[Message]:
     try:
         text = body.decode("utf-8-sig")
-        entries = msgspec.json.decode(text, type=list[Raw]) if text.lstrip().startswith("[") else [Raw(text)]
+        entries = msgspec.json.decode(text, type=Entries) if text.lstrip().startswith("[") else [Raw(text)]
     except values.CODEC_ERRORS as error:
-        return [unreadable(SOURCE, f"it is not JSON ({error})", body)]
+        return [unreadable(SOURCE, f"it is not JSON, or has too many jobs ({error})", body)]
     return [_submit(bytes(entry), now) for entry in entries]
 
 
@@ -47,7 +47,7 @@ def _submit(entry: bytes, now: float) -> Message:
         args = bytes(job.args)
         if len(args) > values.HIGHEST_MAX_BYTES:
             raise ValueError(values.too_large("args", len(args), values.HIGHEST_MAX_BYTES))
-        if not isinstance(msgspec.json.decode(args), dict):
+        if not isinstance(msgspec.json.decode(values.check_depth(args)), dict):
             raise ValueError("args must be an object, with a key for each parameter")
         given: Any = {name: getattr(job, name, None) for name in CallOptions.__annotations__}
         trace = {key: value for key in ("traceparent", "tracestate") if (value := getattr(job, key))}

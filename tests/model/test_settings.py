@@ -22,7 +22,7 @@ def save(monkeypatch, tmp_path):
     return save_one
 
 
-@pytest.mark.parametrize("shape", ["{}", "{}\n", "{}\r\n", "\ufeff{}\r\n"])
+@pytest.mark.parametrize("shape", ["{}", "{}\n", "{}\r\n", "\ufeff{}\r\n", "{}\n  \n"])
 def test_urls_and_logins_are_read_from_files_as_people_save_them(save, shape):
     password = " p@ss/:%é# "
     texts = ["amqp://a/\r\namqps://b:1/v", "me", password, "postgresql://c/jobs", "me", password]
