@@ -170,7 +170,7 @@ def parse_schedule(expression: str, zone: tzinfo = UTC) -> Schedule:
             return Interval(written, zone, _whole_seconds(" ".join(parts[1:])))
         return _calendar(written, zone, _six_fields(" ".join(parts).lower()))
     except ConfigError as error:
-        raise ConfigError(f"In the cron expression {expression!r}, {error}") from None
+        raise ConfigError(f"In the cron expression {written!r:.200}, {error}") from None
 
 
 def find_zone(name: str) -> tzinfo:

@@ -64,6 +64,7 @@ def test_a_failed_connection_leaves_no_warning_behind(recwarn):
 def test_tls_works_only_with_a_trusted_certificate_for_that_host(node, tls, fleet):
     with SyncClient(f"{node.tls_url}?cafile={tls.ca}", namespace=fleet.namespace, timeout=30) as client:
         job = client.enqueue("add")
+        assert {actor.state for actor in client.health()} == {"away"}  # Through the socket that consumes.
     assert stored_ids(fleet) == [job.id]
     for url in (node.tls_url, f"{node.tls_url.replace(LOOPBACK, 'localhost')}?cafile={tls.ca}"):
         message = str(refusal(url))

@@ -165,8 +165,8 @@ CREATE TABLE workers (
 );
 INSERT INTO "workers" VALUES('é3',X'98A3C3A933CB4012000000000000CB401600000000000006CB401E00000000000091A3C3A939A4C3A931300B');
 INSERT INTO "workers" VALUES('é103',X'98A5C3A9313033CB405A200000000000CB405A6000000000006ACB405AE0000000000091A5C3A9313039A5C3A93131306F');
-CREATE INDEX jobs_by_holder ON jobs (holder, changed_at) WHERE holder IS NOT NULL;
 CREATE INDEX jobs_by_state ON jobs (state, queue, moved);
+CREATE INDEX jobs_by_holder ON jobs (holder, changed_at) WHERE holder IS NOT NULL;
 CREATE INDEX tasks_by_scheduled_by ON tasks (scheduled_by) WHERE scheduled_by IS NOT NULL;
 CREATE INDEX aliases_by_at ON aliases (at);
 CREATE INDEX sweeps_by_posted_at ON sweeps (posted_at) WHERE posted_at IS NOT NULL;

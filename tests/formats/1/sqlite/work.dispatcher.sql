@@ -45,7 +45,7 @@ CREATE TABLE leader (
 	data BLOB NOT NULL, 
 	PRIMARY KEY (name)
 );
-INSERT INTO "leader" VALUES('dispatcher',X'97AA6469737061746368657201CB41DAD274800000000900B06535356466326237613162666637323502');
+INSERT INTO "leader" VALUES('dispatcher',X'97AA6469737061746368657201CB41DAD274800000000900B03335353934613933306231353836613102');
 CREATE TABLE outbox (
 	number BIGINT NOT NULL, 
 	data BLOB NOT NULL, 
@@ -114,7 +114,7 @@ CREATE INDEX jobs_by_state ON jobs (state, queue, moved);
 CREATE INDEX tasks_by_scheduled_by ON tasks (scheduled_by) WHERE scheduled_by IS NOT NULL;
 CREATE INDEX aliases_by_at ON aliases (at);
 CREATE INDEX sweeps_by_posted_at ON sweeps (posted_at) WHERE posted_at IS NOT NULL;
-CREATE INDEX outstanding_by_holder ON outstanding (holder) WHERE holder IS NOT NULL;
 CREATE INDEX outstanding_by_lane ON outstanding (lane, number);
+CREATE INDEX outstanding_by_holder ON outstanding (holder) WHERE holder IS NOT NULL;
 CREATE INDEX timers_by_at ON timers (at);
 COMMIT;
