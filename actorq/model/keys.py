@@ -16,6 +16,11 @@ MAX_TAGS = 100
 
 OnDuplicate = Literal["merge", "drop", "replace"]
 
+# 1.0 is read as 1, since a task cannot tell which of them it was given for a float.
+_decode_numbers = msgspec.json.Decoder(
+    float_hook=lambda text: int(text[:-2]) if text.endswith(".0") else float(text)
+).decode
+
 
 class UniqueKey(Struct, frozen=True, array_like=True):
     """In a task, `key` is a template, or None for all its arguments. In a job it is a digest."""
@@ -64,6 +69,8 @@ class Keys(Struct, frozen=True, array_like=True):
             return tags, None
         # The holes are kept apart, so that "a:b" and "c" differ from "a" and "b:c".
         text = self.unique.key
+        if b".0" in args or b".0" in self.defaults:
+            arguments = _decode_numbers(canonical(arguments))
         holes = canonical(arguments if text is None else template(text).fill(arguments))
         key = _digest(f"{task} {holes}")  # A key outlasts a purge, so it must not spell out the arguments.
         return tags, UniqueKey(key, self.unique.window, self.unique.on_duplicate)

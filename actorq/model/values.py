@@ -42,6 +42,7 @@ def _read_model(kind: Any, value: Any) -> Any:
 
 
 encode = msgspec.json.Encoder(enc_hook=_write_model).encode
+encode_sorted = msgspec.json.Encoder(enc_hook=_write_model, order="deterministic").encode
 
 
 def decoder(kind: Any) -> msgspec.json.Decoder[Any]:

@@ -3,7 +3,7 @@
 import inspect
 import re
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ _MISMATCH = re.compile(r"Object (?:contains (?P<unknown>unknown)|missing require
 # The one kind of msgspec message that quotes the value, which may be a secret.
 _QUOTED = re.compile(r"^(Invalid (?:enum )?value) .*?(?=(?: - at `\$[^`]*`| - at `key` in `\$[^`]*`)?$)", re.DOTALL)
 _PARAMETER = re.compile(r" - at `(?:key` in `)?\$\.(\w+)")
+_SETS = (msgspec.inspect.SetType, msgspec.inspect.FrozenSetType)
 
 
 class OtherVersion(ActorqError):
@@ -45,6 +46,7 @@ class Schema:
             _check_type(task, name, hint)
         self.types = {parameter.name: hints.get(parameter.name, Any) for parameter in parameters}
         self.returns = hints.get("return", Any)
+        self.has_sets = any(isinstance(part, _SETS) for hint in self.types.values() for part in _parts(hint))
         self._positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
         fields = [(each.name, self.types[each.name], _default(each)) for each in parameters]
         arguments = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=extras is None)
@@ -80,6 +82,13 @@ class Schema:
         except values.CODEC_ERRORS as error:
             kind = OtherVersion if _MISMATCH.match(str(error)) else InvalidArguments
             raise kind(self._explain(error)) from None
+
+    def with_sets_sorted(self, written: bytes) -> bytes:
+        """A set is written in an order that differs from one process to the next."""
+        try:
+            return values.encode_sorted(self._decode(written))
+        except values.CODEC_ERRORS:  # Its items have no order.
+            return written
 
     def write_result(self, value: Any, limit: int) -> bytes:
         try:
@@ -144,7 +153,7 @@ def _default(parameter: inspect.Parameter) -> Any:
 def _check_type(task: str, name: str, hint: Any) -> None:
     try:
         values.decoder(hint)
-        for custom in _custom_types(msgspec.inspect.type_info(hint), set()):
+        for custom in (part.cls for part in _parts(hint) if isinstance(part, msgspec.inspect.CustomType)):
             if not values.is_pydantic(custom) and custom is not object:
                 raise TypeError(f"{getattr(custom, '__name__', custom)} has no JSON form")
     except TypeError as error:
@@ -153,14 +162,15 @@ def _check_type(task: str, name: str, hint: Any) -> None:
         raise ConfigError(f"{what} of {task} cannot travel: {str(error).rstrip('.')}. {fix}") from None
 
 
-def _custom_types(info: Any, seen: set[int]) -> list[type]:
-    if id(info) in seen:
-        return []
-    seen.add(id(info))
-    if isinstance(info, msgspec.inspect.CustomType):
-        return [info.cls]
-    if isinstance(info, msgspec.inspect.Type | msgspec.inspect.Field):
-        parts = [getattr(info, field) for field in info.__struct_fields__]
-    else:
-        parts = list(info) if isinstance(info, tuple) else []
-    return [custom for part in parts for custom in _custom_types(part, seen)]
+def _parts(hint: Any) -> Iterator[Any]:
+    """All that msgspec finds in a type, at any depth."""
+    pending: list[Any] = [msgspec.inspect.type_info(hint)]
+    seen = set()
+    for info in pending:
+        if id(info) not in seen:
+            seen.add(id(info))
+            yield info
+            if isinstance(info, msgspec.inspect.Type | msgspec.inspect.Field):
+                pending += msgspec.structs.astuple(info)
+            elif isinstance(info, tuple):
+                pending += info

@@ -118,6 +118,8 @@ class Definition:
         if not self._has_keys:
             return Call(self, encoded, options)
         tags, unique = self.keys.resolve(self.name, encoded, piped)
+        if unique is not None and schema.has_sets:
+            _, unique = self.keys.resolve(self.name, schema.with_sets_sorted(encoded))
         merged = check_tags([*tags, *options.tags]) if options.tags else tuple(tags)
         call: Call[Any] = Call(self, encoded, msgspec.structs.replace(options, tags=merged, unique=unique))
         call.by_name = bool(piped)  # The dispatcher fills in the rest, once it has that argument.

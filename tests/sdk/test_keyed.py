@@ -103,3 +103,20 @@ def test_a_key_is_accepted_again_once_its_job_is_buried(harness):
     job = fail.enqueue_sync()
     harness.drain_sync(raise_errors=False)
     assert (job.status_sync().state, fail.enqueue_sync().duplicate) == ("buried", False)
+
+
+@app.task(unique=Unique())
+def measure(sizes: set[int], scale: float = 1.0) -> None:
+    pass
+
+
+@app.task(unique=Unique("{scale}"))
+def zoom(scale: float) -> None:
+    pass
+
+
+def test_equal_arguments_have_one_key_however_they_are_written(harness):
+    assert list({0, 8}) != list({8, 0})
+    calls = [measure.bind({0, 8}), measure.bind({8, 0}, 1), measure.bind({0, 9})]
+    calls += [zoom.bind(2), zoom.bind(2.0), zoom.bind(2.05)]
+    assert [call.enqueue_sync().duplicate for call in calls] == [False, True, False] * 2
