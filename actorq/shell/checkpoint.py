@@ -9,7 +9,7 @@ import msgspec
 
 from actorq.link.dialer import Dialer
 from actorq.link.latest import read_latest
-from actorq.model.errors import BrokerRefused, ConfigError
+from actorq.model.errors import BrokerRefused, BrokerUnreachable, ConfigError
 from actorq.shell.store import Store
 from actorq.shell.tables import LEADER, Leader
 from actorq.wire.addresses import Address
@@ -75,7 +75,7 @@ class Checkpoints:
                     self._dialer.complain(error)
             await asyncio.sleep(INTERVAL)
 
-    async def adopt(self, store: Store, now: float) -> bool:
+    async def adopt(self, store: Store, now: float, timeout: float = 10) -> bool:
         """Make this the actor's store, unless it is already. The new id shuts out the store that it replaces."""
         checkpoint = await self.read()
         with store.transaction():
@@ -88,7 +88,10 @@ class Checkpoints:
             # Stamps and fencing tokens from the lost store are still about, and new ones must be higher.
             leader.next_number = max(leader.next_number, int(now * 1e6))
             store.rows(LEADER).put(leader)
-        await self.write(Checkpoint(leader.store_id, leader.commits))
+        try:
+            await asyncio.wait_for(self.write(Checkpoint(leader.store_id, leader.commits)), timeout)
+        except TimeoutError:
+            raise BrokerUnreachable("The broker did not confirm. Run `actorq doctor`, then adopt again.") from None
         return True
 
 

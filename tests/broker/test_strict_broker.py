@@ -1,4 +1,4 @@
-"""A node of their own, which allows a delivery 3 seconds and whose queues the tests stall."""
+"""A node of their own, which allows a delivery 3 seconds and which the tests stall."""
 
 import asyncio
 import contextlib
@@ -11,10 +11,12 @@ from actorq.broker.rabbit import RabbitBroker
 from actorq.link.link import Link
 from actorq.model.errors import BrokerError
 from actorq.shell.checkpoint import Checkpoint, Checkpoints
+from actorq.shell.store import Store
 from actorq.wire.addresses import Address, work_queue
 from actorq.wire.messages import Wake
 from devkit.rabbitmq import RabbitNode
 from tests.apps import chores
+from tests.support.echo import ECHO
 from tests.support.fleet import Fleet
 
 ACK_TIMEOUT = 3
@@ -94,3 +96,15 @@ def test_a_job_that_waits_in_the_same_delay_queue_five_times_has_its_sixth_attem
     tries = fleet.journal.read("try")
     assert [line["attempt"] for line in tries] == [1, 2, 3, 4, 5, 6]
     assert all(later["at"] - earlier["at"] >= chores.BACKOFF for earlier, later in itertools.pairwise(tries))
+
+
+@pytest.mark.anyio
+async def test_adopting_a_store_gives_up_during_an_alarm(node, link):
+    checkpoints = Checkpoints(link.dialer, ECHO.name)
+    await checkpoints.write(Checkpoint("another", 1))
+    node.ctl("set_vm_memory_high_watermark", "absolute", "1")
+    try:
+        with contextlib.closing(Store(ECHO)) as store, pytest.raises(BrokerError, match="adopt again"):
+            await checkpoints.adopt(store, 0, timeout=0.5)
+    finally:
+        node.ctl("set_vm_memory_high_watermark", "0.6")
