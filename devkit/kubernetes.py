@@ -2,15 +2,14 @@
 
 import secrets
 import subprocess
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
 
 import trustme
 
 from devkit.ports import LOOPBACK, free_port, is_listening
 from devkit.programs import install
-from devkit.workspace import ProcessError, Workspace
+from devkit.server import Server
+from devkit.workspace import ProcessError
 
 VERSION = "1.34"
 
@@ -25,36 +24,28 @@ def kubectl(*arguments: str | Path, stdin: str = "", home: Path | None = None) -
     return done.stdout
 
 
-class ApiServer:
+class ApiServer(Server):
     """`with` starts it and its etcd, and removes them."""
+
+    kind = "kubernetes"
 
     def __init__(self) -> None:
         self._port = free_port()
         self._token = secrets.token_hex(16)
-
-    def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            self._workspace = stack.enter_context(Workspace("kubernetes"))
-            self._write_files()
-            self._start(self._start_etcd())
-            stack.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._workspace.close()
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         folder = self._workspace.folder
         server = [f"--server=https://{LOOPBACK}:{self._port}", f"--certificate-authority={folder / 'ca.pem'}"]
         return kubectl(*server, f"--token={self._token}", *arguments, stdin=stdin, home=folder)
 
-    def _write_files(self) -> None:
+    def _prepare(self) -> None:
         folder, authority = self._workspace.folder, trustme.CA()
         authority.cert_pem.write_to_path(folder / "ca.pem")
         server = authority.issue_cert(LOOPBACK)
         server.cert_chain_pems[0].write_to_path(folder / "cert.pem")
         server.private_key_pem.write_to_path(folder / "key.pem")
         (folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        self._etcd = self._start_etcd()
 
     def _start_etcd(self) -> str:
         port = free_port()
@@ -71,9 +62,9 @@ class ApiServer:
         etcd.wait_until(lambda: is_listening(port), "listen")
         return url
 
-    def _start(self, etcd: str) -> None:
+    def _launch(self) -> None:
         options = [
-            f"--etcd-servers={etcd}",
+            f"--etcd-servers={self._etcd}",
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
             f"--secure-port={self._port}",
@@ -89,8 +80,8 @@ class ApiServer:
             "--disable-admission-plugins=ServiceAccount",  # No controller is there to create the default account.
         ]
         program = install(f"kubernetes-server {VERSION}.*") / "bin/kube-apiserver"
-        server = self._workspace.spawn("apiserver", [program, *options], env={})
-        server.wait_until(self._is_ready, "be ready", interval=0.5)
+        self._server = self._workspace.spawn("apiserver", [program, *options], env={})
+        self._server.wait_until(self._is_ready, "be ready", interval=0.5)
 
     def _is_ready(self) -> bool:
         try:

@@ -8,15 +8,15 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
 from unittest.mock import patch
 
 import psutil
 
 from devkit.ports import LOOPBACK, free_port
 from devkit.programs import install
+from devkit.server import Server
 from devkit.waiting import wait_until
-from devkit.workspace import Process, Workspace
+from devkit.workspace import Process
 
 _BECOME = """
 import os, sys
@@ -27,29 +27,17 @@ os.setgroups([]); os.setgid(int(sys.argv[2])); os.setuid(int(sys.argv[1])); os.e
 _DEFAULTS = {"listen_addresses": LOOPBACK, "unix_socket_directories": "", "dynamic_shared_memory_type": "mmap"}
 
 
-class PostgresNode:
-    """A server with its own folder. `with` starts it and removes it. `config` holds postgresql.conf settings."""
+class PostgresNode(Server):
+    """`config` holds postgresql.conf settings."""
+
+    kind = "postgres"
 
     def __init__(self, version: str = "17", *, config: Mapping[str, str] | None = None) -> None:
         self.version = version
         self.port = free_port()
         self.url = self.url_of("postgres")
         self._config = {**_DEFAULTS, "port": str(self.port), **(config or {})}
-        self._server: Process | None = None
         self._as_user: list[str] = []
-
-    def __enter__(self) -> Self:
-        self._prefix = _install(f"postgresql {self.version}.*")
-        self._workspace = Workspace("postgres")
-        try:
-            if os.geteuid() == 0:
-                self._hand_over(pwd.getpwnam("nobody"))
-            self._initialise()
-            self.start()
-        except BaseException:
-            self._workspace.close()
-            raise
-        return self
 
     def __exit__(self, *_: object) -> None:
         try:
@@ -64,15 +52,11 @@ class PostgresNode:
         """The path of one of PostgreSQL's programs, such as pg_dump."""
         return str(self._prefix / "bin" / name)
 
-    def start(self) -> None:
-        """Return once it answers. After `kill` or `stop`, it keeps its port and whatever was committed."""
-        if self._server and self._server.running:
-            return
+    def _launch(self) -> None:
         self._server = self._spawn("postgres", *(f"--{key}={value}" for key, value in self._config.items()))
         self._server.wait_until(self._answers, "accept connections")
 
     def kill(self) -> None:
-        """Crash the server with SIGKILL."""
         if not (self._server and self._server.running):
             return
         # Each backend has a session of its own, and one that lingered would block the next start.
@@ -101,7 +85,10 @@ class PostgresNode:
         os.chown(self._workspace.folder, user.pw_uid, user.pw_gid)
         self._as_user = [sys.executable, "-ISc", _BECOME, str(user.pw_uid), str(user.pw_gid)]
 
-    def _initialise(self) -> None:
+    def _prepare(self) -> None:
+        self._prefix = _install(f"postgresql {self.version}.*")
+        if os.geteuid() == 0:
+            self._hand_over(pwd.getpwnam("nobody"))
         options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
         initdb = self._spawn("initdb", *options)
         initdb.wait_until(lambda: initdb.popen.poll() == 0, "create its data folder")

@@ -16,8 +16,9 @@ import aio_pika
 
 from devkit.ports import LOOPBACK, free_port, is_listening
 from devkit.programs import install
+from devkit.server import Server
 from devkit.waiting import run_blocking, wait_until
-from devkit.workspace import Process, ProcessError, Workspace
+from devkit.workspace import ProcessError, Workspace
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,13 @@ class _Realm:
     cookie: str = field(default_factory=lambda: secrets.token_hex(16))
 
 
-class RabbitNode:
-    """A node that shares nothing with any other on the machine. `with` starts it and removes it.
+class RabbitNode(Server):
+    """A node that shares nothing with any other on the machine.
 
     `config` holds rabbitmq.conf settings. `version` defaults to $ACTORQ_TEST_RABBITMQ, or else 4.2.
     """
+
+    kind = "rabbitmq"
 
     def __init__(
         self, version: str | None = None, *, config: Mapping[str, str] | None = None, tls: TlsFiles | None = None
@@ -55,7 +58,6 @@ class RabbitNode:
         self.name = "rabbit@localhost"
         self._realm = _Realm()
         self._distribution_port = free_port()
-        self._server: Process | None = None
 
     @property
     def tls_url(self) -> str:
@@ -73,23 +75,7 @@ class RabbitNode:
     def data(self) -> Path:
         return self._workspace.folder / "data"
 
-    def __enter__(self) -> Self:
-        self._prepare()
-        try:
-            self._start_epmd()
-            self.start()
-        except BaseException:
-            self._workspace.close()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._workspace.close()
-
-    def start(self) -> None:
-        """Return once a login succeeds. After `kill` or `stop`, the node keeps its data and ports."""
-        if self._server and self._server.running:
-            return
+    def _launch(self) -> None:
         command = [self._script("rabbitmq-server"), "-noinput"]
         self._server = self._workspace.spawn("rabbitmq", command, env=self._environment())
         ports = [self.port, self._tls_port] if self._tls else [self.port]
@@ -101,11 +87,6 @@ class RabbitNode:
         if self._server:
             wait_until(self._queues_are_saved, timeout=5)
             self._workspace.kill(self._server)
-
-    def stop(self) -> None:
-        """Shut the node down in good order."""
-        if self._server:
-            self._workspace.stop(self._server)
 
     def ctl(self, *args: str) -> str:
         """Run rabbitmqctl on this node and return what it prints."""
@@ -124,8 +105,11 @@ class RabbitNode:
         return done.stdout
 
     def _prepare(self) -> None:
+        self._install()
+        self._start_epmd()
+
+    def _install(self) -> None:
         self._prefix = install(f"rabbitmq-server {self.version}.*")
-        self._workspace = Workspace("rabbitmq")
         self._write_files()
 
     def _start_epmd(self) -> None:
@@ -207,8 +191,8 @@ class RabbitCluster:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             for node in self.nodes:
-                node._prepare()
-                stack.push(node)
+                node._workspace = stack.enter_context(Workspace(node.kind))
+                node._install()
             self.nodes[0]._start_epmd()
             with ThreadPoolExecutor() as pool:
                 list(pool.map(RabbitNode.start, self.nodes))
