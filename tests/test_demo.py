@@ -24,7 +24,7 @@ STORY = [
     "2 jobs cancelled",
     "Pigeon Post, to Ada",
     "$51.00, with free shipping",
-    "'pieces': 2",
+    "'pieces': 3",
     "asked the carrier",
 ]
 

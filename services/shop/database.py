@@ -2,7 +2,7 @@
 
 import os
 
-from sqlalchemy import Column, Integer, MetaData, Table, create_engine
+from sqlalchemy import Column, DateTime, Integer, MetaData, Table, Text, create_engine
 
 URL = os.environ.get("SHOP_DATABASE", "sqlite:///shop.db")
 
@@ -23,3 +23,5 @@ best_customers = Table(
     Column("user_id", Integer, primary_key=True, autoincrement=False),
     Column("cents", Integer, nullable=False),
 )
+
+reports = Table("reports", metadata, Column("name", Text, primary_key=True), Column("made_at", DateTime))
