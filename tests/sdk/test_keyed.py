@@ -120,3 +120,9 @@ def test_equal_arguments_have_one_key_however_they_are_written(harness):
     calls = [measure.bind({0, 8}), measure.bind({8, 0}, 1), measure.bind({0, 9})]
     calls += [zoom.bind(2), zoom.bind(2.0), zoom.bind(2.05)]
     assert [call.enqueue_sync().duplicate for call in calls] == [False, True, False] * 2
+
+
+def test_the_markers_behind_a_cancelled_job_are_no_jobs(harness):
+    assert zoom.enqueue_sync(1).cancel_sync()
+    harness.advance_sync(3600)
+    assert (harness.drain_sync(), harness.enqueued_sync(), len(app.jobs_sync())) == (0, [], 1)
