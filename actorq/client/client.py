@@ -22,7 +22,7 @@ from actorq.client.twins import Blocking, in_portal, twins
 from actorq.link.link import Link
 from actorq.model import values
 from actorq.model.envelope import Envelope
-from actorq.model.errors import ConfigError, InvalidArguments
+from actorq.model.errors import ConfigError, InvalidArguments, check_count
 from actorq.model.names import check_name
 from actorq.model.options import CallOptions, Options
 from actorq.model.settings import Settings
@@ -47,7 +47,7 @@ class BaseClient:
         self._url = url
         self._namespace = namespace
         self._timeout = seconds("timeout", timeout, positive=True)
-        self.max_bytes = values.check_max_bytes(max_bytes)
+        self.max_bytes = check_count("max_bytes", max_bytes, values.HIGHEST_MAX_BYTES)
         self._enqueue_hooks: list[EnqueueHook] = []
         self._sessions: dict[int, Session] = {}
         self._at_exit: multiprocessing.util.Finalize[Any] | None = None

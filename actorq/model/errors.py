@@ -100,3 +100,9 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     """A sentence that offers the nearest choice to a mistyped word."""
     nearest = difflib.get_close_matches(word, list(choices), n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else otherwise
+
+
+def check_count(option: str, value: int, highest: int, fix: str = "") -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= highest:
+        raise ConfigError(f"{option} must be a whole number from 1 to {highest:,}, not {value!r}. {fix}".strip())
+    return value

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import msgspec
 from msgspec import Struct
 
-from actorq.model.errors import ActorqError, ConfigError
+from actorq.model.errors import ActorqError, ConfigError, check_count
 from actorq.model.keys import shorten
 from actorq.model.names import check_queue
 from actorq.model.retry import ErrorFilter, error_filter
@@ -104,14 +104,14 @@ class RateLimit(Gate):
                 f"The rate of {name!r} must be more than zero, not {rate!r}. To stop all work, pause the queue."
             )
         interval = seconds("per", per, positive=True) / rate
-        self.rule = RateRule(template(name).text, interval, _at_least_one("burst", name, burst))
+        self.rule = RateRule(template(name).text, interval, check_count(f"The burst of {name!r}", burst, MAX_LIMIT))
 
 
 class Concurrency(Gate):
     """At most `limit` attempts at a time."""
 
     def __init__(self, name: str, *, limit: int) -> None:
-        self.rule = ConcurrencyRule(template(name).text, _at_least_one("limit", name, limit))
+        self.rule = ConcurrencyRule(template(name).text, check_count(f"The limit of {name!r}", limit, MAX_LIMIT))
 
 
 class Breaker(Gate):
@@ -137,13 +137,9 @@ class Breaker(Gate):
                 f"when_open of {name!r} must be 'wait' or 'fail'. For another queue, give only fallback_queue=."
             )
         pause = seconds("cooldown", cooldown, positive=True)
-        self.rule = BreakerRule(template(name).text, _at_least_one("failures", name, failures), pause, half_open)
+        self.rule = BreakerRule(
+            template(name).text, check_count(f"The failures of {name!r}", failures, MAX_LIMIT), pause, half_open
+        )
         self.counts = error_filter(on)
         self.waits = when_open == "wait" and not fallback_queue
         self.fallback_queue = fallback_queue and check_queue(fallback_queue)
-
-
-def _at_least_one(option: str, gate: str, value: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= MAX_LIMIT:
-        raise ConfigError(f"The {option} of {gate!r} must be a whole number from 1 to {MAX_LIMIT:,}, not {value!r}.")
-    return value

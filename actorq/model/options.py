@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from actorq.model import values
 from actorq.model.envelope import Envelope
-from actorq.model.errors import ConfigError, suggest
+from actorq.model.errors import ConfigError, check_count, suggest
 from actorq.model.ids import new_id
 from actorq.model.keys import UniqueKey, check_tags
 from actorq.model.names import check_name, check_queue
@@ -109,6 +109,4 @@ def check_list(option: str, items: Iterable[T]) -> list[T]:
 
 
 def check_limit(limit: int) -> int:
-    if not isinstance(limit, int) or not 1 <= limit <= MAX_LISTED:
-        raise ConfigError(f"limit must be from 1 to {MAX_LISTED:,}, not {limit!r}. Read a longer list page by page.")
-    return limit
+    return check_count("limit", limit, MAX_LISTED, "Read a longer list page by page.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from actorq.model.errors import ConfigError, InvalidArguments
+from actorq.model.errors import InvalidArguments
 
 DEFAULT_MAX_BYTES = 1 << 20
 # A status carries arguments and result together, and must fit RabbitMQ's 16 MiB.
@@ -75,12 +75,6 @@ def check_depth(written: bytes) -> bytes:
         if not (brackets := brackets.replace(b"[]", b"")):  # Each pass takes off the innermost level.
             return written
     raise ValueError(f"it is nested over {MAX_DEPTH} levels deep, which risks a recursion error in its reader")
-
-
-def check_max_bytes(limit: int) -> int:
-    if not isinstance(limit, int) or not 0 < limit <= HIGHEST_MAX_BYTES:
-        raise ConfigError(f"max_bytes must be from 1 to {HIGHEST_MAX_BYTES:,}, not {limit!r}.")
-    return limit
 
 
 def too_large(what: str, size: int, limit: int) -> str:

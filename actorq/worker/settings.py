@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from actorq.model.errors import ConfigError
+from actorq.model.errors import ConfigError, check_count
 from actorq.model.names import check_queue
 from actorq.model.settings import DEFAULT_LEASE, Settings
 
@@ -55,9 +55,7 @@ class WorkerSettings(Struct, frozen=True):
     measured: bool = False
 
     def __post_init__(self) -> None:
-        if not 1 <= self.concurrency <= MAX_CONCURRENCY:
-            raise ConfigError(f"--concurrency must be from 1 to {MAX_CONCURRENCY:,}, not {self.concurrency}.")
-        if not 1 <= self.processes <= 1000:
-            raise ConfigError(f"--processes must be from 1 to 1,000, not {self.processes}.")
+        check_count("--concurrency", self.concurrency, MAX_CONCURRENCY)
+        check_count("--processes", self.processes, 1000)
         if self.lease < 2:
             raise ConfigError(f"--lease must be 2 seconds or more, not {self.lease:g}.")
