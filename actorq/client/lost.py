@@ -33,9 +33,8 @@ async def _look(session: Session, queues: list[QueueInfo], overdue_too: bool) ->
     for queue in queues:
         if queue.stats.ready:
             missing |= {(job.changed_at, job.id) async for job in _ready_and_not_queued(session, queue.name)}
-    # A job that was taken by hand is running, and due to go back.
-    for state in ("delayed", "running") if overdue_too else ():
-        async for job in _each(session, JobFilter(state=state)):
+    if overdue_too:  # A job that was taken by hand is running, and due to go back.
+        async for job in _each(session, JobFilter(state="running")):
             if job.due_at is not None and job.due_at.timestamp() < session.link.now() - LONG_OVERDUE:
                 missing.add((job.changed_at, job.id))
     return missing

@@ -79,9 +79,10 @@ def test_raw_jobs_and_tickets_that_the_broker_lost_are_named_and_sent_again(harn
     harness.world.broker.queues[name(harness, raw_queue("q"))].ready.clear()
     assert [each.ids for each in problems()] == [ids[2:]]
     harness.advance_sync(60)
-    assert [sorted(each.ids) for each in problems()] == [ids]
+    assert app.take_sync("q", wait=0).body == "delayed"  # It gets another ticket by itself.
+    assert [sorted(each.ids) for each in problems()] == [ids[::2]]
     assert problems(resend=True) == problems() == []
-    assert sorted(app.take_sync("q", wait=0).body for _ in ids) == ["delayed", "ready", "taken"]
+    assert sorted(app.take_sync("q", wait=0).body for _ in range(2)) == ["ready", "taken"]
 
 
 def test_a_job_that_was_only_on_its_way_is_not_called_lost(harness, monkeypatch):

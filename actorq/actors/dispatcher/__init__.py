@@ -13,6 +13,7 @@ from actorq.actors.dispatcher import (
     groups,
     leases,
     markers,
+    overdue,
     pauses,
     queries,
     retention,
@@ -218,6 +219,8 @@ def _do_chore(life: Lifecycle, chore: wire.Chore, keep: Retention) -> None:
         case "prune":
             life.save_counts()
             retention.prune(life.step, keep)
+        case "overdue":
+            overdue.look(life.step)
         case "release":
             _release(life, chore.subject)
         case "sweep":

@@ -8,6 +8,7 @@ import functools
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
+from actorq.actors.dispatcher import overdue
 from actorq.actors.dispatcher.records import erase, record
 from actorq.actors.dispatcher.tables import (
     ALIASES,
@@ -145,10 +146,10 @@ class Lifecycle:
         self.schedule(row, due_at, reason, spread=spread)
 
     def schedule(self, row: JobRow, due_at: float, reason: str = "", *, spread: bool = False) -> None:
-        if due_at > self.now:
-            self.park(row, "delayed", reason, due_at=due_at)
-        else:
+        if due_at <= self.now:
             self.send_out(row, spread=spread)
+        elif self.park(row, "delayed", reason, due_at=due_at):
+            overdue.expect(self.step, row)
 
     def park(self, row: JobRow, state: State, reason: str, *, holder: str | None = None, due_at: float = 0.0) -> bool:
         """Keep the job here until it is woken: by the scheduler, if there is a `due_at`. False if it is cancelled."""
