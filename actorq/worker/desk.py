@@ -187,7 +187,9 @@ class Desk:
             return True
         # Resuming costs two calls to the broker for each queue, so a worker with many waits longer.
         patience = max(STALE, len(self._lines.by_queue) * TICK)
-        return not self._slots.any_free() and now - max(self._slots.last_start, self._free_at) > patience
+        stands_still = now - max(self._slots.last_start, self._free_at) > patience
+        # Or it would take again the turns that it has just given up for an idle worker.
+        return not self._slots.any_free() and (stands_still or now - self._sharing.gave_up_at < 2 * STALE)
 
     async def _await_empty(self) -> None:
         await self._announced.wait()

@@ -1,12 +1,13 @@
 """Keeps work from waiting in a busy worker while another has nothing to do."""
 
 import asyncio
+import math
 import time
 from typing import NoReturn
 
 from actorq.broker.port import Connection, Delivery
 from actorq.link.link import Link
-from actorq.wire.addresses import DISPATCHER, IDLE_WORKERS
+from actorq.wire.addresses import DISPATCHER, IDLE_WORKERS, work_queue
 from actorq.wire.codec import encode, unpack
 from actorq.wire.messages import Idle
 from actorq.worker.lines import Lines
@@ -26,6 +27,7 @@ class Sharing:
 
     def __init__(self, link: Link, lines: Lines, reporter: Reporter, worker: str) -> None:
         self.idle_since: float | None = None
+        self.gave_up_at = -math.inf
         self._link = link
         self._lines = lines
         self._reporter = reporter
@@ -62,8 +64,11 @@ class Sharing:
             queue
             for queue in wanted & lines.by_queue.keys()
             if now - (lines.oldest(lines.by_queue[queue]) or now) > STALE
+            # A worker can be idle for a moment between two deliveries of a backlog.
+            and not (await self._link.dialer.depth(work_queue(queue))).messages
         }
         # They travel through the dispatcher. Without one they are better off waiting here.
         if stale and (await self._link.dialer.depth(DISPATCHER)).consumers:
+            self.gave_up_at = now
             for held in lines.remove(lambda held: held.queue in stale):
                 self._reporter.hand_back(held)

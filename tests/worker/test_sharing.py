@@ -1,0 +1,35 @@
+import time
+
+import pytest
+
+from actorq.broker.memory import MemoryBroker
+from actorq.link.link import Link
+from actorq.wire.addresses import DISPATCHER, work_queue
+from actorq.worker.lines import Lines
+from actorq.worker.report import Reporter
+from actorq.worker.settings import QueuePlan
+from actorq.worker.settle import Deliveries
+from actorq.worker.sharing import Sharing
+from actorq.worker.verdict import Judge
+from tests.worker.turns import held
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("backlog", [False, True])
+async def test_a_turn_is_given_up_for_an_idle_worker_but_not_to_the_tail_of_a_backlog(backlog):
+    link, lines = Link(MemoryBroker(time.time), "test"), Lines(QueuePlan({"default": 1}))
+    connection = await link.dialer.reach(DISPATCHER)
+    await connection.consume(link.dialer.topology.name(DISPATCHER), 1, lambda delivery: None)
+    if backlog:
+        await link.send(work_queue("default"), held("queued").turn)
+    waiting = held("waiting")
+    waiting.received_at = 1.0
+    lines.add(lines.by_queue["default"], [waiting])
+    sharing = Sharing(link, lines, Reporter(link, Deliveries(), Judge("busy")), "busy")
+    sharing._wanted = {"default"}
+
+    await sharing._give_up(now=10.0)
+
+    assert lines.has_work() == backlog
+    assert (sharing.gave_up_at == 10.0) != backlog
+    await link.close()
