@@ -77,8 +77,7 @@ class Link:
                             await self.send(via or actor, question(reply_to, ref), timeout=timeout)
                             asked_on = connection
                         if not (await asyncio.wait([answer], timeout=CHECK_INTERVAL))[0]:
-                            away = via is not None and not (await self.dialer.depth(via)).consumers
-                            trouble = await self._diagnose(via if via and away else actor, began, absence)
+                            trouble = await self._diagnose([via, actor] if via else [actor], began, absence)
                     except BrokerError as error:
                         if isinstance(error, BrokerRefused) or self.dialer.is_final(error):
                             raise
@@ -108,13 +107,12 @@ class Link:
             sender.task.cancel()
         await self.dialer.close()
 
-    async def _diagnose(self, actor: Address, began: float, absence: float) -> ActorUnavailable:
+    async def _diagnose(self, way: list[Address], began: float, absence: float) -> ActorUnavailable:
         waited = asyncio.get_running_loop().time() - began
-        depth = await self.dialer.depth(actor)
-        if depth.consumers:
-            return ActorUnavailable(
-                f"The {describe(actor)} is more than {waited:.0f} s behind, with {depth.messages:,} parcels to read."
-            )
+        depths = {actor: await self.dialer.depth(actor) for actor in way}
+        if (actor := next((each for each in way if not depths[each].consumers), None)) is None:
+            slow, parcels = " or the ".join(map(describe, way)), sum(depth.messages for depth in depths.values())
+            return ActorUnavailable(f"The {slow} is more than {waited:.0f} s behind, with {parcels:,} parcels to read.")
         away = ActorUnavailable(
             f"The {describe(actor)} is not running in namespace {self.dialer.topology.namespace!r}. "
             f"Start it with `actorq actor {actor.name}` or `actorq run`."

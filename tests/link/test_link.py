@@ -7,8 +7,8 @@ from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.broker.port import Rejected
 from actorq.link.link import Link, confirmed
 from actorq.link.sender import PARCEL_BYTES, REJECTIONS_DOUBTED, WORK_PARCEL_MESSAGES
-from actorq.model.errors import BrokerUnreachable
-from actorq.wire.addresses import DISPATCHER, work_queue
+from actorq.model.errors import ActorUnavailable, BrokerUnreachable
+from actorq.wire.addresses import DISPATCHER, TAGS, work_queue
 from actorq.wire.codec import encode, unpack
 from actorq.wire.messages import Ping, Turn
 
@@ -79,3 +79,12 @@ async def test_a_queue_that_rejects_is_given_time_to_start(broker, monkeypatch, 
 
     assert isinstance(await post.outcome, Rejected) != bool(stored)
     assert (len(parcels(broker)), post.maybe_stored) == (stored, bool(stored))
+
+
+async def test_a_question_that_goes_through_another_actor_blames_either_for_its_delay(broker, monkeypatch):
+    monkeypatch.setattr("actorq.link.link.CHECK_INTERVAL", 0)
+    link = Link(broker, "t")
+    for actor in (DISPATCHER, TAGS):
+        await (await link.dialer.reach(actor)).consume(link.dialer.topology.name(actor), 1, lambda delivery: None)
+    with pytest.raises(ActorUnavailable, match="The dispatcher or the tags actor is more than"):
+        await link.ask(TAGS, Ping, None, 1, absence=0, via=DISPATCHER)
