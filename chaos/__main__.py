@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import random
 import sys
 from pathlib import Path
@@ -45,6 +46,7 @@ def _try_faults(rig: Rig, seed: int, faults: int, jobs: int) -> bool:
 
 
 def _judge(folder: Path) -> bool:
+    gc.disable()  # Millions of records, and no cycle among them.
     seen = Evidence(records.read(folder / "records"))
     verdicts = judge(seen)
     print(report(seen, verdicts))

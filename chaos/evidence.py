@@ -27,6 +27,8 @@ from chaos.rig import LEASE
 AFTERMATH = LEASE + 3.0
 # A dispatcher that answers more slowly than this is not keeping up, which is when it slows producers down.
 LAG = 0.5
+# Jobs that queue up in the broker show that no worker is idle, whatever put the workers behind.
+QUEUE, BACKLOG = "queue", 1.0
 DEATHS = ("kill", "kill process")
 
 
@@ -53,7 +55,7 @@ class Job:
     def is_plain(self) -> bool:
         """Whether it went straight to its work queue, which gave it an id that is not derived from a group's."""
         lot = self.lot
-        return not (lot.tag or lot.delay or lot.task == "unique" or any(":" in run.id for run in self.runs))
+        return not (lot.tag or lot.delay or lot.task == "unique" or any(":" in run.id for run in self.runs[:1]))
 
     @property
     def final_runs(self) -> list[Run]:
@@ -81,7 +83,7 @@ class Evidence:
         stalls = [fault for fault in by_type[Fault] if fault.kind == "stall"]
         self.faults += [stall for stall in stalls if not self.during(stall.began, stall.ended, stall.targets)]
         self.faults.sort(key=lambda fault: fault.began)
-        self.lags = list(self._lags())
+        self.lags = [*self._lags(), *self._backlogs()]
         self._cancels = {cancel.tag or cancel.key: cancel for cancel in self.cancels}
         self._troubles = cache(self._merge_troubles)
         for run in self.runs:
@@ -138,6 +140,16 @@ class Evidence:
             if answer.ended - answer.began > LAG:
                 faults = self.during(answer.began, answer.ended, ("dispatcher", PRODUCER, BROKER), after=AFTERMATH)
                 yield Fault("lag", ("dispatcher" if faults else MACHINE,), answer.began - LAG, answer.ended + LAG)
+
+    def _backlogs(self) -> Iterator[Fault]:
+        """The spells in which none of the plain jobs of a moment, or of any later one, started at once."""
+        served_at = math.inf
+        for call in reversed(self.enqueues):
+            lot = call.lots[0]
+            if lot.task == "work" and not call.error and self.jobs[lot.first].is_plain:
+                served_at = min([served_at, *(run.began for run in self.jobs[lot.first].runs)])
+                if BACKLOG < served_at - call.ended < math.inf:
+                    yield Fault("lag", (QUEUE,), call.began, served_at + BACKLOG)
 
     def _merge_troubles(self, targets: frozenset[str]) -> tuple[list[float], list[float]]:
         starts, ends = list[float](), list[float]()

@@ -16,7 +16,7 @@ from actorq.link.topology import Topology
 from actorq.model.settings import Settings
 from actorq.wire.addresses import work_queue
 from chaos.producer import Producer
-from chaos.records import Fault
+from chaos.records import PRODUCER, Fault
 from chaos.rig import ACTORS, RECOVERY_TIMEOUT, Rig
 from chaos.tasks import app
 from devkit.waiting import run_blocking, wait_until
@@ -119,7 +119,10 @@ def delete_queue(rig: Rig, blow: Blow) -> None:
     run_blocking(delete())
     deleted_at = time.monotonic()
     time.sleep(blow.seconds)
+    # The doctor can tell what is missing only once the queue has run empty.
+    _signal(producer := rig.members[PRODUCER].family(), signal.SIGSTOP)
     wait_until(is_mended, timeout=RECOVERY_TIMEOUT, interval=0.5)
+    _signal(producer, signal.SIGCONT)
 
 
 def fill_store(rig: Rig, blow: Blow) -> None:

@@ -115,7 +115,7 @@ class Load:
         await self._producer.many(self._lot("ordered", chance.randint(1, 5), seconds=0.01))
 
     async def _limited(self, chance: random.Random) -> None:
-        await self._producer.many(self._lot("limited", 5, seconds=chance.uniform(0.05, 0.3), lane=chance.randrange(3)))
+        await self._producer.many(self._lot("limited", 4, seconds=chance.uniform(0.05, 0.3), lane=chance.randrange(8)))
 
     async def _rated(self, chance: random.Random) -> None:
         await self._producer.many(self._lot("rated", 30))
@@ -136,7 +136,7 @@ class Load:
             lot(chance.choice(["work", "threaded"]), seconds=8),
             lot("work", 3, delay=chance.uniform(1, 6)),
             lot("work", seconds=0.2, failures=ATTEMPTS - 1),
-            lot("limited", 3, seconds=0.5, lane=3),
+            lot("limited", 3, seconds=0.5, lane=8),
             lot("work", 5),
         )
         await asyncio.sleep(chance.choice([0, 0.1, 0.5, 1.5]))

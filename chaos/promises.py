@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from actorq.model.status import ENDED
-from chaos.evidence import Evidence, Job
+from chaos.evidence import QUEUE, Evidence, Job
+from chaos.load import SLOTS
 from chaos.records import ATTEMPTS, BROKER, MACHINE, PRODUCER, Run
 from chaos.repeats import causes, repeats
 from chaos.rig import ACTORS, LEASE, SOLO, WORKERS
@@ -84,7 +85,9 @@ def enqueue_fails_in_time_and_for_a_reason(seen: Evidence) -> Cases:
             # A batch or a chain sends up to three times, and each has the timeout.
             limit = CLIENT_TIMEOUT * (3 if call.lots[-1].follows else 1) + SPREAD
             took = call.ended - call.began
-            stalled = sum(each.ended - each.began for each in seen.during(call.began, call.ended, [MACHINE]))
+            faults = seen.during(call.began, call.ended, (MACHINE, BROKER))
+            # The producer is held still while a deleted queue is mended.
+            stalled = sum(each.ended - each.began for each in faults if MACHINE in each.targets or "queue" in each.kind)
             if took > limit + stalled:
                 yield f"the enqueue of job {call.lots[0].first} took {took:.1f} s to fail"
             else:
@@ -105,7 +108,23 @@ def one_slot_keeps_the_order(seen: Evidence) -> Cases:
 def no_job_waits_in_a_busy_worker(seen: Evidence) -> Cases:
     for job in seen.jobs.values():
         if job.lot.task in ("work", "threaded") and job.runs and job.is_confirmed and job.is_plain:
-            yield from _in_time(seen, job, job.confirmed, job.runs[0].began, WAIT, "dispatcher", *WORKERS)
+            yield from _in_time(seen, job, job.confirmed, job.runs[0].began, WAIT, "dispatcher", QUEUE, *WORKERS)
+
+
+def workers_do_not_stand_still(seen: Evidence) -> Cases:
+    """So that a backlog, which excuses a wait, is not of their own making."""
+    ends, last_start = list[float](), -math.inf
+    for run in seen.runs:
+        if run.pool in WORKERS:
+            job = seen.jobs[run.key]
+            since = max(last_start, job.confirmed)
+            if run.began - since > WAIT and job.lot.task == "work" and job.is_plain and run.attempt == 1:
+                is_full = sum(end > since + WAIT for end in ends) >= SLOTS
+                idle = not is_full and seen.calm(since, run.began, "dispatcher", "coordinator", *WORKERS) > WAIT
+                yield f"no job started from {since:.1f} to {run.began:.1f}" if idle else None
+            last_start = run.began
+            if run.ended - run.began > WAIT:
+                ends.append(run.ended)
 
 
 def no_job_is_early(seen: Evidence) -> Cases:
@@ -120,7 +139,7 @@ def no_job_is_late(seen: Evidence) -> Cases:
         due = max(since + delay, job.confirmed)
         if job.lot.task != "limited" and due < math.inf:
             yield from _in_time(
-                seen, job, due, run.began, WAIT, "dispatcher", "scheduler", "clocks", PRODUCER, *WORKERS
+                seen, job, due, run.began, WAIT, "dispatcher", "scheduler", "clocks", QUEUE, PRODUCER, *WORKERS
             )
 
 
@@ -141,7 +160,7 @@ def covered_attempts_stop(seen: Evidence) -> Cases:
                 frozen = any("freeze" in fault.kind for fault in seen.during(run.began, run.ended, [run.pool]))
                 if seen.calm(cancel.ended, max(run.ended, cancel.ended), run.pool, "tags") > SPREAD:
                     yield f"{job} still ran {run.ended - cancel.ended:.1f} s after its cancel had returned"
-                elif cancel.tag and over > LEASE + SPREAD and not frozen:
+                elif over > LEASE + SPREAD and not frozen:
                     yield f"{job} ran on for {over:.1f} s, which is more than a lease period"
                 else:
                     yield None
@@ -231,9 +250,16 @@ def enqueues_go_on_without_an_actor(seen: Evidence) -> Cases:
 
 
 def plain_jobs_go_on_without_an_actor(seen: Evidence) -> Cases:
-    for job in seen.jobs.values():
-        if job.lot.task == "ordered" and job.runs and seen.during(job.confirmed, job.confirmed, ACTORS):
-            yield from _in_time(seen, job, job.confirmed, job.runs[0].began, WAIT, SOLO)
+    """On one slot, a job's turn comes when the one before it has started."""
+    turn_came = -math.inf
+    for run in seen.runs:
+        if run.pool == SOLO:
+            job = seen.jobs[run.key]
+            if run is job.runs[0] and seen.during(job.confirmed, job.confirmed, ACTORS):
+                # One that may be a repeat must get a lease first.
+                needs = ["dispatcher"] if seen.during(job.asked, run.began, (SOLO, PRODUCER, BROKER), after=1) else []
+                yield from _in_time(seen, job, max(job.confirmed, turn_came), run.began, WAIT, SOLO, *needs)
+            turn_came = run.began
 
 
 def no_answer_is_false(seen: Evidence) -> Cases:
@@ -337,7 +363,9 @@ PROMISES = [
         [each_repeat_has_a_fault_of_its_own],
     ),
     Promise("Enqueue tells the truth", [enqueue_says_what_happened], [enqueue_fails_in_time_and_for_a_reason]),
-    Promise("Packing is invisible", [one_slot_keeps_the_order], [no_job_waits_in_a_busy_worker]),
+    Promise(
+        "Packing is invisible", [one_slot_keeps_the_order], [no_job_waits_in_a_busy_worker, workers_do_not_stand_still]
+    ),
     Promise("Never early, rarely late", [no_job_is_early], [no_job_is_late]),
     Promise(
         "A cancel is durable",

@@ -20,6 +20,16 @@ LONGEST = {BROKER: 1.0, MACHINE: 0.5}
 _ARGUMENTS = {"x-queue-type": "quorum", "x-max-length": 1}
 
 
+async def _connect(url: str) -> aio_pika.Connection:
+    connection = aio_pika.Connection(aio_pika.connection.make_url(url))
+    try:
+        await connection.connect()
+    except BaseException:
+        await connection.close()  # Or its finaliser would warn.
+        raise
+    return connection
+
+
 @contextlib.contextmanager
 def watching(url: str, queue: str, journal: Journal) -> Iterator[None]:
     @contextlib.contextmanager
@@ -32,7 +42,7 @@ def watching(url: str, queue: str, journal: Journal) -> Iterator[None]:
     async def publish() -> None:
         while True:
             with contextlib.suppress(OSError, aio_pika.AMQPException, aio_pika.exceptions.ChannelInvalidStateError):
-                async with await aio_pika.connect(url) as connection:
+                async with await _connect(url) as connection:
                     channel = await connection.channel()
                     await channel.declare_queue(queue, durable=True, arguments=_ARGUMENTS)
                     while True:

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from chaos.evidence import Evidence
+from chaos.evidence import QUEUE, Evidence
 from chaos.promises import PROMISES
 from chaos.repeats import causes, repeats
 
@@ -31,12 +31,12 @@ def report(seen: Evidence, verdicts: list[Verdict]) -> str:
     confirmed = sum(lot.count for call in seen.enqueues if not call.error for lot in call.lots)
     began, ended = seen.enqueues[0].began, seen.enqueues[-1].ended
     stalls = sum(fault.kind == "stall" for fault in seen.faults)
-    calm = seen.calm(began, ended)
+    calm = seen.calm(began, ended, "dispatcher", QUEUE)
     lines = [
         f"{confirmed:,} confirmed jobs, {len(seen.runs):,} runs, {len(seen.cancels):,} cancels, {ended - began:.0f} s.",
         f"{len(seen.injected):,} faults: {_tally(Counter(fault.kind for fault in seen.injected))}.",
         f"{extra.total():,} repeats: {_tally(extra)}.",
-        f"{stalls:,} stalls that nobody injected. The machine and the broker kept up for {calm:.0f} s.",
+        f"{stalls:,} stalls that nobody injected. Broker, dispatcher and workers all kept up for {calm:.0f} s.",
         "",
     ]
     for promise, cases, breaches in verdicts:

@@ -49,7 +49,8 @@ SWAPPED = [enqueue("ordered", 2), run(1, 1, pool="worker-solo"), run(0, 2, pool=
         ([enqueue(error="KeyError"), fault("cut", "producer", 0, 1)], "raised KeyError"),
         ([enqueue(error="EnqueueUnknown")], "with no fault"),
         (SWAPPED, "started after job 1"),
-        ([enqueue(), run(0, 4)], "4.0 s late"),
+        ([enqueue(count=2), run(0, 0.1), run(1, 4)], "4.0 s late"),
+        ([enqueue(), run(0, 4)], "no job started"),
         ([enqueue(delay=1), run(0, 0.9)], "early"),
         (LATE, "5.0 s late"),
         ([enqueue(delay=1), run(0, 60), fault("kill", "scheduler", 0, 5)], "59.0 s late"),
@@ -66,8 +67,7 @@ SWAPPED = [enqueue("ordered", 2), run(1, 1, pool="worker-solo"), run(0, 2, pool=
     ],
 )
 def test_a_breach_is_found_and_no_unrelated_fault_excuses_it(records, breach):
-    (found,) = breaches(records)
-    assert breach in found
+    assert any(breach in found for found in breaches(records))
 
 
 @pytest.mark.parametrize(
