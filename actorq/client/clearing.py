@@ -5,6 +5,7 @@ from functools import partial
 
 from actorq.client.fetching import fetch
 from actorq.client.session import Session
+from actorq.model.ids import new_id
 from actorq.model.names import check_queue
 from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.cancels import Drop
@@ -12,16 +13,20 @@ from actorq.wire.cancels import Drop
 # A worker has told the ledger of every job that it has held for this long.
 REPORTED_WITHIN = 1.25
 MOST_PARCELS = 512
-ROUND_BYTES = 8 << 20
+# The dispatcher must answer for all of a round's jobs within the client's timeout.
+ROUND_BYTES = 1 << 20
 
 
 async def cancel_queue(session: Session, queue: str, *, wait: bool = False) -> int:
     """Cancel every job in a queue, and say how many."""
-    cancel, count = partial(session.cancel, "queue", [check_queue(queue)]), 0
+    cancel, first, count = partial(session.cancel, "queue", [check_queue(queue)]), new_id(), 0
     if not session.alone:
-        count = await cancel(wait=False) + await _empty(session, queue)
+        await cancel(wait=False, request=first)
+        count = await _empty(session, queue)
         await asyncio.sleep(REPORTED_WITHIN)
-    return count + await cancel(wait=wait)
+        count += await cancel(wait=wait)
+    # Only the first knows of a job that it ended as ready, and that then turned out to be running.
+    return count + await cancel(wait=wait, request=first)
 
 
 async def _empty(session: Session, queue: str) -> int:

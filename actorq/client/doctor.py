@@ -4,6 +4,7 @@ import re
 
 from actorq.client import health, looking, lost, verbs
 from actorq.client.session import Session
+from actorq.link.tasks import answered_within
 from actorq.model.errors import BrokerRefused
 from actorq.model.health import ActorHealth, Finding
 from actorq.model.listings import QueueInfo
@@ -47,14 +48,19 @@ async def _check_topology(session: Session, queues: list[QueueInfo]) -> list[Fin
     connection, topology = await session.link.dialer.connect(), session.link.dialer.topology
     addresses = [DEAD_LETTERS, *ACTORS, *(kind(queue.name) for queue in queues for kind in (work_queue, raw_queue))]
     wanted = [topology.queues(address)[-1] for address in addresses]
-    present = {queue.name: queue for queue in wanted if await connection.exists(queue.name)}
+    present = {}
+    for queue in wanted:
+        async with answered_within(session.timeout):
+            if await connection.exists(queue.name):
+                present[queue.name] = queue
     findings = [
         Finding("topology", f"Queue {name!r}, which takes dead letters, is missing.", "Restart the dispatcher.")
         for name in sorted({queue.dead_letters for queue in present.values() if queue.dead_letters} - set(present))
     ]
     for queue in present.values():
         try:
-            await connection.declare(queue)  # For a queue that exists, this only compares its arguments.
+            async with answered_within(session.timeout):
+                await connection.declare(queue)  # For a queue that exists, this only compares its arguments.
         except BrokerRefused as error:
             fix = f"Use another namespace, or if nothing in it is needed: rabbitmqctl delete_queue {queue.name}"
             findings.append(Finding("topology", f"Queue {queue.name!r} is not as actorq declares it. {error}", fix))

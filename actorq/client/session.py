@@ -81,10 +81,13 @@ class Session:
         finally:
             asking.cancel()
 
-    async def cancel(self, by: CancelBy, subjects: list[str], *, wait: bool, purge: bool = False) -> int:
+    async def cancel(
+        self, by: CancelBy, subjects: list[str], *, wait: bool, purge: bool = False, request: str = ""
+    ) -> int:
+        """With the `request` of an earlier call, this asks after that cancel and makes no new one."""
         self.producer.flush_notices()
-        settle = self._patience / 2
-        question = partial(Cancel, request=new_id(), by=by, subjects=subjects, wait=wait, purge=purge, settle=settle)
+        request, settle = request or new_id(), self._patience / 2
+        question = partial(Cancel, request=request, by=by, subjects=subjects, wait=wait, purge=purge, settle=settle)
         # A cancel may take long, so it has no timeout. Pings show an actor that is away or hangs.
         answer = asyncio.create_task(self._insist(question))
         try:

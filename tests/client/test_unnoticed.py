@@ -9,7 +9,7 @@ from actorq import BrokerUnreachable
 from actorq.actors.dispatcher import dispatcher
 from actorq.actors.tags import tags
 from actorq.broker.memory import MemoryBroker, MemoryConnection
-from actorq.client import clearing, health, looking, taking
+from actorq.client import clearing, doctor, health, looking, taking
 from actorq.client.session import Session
 from actorq.compose import run_actor
 from actorq.link.link import Link
@@ -55,6 +55,26 @@ async def test_a_cancel_of_their_queue_covers_them_in_the_broker_and_in_a_worker
     assert not (await session.depth(QUEUE)).messages
 
 
+async def test_a_cancel_of_a_queue_can_wait_for_a_job_whose_start_was_not_yet_reported(session, monkeypatch):
+    reported = asyncio.Event()
+
+    async def report_start(*_):
+        await session.link.send(DISPATCHER, lease("begun"))
+        reported.set()
+        return 0
+
+    monkeypatch.setattr(clearing, "_empty", report_start)
+    monkeypatch.setattr(clearing, "REPORTED_WITHIN", 0)
+    await session.link.send(DISPATCHER, Notice(job("begun")))
+
+    cancelling = asyncio.create_task(clearing.cancel_queue(session, "default", wait=True))
+    await reported.wait()
+    _, still_waiting = await asyncio.wait([cancelling], timeout=0.5)
+    await session.link.send(DISPATCHER, verdict("begun", "cancelled"))
+
+    assert (await cancelling, still_waiting) == (1, {cancelling})
+
+
 async def test_no_count_of_their_queue_is_zero(session):
     await session.link.send(QUEUE, Turn(job("a")))
     vitals = Vitals(DISPATCHER, session.link)
@@ -71,6 +91,8 @@ async def test_no_count_of_their_queue_is_zero(session):
         ("depth", lambda session: health.health(session, timeout=0.1)),
         ("depth", looking.stats),
         ("depth", lambda session: taking.take(session, "default", None, 60)),
+        ("exists", lambda session: doctor._check_topology(session, [])),
+        ("declare", lambda session: doctor._check_topology(session, [])),
         ("cancel", lambda session: taking.take(session, "default", None, 60)),
     ],
 )

@@ -72,7 +72,9 @@ def found(life: Lifecycle, page: Found) -> None:
 
 def drop(life: Lifecycle, question: Drop) -> int:
     """Gives how many of these jobs no cancel had reached."""
-    life.jobs.load(decode_job(turn.job).id for turn in question.turns)
+    turns = [(decode_job(turn.job).id, turn.number) for turn in question.turns]
+    life.jobs.load(job_id for job_id, _ in turns)
+    life.step.rows(OUTSTANDING).load(join_key(*turn) for turn in turns)
     count = 0
     for turn in question.turns:
         if row := open_copy(life, turn, question.queue):
