@@ -41,8 +41,24 @@ def _read_model(kind: Any, value: Any) -> Any:
         raise ValueError(f"{'.'.join(map(str, (kind.__name__, *first['loc'])))}: {first['msg']}") from None
 
 
+def _write_model_sorted(model: Any) -> Any:
+    written = msgspec.json.decode(_write_model(model))
+    return _sort_sets(model.model_dump(by_alias=True, round_trip=True), written)
+
+
+def _sort_sets(value: Any, written: Any) -> Any:
+    """`written` is `value` as JSON, which no longer shows what was a set."""
+    if isinstance(written, list) and isinstance(value, set | frozenset):
+        return sorted(written, key=encode)
+    if isinstance(written, list) and isinstance(value, list | tuple):
+        return [_sort_sets(*pair) for pair in zip(value, written, strict=True)]
+    if isinstance(written, dict) and isinstance(value, dict):
+        return {key: _sort_sets(each, written[key]) for each, key in zip(value.values(), written, strict=True)}
+    return written
+
+
 encode = msgspec.json.Encoder(enc_hook=_write_model).encode
-encode_sorted = msgspec.json.Encoder(enc_hook=_write_model, order="deterministic").encode
+encode_sorted = msgspec.json.Encoder(enc_hook=_write_model_sorted, order="deterministic").encode
 
 
 def decoder(kind: Any) -> msgspec.json.Decoder[Any]:

@@ -15,7 +15,8 @@ _MISMATCH = re.compile(r"Object (?:contains (?P<unknown>unknown)|missing require
 # The one kind of msgspec message that quotes the value, which may be a secret.
 _QUOTED = re.compile(r"^(Invalid (?:enum )?value) .*?(?=(?: - at `\$[^`]*`| - at `key` in `\$[^`]*`)?$)", re.DOTALL)
 _PARAMETER = re.compile(r" - at `(?:key` in `)?\$\.(\w+)")
-_SETS = (msgspec.inspect.SetType, msgspec.inspect.FrozenSetType)
+# A custom type is a Pydantic model, which msgspec cannot see into.
+_SETS = (msgspec.inspect.SetType, msgspec.inspect.FrozenSetType, msgspec.inspect.CustomType)
 
 
 class OtherVersion(ActorqError):
@@ -46,7 +47,7 @@ class Schema:
             _check_type(task, name, hint)
         self.types = {parameter.name: hints.get(parameter.name, Any) for parameter in parameters}
         self.returns = hints.get("return", Any)
-        self.has_sets = any(isinstance(part, _SETS) for hint in self.types.values() for part in _parts(hint))
+        self.may_have_sets = any(isinstance(part, _SETS) for hint in self.types.values() for part in _parts(hint))
         self._positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
         fields = [(each.name, self.types[each.name], _default(each)) for each in parameters]
         arguments = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=extras is None)

@@ -118,7 +118,7 @@ class Definition:
         if not self._has_keys:
             return Call(self, encoded, options)
         tags, unique = self.keys.resolve(self.name, encoded, piped)
-        if unique is not None and schema.has_sets:
+        if unique is not None and schema.may_have_sets:
             _, unique = self.keys.resolve(self.name, schema.with_sets_sorted(encoded))
         merged = check_tags([*tags, *options.tags]) if options.tags else tuple(tags)
         call: Call[Any] = Call(self, encoded, msgspec.structs.replace(options, tags=merged, unique=unique))

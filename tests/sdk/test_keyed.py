@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import pydantic
 import pytest
 
 from actorq import App, ConfigError, InvalidArguments, Retry, Unique
@@ -120,6 +121,24 @@ def test_equal_arguments_have_one_key_however_they_are_written(harness):
     calls = [measure.bind({0, 8}), measure.bind({8, 0}, 1), measure.bind({0, 9})]
     calls += [zoom.bind(2), zoom.bind(2.0), zoom.bind(2.05)]
     assert [call.enqueue_sync().duplicate for call in calls] == [False, True, False] * 2
+
+
+class Box(pydantic.BaseModel):
+    sizes: set[int]
+    order: list[int] = []
+    inner: "list[Box]" = []
+
+
+@app.task(unique=Unique())
+def pack(box: Box) -> None:
+    pass
+
+
+def test_the_order_of_a_set_in_a_model_is_no_part_of_the_key(harness):
+    ways = [({0, 8}, [1, 2]), ({8, 0}, [1, 2]), ({0, 8}, [2, 1])]
+    boxes = [Box(sizes=sizes, inner=[Box(sizes=sizes, order=order)]) for sizes, order in ways]
+    assert boxes[0].model_dump_json() != boxes[1].model_dump_json()
+    assert [pack.enqueue_sync(box).duplicate for box in boxes] == [False, True, False]
 
 
 def test_the_markers_behind_a_cancelled_job_are_no_jobs(harness):
