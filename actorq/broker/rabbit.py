@@ -306,8 +306,8 @@ class _Trimming(TransportFactory):
         return TrimmingReader(reader), writer
 
 
-async def _open_socket(endpoint: Endpoint, *, consumes: bool) -> AbstractConnection:
-    socket = aio_pika.Connection(aio_pika.connection.make_url(endpoint.url), ssl_context=endpoint.tls)
+async def _open_socket(endpoint: Endpoint, *, consumes: bool) -> Any:
+    socket: Any = aio_pika.Connection(aio_pika.connection.make_url(endpoint.url), ssl_context=endpoint.tls)
     if consumes:
         socket.kwargs["transport_factory"] = _Trimming()
     try:
@@ -315,6 +315,9 @@ async def _open_socket(endpoint: Endpoint, *, consumes: bool) -> AbstractConnect
     except BaseException:
         await socket.close()  # Or its finaliser would, with a warning in whichever thread collects it.
         raise
+    # A call that waits for room in aiormq's queue of frames never ends if the connection does. The bound saves no
+    # memory either, since frames go on to the socket's buffer, which has none.
+    socket.transport.connection.write_queue._maxsize = 0
     return socket
 
 
