@@ -47,10 +47,9 @@ def kill(rig: Rig, blow: Blow) -> None:
 
 
 def terminate(rig: Rig, blow: Blow) -> None:
-    popen = rig.members[blow.target].process.popen
-    popen.terminate()
-    if status := popen.wait(RECOVERY_TIMEOUT):
-        raise rig.members[blow.target].process.error(f"exited with status {status} on SIGTERM")
+    process = rig.members[blow.target].process
+    process.popen.terminate()
+    process.wait_until(lambda: process.popen.poll() == 0, "stop in good order", timeout=RECOVERY_TIMEOUT)
     kill(rig, blow)
 
 

@@ -13,6 +13,7 @@ from actorq.cli import UsageError
 from actorq.client.client import BaseClient, SyncClient
 from actorq.client.portal import new_event_loop
 from actorq.link.logs import set_up_logging
+from actorq.link.tasks import cancel_the_rest
 from actorq.model.errors import ConfigError
 from actorq.model.names import check_namespace
 from actorq.model.settings import Settings
@@ -77,7 +78,10 @@ class Service(Logs):
 
         self.set_up_logging()
         with asyncio.Runner(loop_factory=new_event_loop) as runner:
-            runner.run(observed())
+            try:
+                runner.run(observed())
+            finally:
+                runner.run(cancel_the_rest())
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable
 from actorq.model.errors import BrokerUnreachable
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
+CLEAN_UP_TIME = 1.0
 
 
 async def race(*work: Awaitable[object]) -> None:
@@ -41,6 +42,14 @@ async def answered_within(seconds: float) -> AsyncIterator[None]:
             yield
     except TimeoutError:
         raise BrokerUnreachable(f"The broker did not answer within {seconds:g} s.") from None
+
+
+async def cancel_the_rest() -> None:
+    """Again and again. A loop that closes does it once, and waits for ever if a task then waits in its clean-up."""
+    while others := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in others:
+            task.cancel()
+        await asyncio.wait(others, timeout=CLEAN_UP_TIME)
 
 
 async def until_signalled() -> None:
