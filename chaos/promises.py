@@ -35,6 +35,15 @@ def the_ledger_has_no_job_left(seen: Evidence) -> Cases:
         yield None if state in ENDED else f"job {key} is still {state} ({reason})"
 
 
+def duplicates_merge_only_into_live_jobs(seen: Evidence) -> Cases:
+    """A key that is never freed would swallow every later job."""
+    last_runs = {run.id: run for run in seen.runs if seen.jobs[run.key].lot.task == "unique"}
+    for job in seen.jobs.values():
+        if job.duplicate and (run := last_runs.get(job.merged_into)) and run.ended < math.inf:
+            stale = seen.calm(run.ended, max(job.asked, run.ended), run.pool, "dispatcher") > SPREAD
+            yield f"{job} merged into a job that had ended {job.asked - run.ended:.1f} s before" if stale else None
+
+
 def each_repeat_has_a_fault_of_its_own(seen: Evidence) -> Cases:
     for job, runs in repeats(seen):
         count = len(causes(seen, job, runs))
@@ -308,10 +317,11 @@ def answers_are_fresh_or_say_why_not(seen: Evidence) -> Cases:
 
 
 def _endings(seen: Evidence, jobs: Iterable[Job]) -> Cases:
-    finished = {run.id for job in seen.jobs.values() if job.lot.task == "unique" for run in job.final_runs}
+    unique = (job for job in seen.jobs.values() if job.lot.task == "unique")
+    finished = {(run.id, job.lot.lane) for job in unique for run in job.final_runs}
     for job in jobs:
         withdrawn = job.key in seen.undone and (seen.cancel_of(job) or _is_stranded(seen, job))
-        ended = job.final_runs or withdrawn or job.merged_into in finished or job.lot.task == "poison"
+        ended = job.final_runs or withdrawn or (job.merged_into, job.lot.lane) in finished or job.lot.task == "poison"
         yield None if ended else f"{job} is lost; in the ledger it is {seen.undone.get(job.key, 'done or missing')}"
 
 
@@ -356,7 +366,11 @@ class Promise(NamedTuple):
 
 
 PROMISES = [
-    Promise("Nothing confirmed is lost", [confirmed_jobs_end, the_ledger_has_no_job_left], []),
+    Promise(
+        "Nothing confirmed is lost",
+        [confirmed_jobs_end, the_ledger_has_no_job_left],
+        [duplicates_merge_only_into_live_jobs],
+    ),
     Promise(
         "Repeats are rare and do not multiply",
         [no_line_of_work_forks, steps_and_callbacks_come_in_turn],

@@ -20,6 +20,11 @@ def run(key, began, ended=None, *, pool="worker-a", outcome="done", turn=1):
     return Run(key, f"id{key}", 1, turn, pool, 1, began, ended or began, outcome, permit=key + 1)
 
 
+def merged(at, lane=0):
+    duplicate = Enqueue([Lot("unique", 1, lane=lane)], at, at + 0.01, "", ["id0"], duplicate=True)
+    return [enqueue("unique"), run(0, 1, 2), duplicate]
+
+
 def fault(kind, target, began, ended):
     return Fault(kind, (target,), began, ended)
 
@@ -40,6 +45,8 @@ SWAPPED = [enqueue("ordered", 2), run(1, 1, pool="worker-solo"), run(0, 2, pool=
     ("records", "breach"),
     [
         ([enqueue(), fault("kill broker", "broker", 0, 9)], "is lost"),
+        (merged(at=1, lane=1), "is lost"),
+        (merged(at=5), "had ended 3.0 s before"),
         (TWICE, "2 times"),
         ([*TWICE, fault("kill", "worker-a", 3.1, 5)], "2 times"),
         ([*TWICE, fault("terminate", "worker-a", 1.5, 5)], "2 times"),
@@ -74,6 +81,7 @@ def test_a_breach_is_found_and_no_unrelated_fault_excuses_it(records, breach):
     ("records", "excuse"),
     [
         (TWICE, fault("kill", "worker-a", 2.9, 5)),
+        (merged(at=5), fault("kill", "dispatcher", 2, 4)),
         (SWAPPED, fault("cut", "worker-solo", 0.5, 0.5)),
         (LATE, fault("kill", "scheduler", 0.5, 5)),
         (RAN_ON, fault("swallow", "worker-a", 1, 9)),
