@@ -39,20 +39,20 @@ def drop_cancels() -> None:
 
 def double_callbacks() -> None:
     """The dispatcher sends each batch's callback out as two jobs."""
-    from actorq.shell.effects import Effects
     from actorq.wire.codec import decode_job, encode
     from actorq.wire.messages import Turn
+    from actorq.wire.step import Step
 
-    send = Effects.send
+    send = Step.send
 
-    def send_twice(self: Effects, address: Any, message: Any, **options: Any) -> None:
+    def send_twice(self: Step, address: Any, message: Any, **options: Any) -> None:
         send(self, address, message, **options)
         if isinstance(message, Turn) and message.briefing and message.briefing.batch:
             job = decode_job(message.job)
             twin = msgspec.structs.replace(job, id=f"{job.id}:again")
             send(self, address, msgspec.structs.replace(message, job=encode(twin)), **options)
 
-    Effects.send = send_twice
+    Step.send = send_twice
 
 
 class Plant(NamedTuple):

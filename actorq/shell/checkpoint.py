@@ -11,8 +11,8 @@ from actorq.link.dialer import Dialer
 from actorq.link.latest import read_latest
 from actorq.model.errors import BrokerRefused, BrokerUnreachable, ConfigError
 from actorq.shell.store import Store
-from actorq.shell.tables import LEADER, Leader
 from actorq.wire.addresses import Address
+from actorq.wire.tables import LEADER, Leader
 
 INTERVAL = 1.0
 

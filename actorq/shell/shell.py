@@ -16,12 +16,12 @@ from actorq.shell.checkpoint import Checkpoints, StoreRefused, flaw
 from actorq.shell.status import ActorStatus
 from actorq.shell.stepper import Deposed, Stepper
 from actorq.shell.store import Store
-from actorq.shell.tables import LEADER, Leader, Outgoing
 from actorq.wire import plain_json
 from actorq.wire.addresses import DISPATCHER, Address
 from actorq.wire.codec import is_parcel, pack, unpack
 from actorq.wire.messages import Message, Question, Submit
 from actorq.wire.step import Actor
+from actorq.wire.tables import LEADER, Leader, Outgoing
 
 T = TypeVar("T")
 

@@ -10,17 +10,17 @@ from itertools import islice
 from actorq.model.errors import ActorqError
 from actorq.shell.checkpoint import Checkpoint, new_store_id
 from actorq.shell.database import StoreError
-from actorq.shell.effects import Effects
 from actorq.shell.store import Store
-from actorq.shell.tables import LEADER, OUTBOX, TIMERS, Leader, Outgoing, Timer
 from actorq.telemetry import tracing
 from actorq.wire.addresses import DISPATCHER, Address
 from actorq.wire.codec import pack, set_aside, unpack
-from actorq.wire.feed import Snapshot
+from actorq.wire.feed import Page, Snapshot
 from actorq.wire.messages import Message, Ping, Unreadable
-from actorq.wire.step import Actor
+from actorq.wire.step import Actor, Step
+from actorq.wire.tables import FEED, LEADER, OUTBOX, TIMERS, Leader, Outgoing, Timer
 
 TIMERS_PER_STEP = 2000
+SNAPSHOT_PAGE = 10_000
 
 log = logging.getLogger("actorq")
 
@@ -57,12 +57,12 @@ class Stepper:
         due = self._due_timers(now)
         fired = unpack(pack(timer.message for timer in due), self._actor.name)
         answers: defaultdict[Address, list[bytes]] = defaultdict(list)
-        for effects in self._commit_or_split(fired + messages, due, confirmed, now):
-            for address, encoded in effects.answers.items():
+        for step in self._commit_or_split(fired + messages, due, confirmed, now):
+            for address, encoded in step.answers.items():
                 answers[address] += encoded
-            for warning in effects.warnings:
+            for warning in step.warnings:
                 log.warning("%s", warning)
-            tracing.record_deeds(self._actor.name, effects.deeds, began_ns)
+            tracing.record_deeds(self._actor.name, step.deeds, began_ns)
         return answers
 
     def take_outgoing(self, limit: int, in_flight: Mapping[Address, int]) -> list[Outgoing]:
@@ -90,7 +90,7 @@ class Stepper:
 
     def _commit_or_split(
         self, messages: list[Message], timers: list[Timer], confirmed: list[int], now: float
-    ) -> list[Effects]:
+    ) -> list[Step]:
         """A message that breaks the decision is found by halving, and set aside, so that it stops nothing.
 
         The first messages came from `timers`, and each timer is deleted in the commit that acts on it.
@@ -108,32 +108,32 @@ class Stepper:
                 parts = [([set_aside(self._actor.name, reason, messages[0])], timers)]
             else:
                 raise
-        return [effects for part in parts for effects in self._commit_or_split(*part, confirmed, now)]
+        return [step for part in parts for step in self._commit_or_split(*part, confirmed, now)]
 
-    def _commit(self, messages: list[Message], timers: list[Timer], confirmed: list[int], now: float) -> Effects:
+    def _commit(self, messages: list[Message], timers: list[Timer], confirmed: list[int], now: float) -> Step:
         store = self._store
         with store.transaction():
             leader = self._check_epoch()
             last_outgoing = self._last_outgoing
-            effects = Effects(now, store, self._actor.mailbox, leader)
+            step = Step(now, store, self._actor.mailbox, leader, tracing=tracing.is_on())
             for number in confirmed:
                 store.rows(OUTBOX).delete(number)
             for timer in timers:
                 store.rows(TIMERS).delete(timer.key)
-            if to_decide := self._sort_out(messages, effects):
-                self._actor.decide(effects, to_decide)
-            leader.next_number, leader.feed_version = next(effects.numbers), effects.feed_version
+            if to_decide := self._sort_out(messages, step, leader):
+                self._actor.decide(step, to_decide)
+            leader.next_number = next(step.numbers)
             leader.commits += 1
             store.rows(LEADER).put(leader)
-            self._save_timers(effects.timers)
+            self._save_timers(step.timers)
             next_timer = self._earliest_timer() if timers else self.next_timer
-            next_timer = min([next_timer, *(timer.at for timer in effects.timers.values())])
-            for (address, spread), encoded in effects.mail.items():
+            next_timer = min([next_timer, *(timer.at for timer in step.timers.values())])
+            for (address, spread), encoded in step.mail.items():
                 last_outgoing += 1
                 store.rows(OUTBOX).put(Outgoing(last_outgoing, address, encoded, spread))
         self._last_outgoing, self.next_timer = last_outgoing, next_timer
         self.checkpoint = Checkpoint(leader.store_id, leader.commits)
-        return effects
+        return step
 
     def _check_epoch(self) -> Leader:
         leader = self._store.rows(LEADER).get(self._actor.name)
@@ -148,17 +148,19 @@ class Stepper:
             self.checkpoint = Checkpoint(leader.store_id, leader.commits)
         return leader
 
-    def _sort_out(self, messages: list[Message], effects: Effects) -> list[Message]:
+    def _sort_out(self, messages: list[Message], step: Step, leader: Leader) -> list[Message]:
         """Deal with what every actor treats alike, and give the rest."""
         rest = []
         forwards = self._actor.mailbox != DISPATCHER
         for message in messages:
             if type(message) is Ping:
-                effects.answer(message.reply_to, message.ref, None)
+                step.answer(message.reply_to, message.ref, None)
             elif type(message) is Snapshot:
-                effects.answer_snapshot(message)
+                entries = [row.entry for row in step.rows(FEED).find(after=message.after, limit=SNAPSHOT_PAGE)]
+                page = Page(leader.origin, leader.feed_version, entries, more=len(entries) == SNAPSHOT_PAGE)
+                step.answer(message.reply_to, message.ref, page)
             elif forwards and type(message) is Unreadable:
-                effects.send(DISPATCHER, message)
+                step.send(DISPATCHER, message)
             else:
                 rest.append(message)
         return rest

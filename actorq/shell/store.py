@@ -14,8 +14,8 @@ from actorq.shell.database import Database, StoreError
 from actorq.shell.rows import SqlRows
 from actorq.shell.schema import describe, migrate
 from actorq.shell.sqlite import Sqlite
-from actorq.shell.tables import SHELL_TABLES
 from actorq.wire.step import Actor
+from actorq.wire.tables import SHELL_TABLES
 
 T = TypeVar("T")
 

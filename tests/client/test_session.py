@@ -11,9 +11,9 @@ from actorq.compose import run_actor
 from actorq.link.link import Link
 from actorq.model.errors import ActorUnavailable
 from actorq.model.settings import Retention
-from actorq.shell.effects import Effects
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Submit
+from actorq.wire.step import Step
 from tests.support.ledger import job
 
 pytestmark = pytest.mark.anyio
@@ -32,7 +32,7 @@ def session(broker, monkeypatch):
 
 
 async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, session, monkeypatch):
-    answer, lost = Effects.answer, []
+    answer, lost = Step.answer, []
 
     def lose_the_first_count(effects, reply_to, ref, value):
         if value == 1 and not lost:
@@ -40,7 +40,7 @@ async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, ses
         else:
             answer(effects, reply_to, ref, value)
 
-    monkeypatch.setattr(Effects, "answer", lose_the_first_count)
+    monkeypatch.setattr(Step, "answer", lose_the_first_count)
     monkeypatch.setattr("actorq.client.session.ABSENCE", 30)
     await session.link.send(DISPATCHER, Submit(job("a", tags=("t",))))
     async with asyncio.TaskGroup() as group, asyncio.timeout(30):

@@ -7,7 +7,7 @@ from actorq.model.settings import Retention
 from actorq.shell.database import locate
 from actorq.shell.stepper import Stepper
 from actorq.shell.store import Store
-from actorq.shell.tables import SHELL_TABLES
+from actorq.wire.tables import SHELL_TABLES
 from tests.support.driver import Driver
 
 ACTORS = all_actors(Retention())

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.anyio
 
 
 async def test_a_follower_gets_every_page_ignores_repeats_and_recovers_from_a_gap(monkeypatch):
-    monkeypatch.setattr("actorq.shell.effects.SNAPSHOT_PAGE", 2)
+    monkeypatch.setattr("actorq.shell.stepper.SNAPSHOT_PAGE", 2)
     broker, changed, lost = MemoryBroker(time.time, copies=lambda queue: 2), asyncio.Event(), asyncio.Event()
     link = Link(broker, "t")
     feed = Feed(link, TAGS, changed.set)

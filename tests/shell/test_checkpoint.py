@@ -18,7 +18,7 @@ from actorq.link.link import Link
 from actorq.shell.checkpoint import Checkpoint, Checkpoints, flaw
 from actorq.shell.database import locate
 from actorq.shell.status import ActorStatus
-from actorq.shell.tables import Leader
+from actorq.wire.tables import Leader
 from devkit.waiting import run_blocking, wait_until
 from tests.apps.steady import app, work
 from tests.support.echo import ECHO

@@ -1,9 +1,9 @@
 import pytest
 
 from actorq.shell.stepper import Deposed, Stepper
-from actorq.shell.tables import OUTBOX, TIMERS, Timer
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Chore, Ping, Ticket, Unreadable
+from actorq.wire.tables import OUTBOX, TIMERS, Timer
 from tests.support.driver import START, Driver
 from tests.support.echo import ECHO
 

@@ -15,8 +15,8 @@ from actorq.shell.schema import describe
 from actorq.shell.sqlite import Sqlite
 from actorq.shell.stepper import Deposed, Stepper
 from actorq.shell.store import Store
-from actorq.shell.tables import LEADER, SHELL_TABLES, TIMERS, Timer
 from actorq.wire.messages import Chore, Ticket
+from actorq.wire.tables import LEADER, SHELL_TABLES, TIMERS, Timer
 from tests.support.driver import START
 from tests.support.echo import ECHO
 

@@ -8,9 +8,9 @@ from actorq.compose import all_actors
 from actorq.model.errors import BrokerError
 from actorq.model.settings import Retention
 from actorq.shell.shell import serve
-from actorq.shell.tables import SHELL_TABLES
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Gone, Heartbeat, Lease
+from actorq.wire.tables import SHELL_TABLES
 from actorq.worker.attempt import Performer
 from actorq.worker.board import Board
 from actorq.worker.desk import Desk

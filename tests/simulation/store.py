@@ -9,7 +9,7 @@ import msgspec
 from actorq.shell.rows import Seen, SqlRows
 from actorq.shell.sqlite import Sqlite
 from actorq.shell.store import Store
-from actorq.shell.tables import SHELL_TABLES
+from actorq.wire.tables import SHELL_TABLES
 
 
 class QuickStore(Store):

@@ -5,10 +5,10 @@ import itertools
 import msgspec
 
 from actorq.actors.tags import tags
-from actorq.shell.tables import FEED
 from actorq.wire.addresses import DISPATCHER, TAGS
 from actorq.wire.cancels import Cancel
 from actorq.wire.messages import Claim, Submit
+from actorq.wire.tables import FEED
 from tests.support.driver import Driver
 from tests.support.ledger import Ledger, job, lease
 

@@ -8,6 +8,7 @@ from actorq.wire import addresses
 from actorq.wire.cancels import CountTags, FeedState, Find, Found, Lift, ListTagged, Post, Tagged, Untagged
 from actorq.wire.messages import Chore, Message
 from actorq.wire.step import Actor, Step
+from actorq.wire.tables import FEED
 
 PAGE = 2000
 # How long a stray copy of a post may still turn up.
@@ -45,7 +46,7 @@ def decide(step: Step, messages: list[Message]) -> None:
             case _:
                 step.set_aside(message)
     if any(isinstance(each, Post | Lift) for each in messages):
-        step.send(addresses.FEED_STATE, FeedState(step.feed_is_empty()))
+        step.send(addresses.FEED_STATE, FeedState(empty=not step.rows(FEED).find(limit=1)))
 
 
 def _post(step: Step, message: Post) -> None:
