@@ -30,8 +30,7 @@ from actorq.wire.messages import Announce, Claim, Gone, Heartbeat, Message, Ques
 from actorq.wire.record import Record
 from actorq.worker.attempt import Performer
 from actorq.worker.clearance import Clearance
-from actorq.worker.held import Held
-from actorq.worker.intake import hold
+from actorq.worker.held import Held, hold
 from actorq.worker.routine import Routine
 from actorq.worker.verdict import Judge
 
@@ -102,8 +101,7 @@ class World:
         """Stand in for a worker that has just started."""
         self.working = True
         self._performer = performer
-        self._clearance = clearance = Clearance(self._link, performer)
-        clearance.cancels.on_change = self._stop_if_cancelled
+        self._clearance = clearance = Clearance(self._link, self.judge, self._stop_if_cancelled, on_wish=lambda: None)
         connection = await self._link.dialer.connect()
         following = race(clearance.cancels.run(connection), clearance.breakers.follow(connection))
         self._following = asyncio.create_task(following)

@@ -3,6 +3,7 @@
 A job that holds the GIL, or kills its process, leaves the process no way to speak for itself.
 """
 
+import ctypes
 import mmap
 import struct
 from enum import IntEnum
@@ -12,8 +13,6 @@ from actorq.model.names import MAX_NAME_BYTES
 from actorq.worker.held import Held
 
 _TIME = struct.Struct("d")
-_STANDING = 2 * _TIME.size
-_HEAD = 3 * _TIME.size
 _SLOT = struct.Struct(f"ddqq{MAX_NAME_BYTES}s")
 
 
@@ -22,6 +21,15 @@ class Standing(IntEnum):
     CUT_OFF = 1
     # Also while it is full, or its queues are paused.
     WORKING = 2
+
+
+class Pulse(ctypes.Structure):
+    """When the process last ticked (0 before that), and when its last confirmed heartbeat was sent. Monotonic."""
+
+    _fields_ = (("beat", ctypes.c_double), ("renewed_at", ctypes.c_double), ("standing", ctypes.c_int))
+
+
+_HEAD = ctypes.sizeof(Pulse)
 
 
 class Posting(NamedTuple):
@@ -39,9 +47,7 @@ def board_size(slots: int) -> int:
 class Board:
     def __init__(self, descriptor: int, slots: int) -> None:
         self._memory = mmap.mmap(descriptor, board_size(slots))
-
-    def beat(self, now: float) -> None:
-        _TIME.pack_into(self._memory, 0, now)
+        self.pulse = Pulse.from_buffer(self._memory)
 
     def post(self, slot: int, held: Held) -> None:
         turn = held.turn
@@ -52,28 +58,6 @@ class Board:
 
     def clear(self, slot: int) -> None:
         _TIME.pack_into(self._memory, _HEAD + slot * _SLOT.size, 0.0)
-
-    @property
-    def last_beat(self) -> float:
-        """On the monotonic clock; 0 before the first."""
-        return float(_TIME.unpack_from(self._memory)[0])
-
-    @property
-    def renewed_at(self) -> float:
-        """When the supervisor sent the last heartbeat that the broker confirmed, on the monotonic clock."""
-        return float(_TIME.unpack_from(self._memory, _TIME.size)[0])
-
-    @renewed_at.setter
-    def renewed_at(self, at: float) -> None:
-        _TIME.pack_into(self._memory, _TIME.size, at)
-
-    @property
-    def standing(self) -> Standing:
-        return Standing(self._memory[_STANDING])
-
-    @standing.setter
-    def standing(self, standing: Standing) -> None:
-        self._memory[_STANDING] = standing
 
     def postings(self) -> list[Posting]:
         return [

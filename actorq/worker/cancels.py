@@ -23,8 +23,7 @@ DISPATCHER_PATIENCE = 10.0
 class Cancels:
     """Slots ask only while `alert`, so that having no cancel costs a job nothing."""
 
-    def __init__(self, link: Link) -> None:
-        self.on_change: Callable[[], None] = lambda: None
+    def __init__(self, link: Link, on_change: Callable[[], None]) -> None:
         self.alert = True
         self.informed = False
         # The broker has been silent for so long that any job may have been cancelled.
@@ -33,6 +32,7 @@ class Cancels:
         self.asked = asyncio.Event()
         self._cut_off = False
         self._link = link
+        self._on_change = on_change
         self._feed = Feed(link, TAGS, self._changed)
         self.paused_queues = self._feed.values["pause"]
         self._tags, self._jobs, self._turns, self._queues = (
@@ -96,4 +96,4 @@ class Cancels:
         self.set_cut_off(self._cut_off)
         self.asked.set()
         if self.alert:
-            self.on_change()
+            self._on_change()

@@ -106,8 +106,6 @@ class Children:
 
 
 def describe_exit(status: int) -> str:
-    return (
-        f"was killed by signal {-status} ({signal.strsignal(-status)})"
-        if status < 0
-        else f"exited with status {status}"
-    )
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}"

@@ -15,11 +15,11 @@ from actorq.wire.addresses import COORDINATOR, DISPATCHER
 from actorq.wire.gates import Acquire, Permit, Wish
 from actorq.wire.messages import Claim, Lease, Verdict
 from actorq.worker.asker import Asked, Asker
-from actorq.worker.attempt import Performer
 from actorq.worker.cancels import Cancels
 from actorq.worker.foresight import PATIENCE
 from actorq.worker.held import Held
 from actorq.worker.timing import Timing
+from actorq.worker.verdict import Judge
 
 # A delivery is leased well before this. If not, the process was frozen or cut off, and it may have gone to another.
 UNLEASED_LIMIT = 5.0
@@ -28,13 +28,13 @@ LEASE_TRUST = 2.0
 
 
 class Clearance:
-    def __init__(self, link: Link, performer: Performer) -> None:
-        self.cancels = Cancels(link)
+    def __init__(self, link: Link, judge: Judge, on_cancel: Callable[[], None], on_wish: Callable[[], None]) -> None:
+        self.cancels = Cancels(link, on_cancel)
         self.breakers = Feed(link, COORDINATOR, lambda: None)
         self._tripped = self.breakers.values["breaker"]
-        self.on_wish: Callable[[], None] = lambda: None
+        self._on_wish = on_wish
         self._timing = Timing()
-        self._judge = performer.judge
+        self._judge = judge
         self._now = link.now
         self._leases = Asker(link, DISPATCHER, Claim, list[bool], _note_lease)
         self._permits = Asker(link, COORDINATOR, Acquire, list[Permit], self._note_permit)
@@ -120,7 +120,7 @@ class Clearance:
         # A breaker may have opened since the permit was given.
         if wish is None or any(rule.name in self._tripped for rule in gates):
             wish = self._wish(held, list(gates))
-        self.on_wish()
+        self._on_wish()
         await wish.answered.wait()
         if (permit := wish.reply) is None:
             return self._wait(held, gates, "the coordinator did not answer")

@@ -4,7 +4,7 @@ import asyncio
 from typing import NoReturn
 
 from actorq.broker.port import Connection
-from actorq.worker.board import Board
+from actorq.worker.board import Pulse
 
 # Of the lease period. What must not run twice stops before the dispatcher gives it to another worker.
 MARGIN = 0.8
@@ -14,8 +14,8 @@ PINGS_PER_LEASE = 5
 
 
 class Contact:
-    def __init__(self, board: Board, lease: float) -> None:
-        self._board = board
+    def __init__(self, pulse: Pulse, lease: float) -> None:
+        self._pulse = pulse
         self._lease = lease
         self._silence = 0.0
 
@@ -36,4 +36,4 @@ class Contact:
         return self._lapse(now) > LAST_MARGIN and self._silence > self._lease / 2
 
     def _lapse(self, now: float) -> float:
-        return max(self._silence, now - self._board.renewed_at) / self._lease
+        return max(self._silence, now - self._pulse.renewed_at) / self._lease

@@ -13,20 +13,20 @@ from actorq.link.link import Link
 from actorq.link.tasks import race
 from actorq.model.errors import ActorqError
 from actorq.wire.addresses import DISPATCHER, work_queue
-from actorq.wire.messages import Announce, Ping, Verdict
-from actorq.worker.attempt import Performer
-from actorq.worker.board import Board, Standing
+from actorq.wire.messages import Announce, Ping
+from actorq.worker.board import Standing
 from actorq.worker.clearance import Clearance
 from actorq.worker.contact import Contact
 from actorq.worker.foresight import Foresight
 from actorq.worker.intake import Intake
-from actorq.worker.lines import Lines
+from actorq.worker.meter import Meter
 from actorq.worker.report import Reporter
-from actorq.worker.settle import Deliveries
+from actorq.worker.settings import WorkerSettings
 from actorq.worker.sharing import Sharing
 from actorq.worker.slots import Slots
 from actorq.worker.watchdog import Watchdog
 from actorq.worker.window import STALE
+from actorq.worker.words import Leaving, Retiring, Word
 
 TICK = 0.05
 # What outlives these becomes a lease, and its delivery is acked: the broker's ack timeout never applies.
@@ -40,39 +40,33 @@ log = logging.getLogger("actorq.worker")
 
 
 class Desk:
-    def __init__(
-        self, link: Link, lines: Lines, slots: Slots, performer: Performer, board: Board, lease: float
-    ) -> None:
-        self.on_retiring: Callable[[], None] = lambda: None
-        self.found_empty = False
+    def __init__(self, link: Link, slots: Slots, settings: WorkerSettings, tell: Callable[[Word], None]) -> None:
+        lines, performer = slots.lines, slots.performer
         self._link = link
-        self._lines = lines
         self._slots = slots
-        self._board = board
-        self._deliveries = Deliveries()
-        self._reporter = Reporter(link, self._deliveries, performer.judge)
-        self._intake = Intake(performer.routines, link, lines, self._deliveries, self._reporter)
-        self._sharing = Sharing(link, lines, self._reporter, performer.judge.worker)
-        self._watchdog = Watchdog(slots, performer)
+        self._lines = lines
+        self._tell = tell
         self._judge = performer.judge
-        self._contact = Contact(board, lease)
+        self._exit_when_empty = settings.exit_when_empty
+        self._contact = Contact(slots.board.pulse, settings.lease)
+        self._watchdog = Watchdog(slots)
+        self._reporter = Reporter(link, self._judge)
+        self._meter = Meter(self._reporter.finish, tell) if settings.measured else None
+        self._clearance = Clearance(link, self._judge, self._apply_cancels, on_wish=lambda: self._foresight.look())
+        self._foresight: Foresight = Foresight(lines, self._clearance.wish_ahead, self._reporter.hand_back)
+        self._intake = Intake(link, slots, self._reporter, self._clearance, self._is_stalled)
+        self._sharing = Sharing(link, lines, self._reporter, self._judge.worker)
         self._has_breakers = any(routine.breakers for routine in performer.routines.values())
-        self._clearance = slots.clearance = Clearance(link, performer)
-        self._clearance.cancels.on_change = self._apply_cancels
-        self._intake.paused = self._clearance.cancels.paused_queues
-        self._intake.on_guarded = self._clearance.lease_ahead
-        foresight = self._foresight = Foresight(lines, self._clearance.wish_ahead, self._reporter.hand_back)
-        self._clearance.on_wish, slots.note_duration = foresight.look, foresight.note_duration
         self._announcement = Announce(
-            performer.judge.worker, list(lines.by_queue), performer.app.catalogue(), len(slots.current)
+            self._judge.worker, list(lines.by_queue), performer.app.catalogue(), len(slots.current)
         )
         self._announced = asyncio.Event()
         self._stopping = asyncio.Event()
+        self._found_empty = False
         self._interrupt_at = math.inf
         self._free_at = 0.0
-        self._intake.on_work, self._intake.free_slots = slots.rouse, slots.any_free
-        self._intake.stalled = self._is_stalled
-        slots.finish, slots.on_free = self._reporter.finish, self._intake.changed.set
+        slots.clearance, slots.finish = self._clearance, (self._meter or self._reporter).finish
+        slots.on_free, slots.note_duration = self._intake.changed.set, self._foresight.note_duration
 
     def stop(self, grace: float) -> None:
         """Start nothing more, and interrupt what still runs after `grace` seconds."""
@@ -80,12 +74,14 @@ class Desk:
         self._interrupt_at = min(self._interrupt_at, time.monotonic() + grace)
         self._stopping.set()
 
-    async def run(self, exit_when_empty: bool) -> list[Verdict]:
+    async def run(self) -> Leaving:
         """Work until stopped. Gives the verdicts on attempts that only the end of the process can stop."""
         async with asyncio.TaskGroup() as group:
             work = [self._link.dialer.keep(self._session), self._reporter.run(), self._tick()]
             tasks: list[asyncio.Task[None]] = [group.create_task(each) for each in work]
-            if exit_when_empty:
+            if self._meter is not None:
+                tasks.append(group.create_task(self._meter.run()))
+            if self._exit_when_empty:
                 tasks.append(group.create_task(self._await_empty()))
             await self._stopping.wait()
             await self._wind_down()
@@ -93,7 +89,7 @@ class Desk:
                 task.cancel()
         self._clearance.close()
         self._foresight.close()
-        return await self._watchdog.last_words()
+        return Leaving(await self._watchdog.last_words(), self._found_empty)
 
     async def _wind_down(self) -> None:
         self._slots.rouse()
@@ -109,16 +105,12 @@ class Desk:
         await self._link.dialer.reach(DISPATCHER)
         await race(
             self._clearance.cancels.run(connection),
-            self._consume(connection),
+            self._intake.run(connection),
             self._sharing.run(connection),
             self._contact.keep(connection, self._link.dialer.topology.name(DISPATCHER)),
             self._announce(),
             *([self._clearance.breakers.follow(connection)] if self._has_breakers else []),
         )
-
-    async def _consume(self, connection: Connection) -> None:
-        await self._clearance.cancels.asked.wait()  # A queue may hold jobs that were cancelled long ago.
-        await self._intake.run(connection)
 
     def _apply_cancels(self) -> None:
         cancels = self._clearance.cancels
@@ -137,7 +129,7 @@ class Desk:
     async def _tick(self) -> NoReturn:
         while True:
             now = time.monotonic()
-            self._board.beat(now)
+            self._slots.board.pulse.beat = now
             self._watch(now)
             self._lease_what_lingers(now)
             self._gauge(now)
@@ -149,13 +141,13 @@ class Desk:
         deaf = self._clearance.cancels.deaf = self._contact.is_deaf(now)
         self._clearance.cancels.set_cut_off(cut_off)
         connected = Standing.WORKING if self._intake.consuming else Standing.NO_CONSUMER
-        self._board.standing = Standing.CUT_OFF if cut_off else connected
+        self._slots.board.pulse.standing = Standing.CUT_OFF if cut_off else connected
         for held in self._watchdog.busy():
             if now >= self._interrupt_at or deaf or (cut_off and held.is_sensitive):
                 held.interrupt("shutdown", now)
         if not self._stopping.is_set() and (stuck := self._watchdog.stuck(now)):
             log.warning("Job %s (%s) does not stop, so this process is being replaced.", stuck[0].id, stuck[0].task)
-            self.on_retiring()
+            self._tell(Retiring())
             self.stop(math.inf)
 
     def _lease_what_lingers(self, now: float) -> None:
@@ -164,7 +156,7 @@ class Desk:
             lingers = now - max(held.began, held.reported_at) > RUNNING_LEASE_AFTER or not self._intake.consuming
             if held.stage != "taken" and has_news and lingers:
                 self._reporter.lease(held)
-        for parcel in self._deliveries.parcels:
+        for parcel in self._reporter.deliveries.parcels:
             if now - parcel.received_at < WAITING_LEASE_AFTER or self._stopping.is_set():
                 break
             for held in parcel.turns:
@@ -201,7 +193,7 @@ class Desk:
                 empty = await self._is_empty() and self._slots.last_start == last_start
             # Twice, because a busy broker can answer 0 for a queue that is not empty.
             if empty and empty_before:
-                self.found_empty = True
+                self._found_empty = True
                 return self.stop(math.inf)
             empty_before = empty
 
@@ -214,6 +206,6 @@ class Desk:
         depths = [
             await self._link.dialer.depth(work_queue(queue))
             for queue in self._lines.by_queue
-            if queue not in self._intake.paused
+            if queue not in self._clearance.cancels.paused_queues
         ]
         return not self._reporter.held and not any(depth.messages for depth in depths)

@@ -8,7 +8,9 @@ from msgspec import Struct
 
 from actorq.broker.port import Connection
 from actorq.sdk.current import Attempt, Interruption
+from actorq.wire.codec import job_of
 from actorq.wire.gates import Permit
+from actorq.wire.messages import Message, Turn, Unreadable
 from actorq.worker.asker import Asked
 from actorq.worker.routine import Routine
 
@@ -71,3 +73,19 @@ class Held(Attempt, kw_only=True, gc=False):
             self.interruption, self.interrupted_at = why, now
             if self.stop is not None:
                 self.stop(self)
+
+
+def hold(routines: dict[str, Routine], turn: Message, queue: str) -> Held | Unreadable:
+    if isinstance(job := job_of(turn, queue), Unreadable):
+        return job
+    assert type(turn) is Turn
+    held = Held(job, turn, queue)
+    held.must_claim = turn.care != "none"
+    if routine := routines.get(job.task):
+        held.routine = routine
+        held.guarded = turn.unique or bool(routine.definition.gates)
+        if routine.definition.in_process or turn.care == "isolate":
+            held.place = "child"
+        elif not routine.on_loop:
+            held.place = "thread"
+    return held

@@ -2,21 +2,21 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from actorq.broker.port import Connection, Delivery
 from actorq.link.link import Link
 from actorq.wire.addresses import DISPATCHER, work_queue
-from actorq.wire.codec import job_of, unpack
-from actorq.wire.messages import Message, Turn, Unreadable
-from actorq.worker.held import Held, Parcel
-from actorq.worker.lines import Line, Lines
+from actorq.wire.codec import unpack
+from actorq.wire.messages import Message, Unreadable
+from actorq.worker.clearance import Clearance
+from actorq.worker.held import Held, Parcel, hold
+from actorq.worker.lines import Line
 from actorq.worker.nudge import Nudge
 from actorq.worker.report import Reporter
-from actorq.worker.routine import Routine
-from actorq.worker.settle import Deliveries
+from actorq.worker.slots import Slots
 from actorq.worker.window import Demand, next_window
 
 PEAK_MEMORY = 2.0
@@ -36,26 +36,25 @@ class Subscription:
 
 class Intake:
     def __init__(
-        self, routines: dict[str, Routine], link: Link, lines: Lines, deliveries: Deliveries, reporter: Reporter
+        self, link: Link, slots: Slots, reporter: Reporter, clearance: Clearance, is_stalled: Callable[[float], bool]
     ) -> None:
         self.changed = Nudge()
-        self.on_work: Callable[[], None] = lambda: None
-        self.on_guarded: Callable[[Held], None] = lambda held: None
-        self.free_slots: Callable[[], bool] = lambda: False
-        self.stalled: Callable[[float], bool] = lambda now: False
-        self.paused: Container[str] = ()
         self.consuming = False
-        self._routines = routines
         self._link = link
-        self._lines = lines
-        self._deliveries = deliveries
+        self._slots = slots
+        self._lines = slots.lines
+        self._routines = slots.performer.routines
         self._reporter = reporter
+        self._deliveries = reporter.deliveries
+        self._clearance = clearance
+        self._is_stalled = is_stalled
         self._stopped = asyncio.Event()
         self._stopped.set()
         self._setting_aside: set[asyncio.Task[None]] = set()
 
     async def run(self, connection: Connection) -> None:
         """Consume for as long as `connection` lasts."""
+        await self._clearance.cancels.asked.wait()  # A queue may hold jobs that were cancelled long ago.
         subscriptions = {}
         for queue, line in self._lines.by_queue.items():
             await self._link.dialer.reach(work_queue(queue))
@@ -100,16 +99,16 @@ class Intake:
                 self._reporter.hand_back(held)
             else:
                 self._reporter.forget(held)
-        await self._deliveries.requeue(untouched.__contains__)
+        await self._deliveries.requeue(list(untouched))
 
     async def _tune(self, connection: Connection, subscription: Subscription) -> None:
         now, line = time.monotonic(), subscription.line
-        if line.queue in self.paused:
+        if line.queue in self._clearance.cancels.paused_queues:
             if subscription.window or line.expecting or line.turns:
                 await self._resubscribe(connection, subscription, 0)
                 await self._give_back(line.queue.__eq__)
                 self._lines.expect(line, False)
-                self.on_work()
+                self._slots.rouse()
             return
         open_now = self._deliveries.open[line.queue]
         if now - subscription.peak_at > PEAK_MEMORY:
@@ -121,8 +120,8 @@ class Intake:
             parcel_jobs=subscription.parcel_jobs,
             parcel_bytes=subscription.parcel_bytes,
             waited=None if oldest is None else now - oldest,
-            free_slots=self.free_slots(),
-            stalled=self.stalled(now),
+            free_slots=self._slots.any_free(),
+            stalled=self._is_stalled(now),
         )
         if (window := next_window(subscription.window, demand)) != subscription.window:
             await self._resubscribe(connection, subscription, window)
@@ -144,7 +143,7 @@ class Intake:
             return  # Nothing would tell of a job that came after the check, and lower queues would overtake it.
         if not (await connection.depth(subscription.name)).messages and not subscription.line.turns:
             self._lines.expect(subscription.line, False)
-            self.on_work()
+            self._slots.rouse()
 
     def _receive(self, connection: Connection, subscription: Subscription, delivery: Delivery) -> None:
         line, now = subscription.line, time.monotonic()
@@ -160,7 +159,7 @@ class Intake:
         if not line.expecting and (self._lines.strict or open_now >= subscription.window):
             self._lines.expect(line, True)
         self._lines.add(line, fresh)
-        self.on_work()
+        self._slots.rouse()
 
     def _unpack(self, parcel: Parcel, delivery: Delivery) -> list[Held]:
         """Fill the parcel, and give those of its turns that this process does not hold already."""
@@ -185,7 +184,7 @@ class Intake:
                     known[held.job.id] = held
                 fresh.append(held)
                 if held.guarded:
-                    self.on_guarded(held)
+                    self._clearance.lease_ahead(held)
         parcel.unreported = len(parcel.turns)
         if unreadable or not parcel.turns:
             parcel.unreported += 1
@@ -210,20 +209,4 @@ class Intake:
         self._deliveries.forget()
         for line in self._lines.by_queue.values():
             self._lines.expect(line, False)
-        self.on_work()
-
-
-def hold(routines: dict[str, Routine], turn: Message, queue: str) -> Held | Unreadable:
-    if isinstance(job := job_of(turn, queue), Unreadable):
-        return job
-    assert type(turn) is Turn
-    held = Held(job, turn, queue)
-    held.must_claim = turn.care != "none"
-    if routine := routines.get(job.task):
-        held.routine = routine
-        held.guarded = turn.unique or bool(routine.definition.gates)
-        if routine.definition.in_process or turn.care == "isolate":
-            held.place = "child"
-        elif not routine.on_loop:
-            held.place = "thread"
-    return held
+        self._slots.rouse()

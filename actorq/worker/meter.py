@@ -9,12 +9,13 @@ from actorq.telemetry.readings import OTHER
 from actorq.telemetry.tally import Tally
 from actorq.wire.messages import Verdict
 from actorq.worker.held import Held
+from actorq.worker.words import Counted
 
 INTERVAL = 0.25
 
 
 class Meter:
-    def __init__(self, finish: Callable[[Held, Verdict | None], None], tell: Callable[[Tally], None]) -> None:
+    def __init__(self, finish: Callable[[Held, Verdict | None], None], tell: Callable[[Counted], None]) -> None:
         self._finish = finish
         self._tell = tell
         self._notes: deque[tuple[Verdict, str, float]] = deque()
@@ -27,13 +28,16 @@ class Meter:
         self._finish(held, verdict)
 
     async def run(self) -> NoReturn:
-        while True:
-            await asyncio.sleep(INTERVAL)
-            self.flush()
+        try:
+            while True:
+                await asyncio.sleep(INTERVAL)
+                self._flush()
+        finally:
+            self._flush()
 
-    def flush(self) -> None:
+    def _flush(self) -> None:
         tally = Tally()
         for _ in range(len(self._notes)):
             tally.add(*self._notes.popleft())
         if tally.counts:
-            self._tell(tally)
+            self._tell(Counted(tally))

@@ -6,7 +6,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from functools import partial
 from multiprocessing.connection import Connection
 
 import anyio
@@ -17,17 +17,15 @@ from actorq.link.link import Link
 from actorq.link.tasks import STOP_SIGNALS
 from actorq.sdk.app import App
 from actorq.telemetry.environment import exporting
-from actorq.wire.codec import encode
 from actorq.worker.attempt import Performer
 from actorq.worker.board import Board
 from actorq.worker.children import Children
 from actorq.worker.desk import Desk
 from actorq.worker.lines import Lines
-from actorq.worker.meter import Meter
 from actorq.worker.slots import Slots
 from actorq.worker.spawn import join_parent, prepare, run_jobs_loop
 from actorq.worker.verdict import Judge
-from actorq.worker.words import Begin, Counted, Leaving, Ready, Retiring, Stop, Word, decode_word
+from actorq.worker.words import Begin, Ready, Stop, decode_word, tell
 
 # The desk needs the GIL several times for each frame, and waits this long behind each busy thread.
 SWITCH_INTERVAL = 0.001
@@ -58,44 +56,29 @@ class WorkerProcess:
             self._telemetry.enter_context(exporting("worker"))
             performer = Performer(app, Judge(self._name), state)
             children = Children(self._settings, performer)
-            slots = Slots(self._settings.concurrency, self._lines, performer, children, self._board)
+            slots = Slots(self._settings.concurrency, self._lines, performer, children, self._board, self._portal)
             gc.freeze()  # What the app built on import need not be scanned again.
-            desk = await self._portal.call(self._open_desk(slots, performer))
-            slots.call_desk = self._portal.call
-            await asyncio.gather(slots.run(), self._portal.call(self._run_desk(desk, slots)))
+            link = Link(RabbitBroker(self._settings.broker.url), self._settings.broker.namespace, patient=True)
+            desk = await self._portal.call(self._open_desk(link, slots))
+            await asyncio.gather(slots.run(), self._portal.call(self._run_desk(link, desk)))
             await anyio.to_thread.run_sync(children.close)
         self._telemetry.close()
 
-    async def _open_desk(self, slots: Slots, performer: Performer) -> Desk:
-        broker = self._settings.broker
-        self._link = Link(RabbitBroker(broker.url), broker.namespace, patient=True)
-        self._desk = Desk(self._link, self._lines, slots, performer, self._board, self._settings.lease)
-        self._desk.on_retiring = lambda: self._tell(Retiring())
+    async def _open_desk(self, link: Link, slots: Slots) -> Desk:
+        self._desk = Desk(link, slots, self._settings, partial(tell, self._supervisor))
         asyncio.get_running_loop().add_reader(self._supervisor.fileno(), self._listen, self._desk)
-        self._tell(Ready())
+        tell(self._supervisor, Ready())
         if self._lines.closed:
             self._stop_desk()
         return self._desk
 
-    async def _run_desk(self, desk: Desk, slots: Slots) -> None:
-        with self._metering(slots) if self._settings.measured else contextlib.nullcontext():
-            verdicts = await desk.run(self._settings.exit_when_empty)
-        self._tell(Leaving(verdicts, desk.found_empty))
-        if verdicts:
+    async def _run_desk(self, link: Link, desk: Desk) -> None:
+        tell(self._supervisor, leaving := await desk.run())
+        if leaving.verdicts:
             self._telemetry.close()
             sys.stdout.flush()
             os._exit(0)  # The only way to stop a thread.
-        await self._link.close()
-
-    @contextlib.contextmanager
-    def _metering(self, slots: Slots) -> Iterator[None]:
-        meter = Meter(slots.finish, lambda tally: self._tell(Counted(tally)))
-        slots.finish, counting = meter.finish, asyncio.create_task(meter.run())
-        try:
-            yield
-        finally:
-            counting.cancel()
-            meter.flush()
+        await link.close()
 
     def _listen(self, desk: Desk) -> None:
         try:
@@ -104,10 +87,6 @@ class WorkerProcess:
             os._exit(1)  # The supervisor died before the lifeline was set.
         if isinstance(word, Stop):
             desk.stop(word.grace)
-
-    def _tell(self, word: Word) -> None:
-        with contextlib.suppress(OSError):
-            self._supervisor.send_bytes(encode(word))
 
 
 def main() -> None:

@@ -34,11 +34,11 @@ class Entry(Struct, gc=False):
 class Reporter:
     """One report is in flight at a time, and all that ends meanwhile shares the next."""
 
-    def __init__(self, link: Link, deliveries: Deliveries, judge: Judge) -> None:
+    def __init__(self, link: Link, judge: Judge) -> None:
         # Every turn in this process, by job id, until its verdict is on its way.
         self.held: dict[str, Held] = {}
+        self.deliveries = Deliveries()
         self._link = link
-        self._deliveries = deliveries
         self._judge = judge
         self._pacer = Pacer(link)
         self._entries: deque[Entry] = deque()
@@ -105,4 +105,4 @@ class Reporter:
         # The confirm comes before the ack: a crash in between repeats a job instead of losing it.
         await confirmed(posts)
         await self._pacer.pace(len(encoded))
-        await self._deliveries.reported([each.held for each in entries])
+        await self.deliveries.reported([each.held for each in entries])

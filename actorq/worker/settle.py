@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from actorq.model.errors import BrokerError
 from actorq.worker.held import Held, Parcel
@@ -35,9 +35,9 @@ class Deliveries:
             with contextlib.suppress(BrokerError):  # They come again, and their claims are refused.
                 await parcels[0].connection.ack([parcel.tag for parcel in parcels])
 
-    async def requeue(self, untouched: Callable[[Parcel], bool]) -> None:
+    async def requeue(self, untouched: list[Parcel]) -> None:
         """Put back, at the head of their queue, parcels of which nothing has started or been reported."""
-        if parcels := self._close(list(filter(untouched, self.parcels))):
+        if parcels := self._close(untouched):
             with contextlib.suppress(BrokerError):  # A lost connection puts them back too.
                 await parcels[0].connection.requeue([parcel.tag for parcel in parcels])
 

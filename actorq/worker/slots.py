@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from collections.abc import Callable
 
+from actorq.client.portal import Portal
 from actorq.wire.messages import Verdict
 from actorq.worker.attempt import Performer
 from actorq.worker.board import Board
@@ -20,21 +20,24 @@ YIELD_AFTER = 0.002
 
 
 class Slots:
-    def __init__(self, count: int, lines: Lines, performer: Performer, children: Children, board: Board) -> None:
+    def __init__(
+        self, count: int, lines: Lines, performer: Performer, children: Children, board: Board, portal: Portal
+    ) -> None:
         self.current: list[Held | None] = [None] * count
         self.last_start = 0.0
         self.ended = False
         self.loop = asyncio.get_running_loop()
         self.tasks: list[asyncio.Task[None]] = []
+        self.lines = lines
+        self.performer = performer
+        self.board = board
+        # The desk sets these. It needs the slots first, and is made on another loop.
         self.clearance: Clearance
-        self.call_desk: Callable[[Coroutine[Any, Any, Verdict | bool]], Awaitable[Verdict | bool]]
         self.finish: Callable[[Held, Verdict | None], None]
         self.on_free: Callable[[], None]
         self.note_duration: Callable[[float], None]
-        self._lines = lines
-        self._performer = performer
+        self._portal = portal
         self._children = children
-        self._board = board
         self._parked: deque[asyncio.Future[None]] = deque()
         self._rousing = False
 
@@ -52,7 +55,7 @@ class Slots:
         self.tasks = [asyncio.create_task(self._serve(slot)) for slot in range(len(self.current))]
         await asyncio.gather(*self.tasks)
         self.ended = True
-        self._performer.threads.shutdown()
+        self.performer.threads.shutdown()
 
     def _wake_one(self) -> None:
         self._rousing = False
@@ -60,7 +63,7 @@ class Slots:
             parked.set_result(None)
 
     async def _serve(self, slot: int) -> None:
-        lines, yield_at = self._lines, 0.0
+        lines, yield_at = self.lines, 0.0
         while not lines.closed:
             held = self.current[slot] = lines.take()
             if held is None:
@@ -77,15 +80,13 @@ class Slots:
                 held.stop = self._cancel_soon
                 verdict = self._begin(slot, held)
                 if verdict is None and held.routine is not None:
-                    verdict = await self._performer.run_async(held, held.routine)
+                    verdict = await self.performer.run_async(held, held.routine)
             else:
-                held, verdict = await self.loop.run_in_executor(
-                    self._performer.threads, self._run_in_thread, slot, held
-                )
+                held, verdict = await self.loop.run_in_executor(self.performer.threads, self._run_in_thread, slot, held)
             if verdict is not None and held.routine is not None and held.routine.callbacks:
                 held.stage, held.limit = "calling back", 0.0
                 await _shake_off_cancel(self.tasks[slot])
-                await self._performer.call_back(held, held.routine, verdict)
+                await self.performer.call_back(held, held.routine, verdict)
             self._end(slot, held, verdict)
             if self.last_start > yield_at or self.tasks[slot].cancelling():
                 await _shake_off_cancel(self.tasks[slot])
@@ -94,10 +95,10 @@ class Slots:
         self._wake_one()
 
     async def _clear(self, held: Held) -> Verdict | bool:
-        while (answer := await self.call_desk(self.clearance.ask(held))) is True:
-            if self._lines.closed:
-                return self._performer.judge.other(held, "returned", self._performer.now())
-            if self._performer.now() < held.start_by:  # Late starts could bunch up, so they ask again.
+        while (answer := await self._portal.call(self.clearance.ask(held))) is True:
+            if self.lines.closed:
+                return self.performer.judge.other(held, "returned", self.performer.now())
+            if self.performer.now() < held.start_by:  # Late starts could bunch up, so they ask again.
                 break
         return answer
 
@@ -110,11 +111,11 @@ class Slots:
             if held.place == "child":
                 verdict = self._children.run(held, routine, lambda held: self._begin(slot, held))
             else:
-                verdict = self._begin(slot, held) or self._performer.run_blocking(held, routine)
+                verdict = self._begin(slot, held) or self.performer.run_blocking(held, routine)
             if routine.callbacks:
                 return held, verdict
             self._end(slot, held, verdict)
-            if (following := self._lines.take(self._fits_thread)) is None:
+            if (following := self.lines.take(self._fits_thread)) is None:
                 break
             held = self.current[slot] = following
         return held, None
@@ -123,7 +124,7 @@ class Slots:
         return held.place != "loop" and not self.clearance.is_needed(held)
 
     def _begin(self, slot: int, held: Held) -> Verdict | None:
-        performer, routine, cancels = self._performer, held.routine, self.clearance.cancels
+        performer, routine, cancels = self.performer, held.routine, self.clearance.cancels
         now = performer.now()
         if cancels.alert and cancels.covers(held):
             return performer.judge.other(held, "cancelled", now)
@@ -137,12 +138,12 @@ class Slots:
         if allowed := performer.time_allowed(held, routine, now):
             held.limit = held.began + allowed
         held.stage = "running"
-        self._board.post(slot, held)
+        self.board.post(slot, held)
         return None
 
     def _end(self, slot: int, held: Held, verdict: Verdict | None) -> None:
         if held.stage != "over":
-            self._board.clear(slot)
+            self.board.clear(slot)
             if held.permit and held.began:
                 self.note_duration(time.monotonic() - held.began)
             held.error = held.arguments = held.stop = None

@@ -52,18 +52,18 @@ class Supervisor:
 
     def trouble(self) -> str:
         """Why the pool is not ready, or nothing."""
-        boards = [ward.board for ward in self._working()]
+        pulses = [ward.board.pulse for ward in self._working()]
         # A process whose job holds the GIL cannot say that it is cut off.
         lapsed = time.monotonic() - self._settings.lease * MARGIN
         if not self._wanted:
             return "The worker is stopping."
         if not self._link.dialer.connected:
             return "The worker cannot reach the broker."
-        if not boards:
+        if not pulses:
             return "The worker is starting."
-        if any(board.standing == Standing.CUT_OFF or board.renewed_at < lapsed for board in boards):
+        if any(pulse.standing == Standing.CUT_OFF or pulse.renewed_at < lapsed for pulse in pulses):
             return "The worker is cut off: the broker does not answer, or takes nothing from it."
-        if any(board.standing == Standing.NO_CONSUMER for board in boards):
+        if any(pulse.standing == Standing.NO_CONSUMER for pulse in pulses):
             return "The worker has no consumer on its queues."
         return ""
 
@@ -164,4 +164,4 @@ class Supervisor:
 
     def _renew(self, at: float, outcome: asyncio.Future[BrokerError | None]) -> None:
         for ward in self._wards if outcome.result() is None else ():
-            ward.board.renewed_at = max(at, ward.board.renewed_at)
+            ward.board.pulse.renewed_at = max(at, ward.board.pulse.renewed_at)

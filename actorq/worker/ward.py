@@ -1,7 +1,6 @@
 """A supervisor's view of one worker process."""
 
 import asyncio
-import contextlib
 import logging
 import math
 import os
@@ -11,14 +10,13 @@ import tempfile
 import time
 
 from actorq.telemetry.tally import Tally
-from actorq.wire.codec import encode
 from actorq.wire.messages import Gone, Lease, Message
 from actorq.worker.board import Board, Posting, board_size
 from actorq.worker.children import describe_exit
 from actorq.worker.settings import WorkerSettings
 from actorq.worker.spawn import spawn
 from actorq.worker.watchdog import LONGEST_BLOCK, PATIENCE
-from actorq.worker.words import Begin, Counted, Leaving, Ready, Retiring, Stop, Word, decode_word
+from actorq.worker.words import Begin, Counted, Leaving, Ready, Retiring, Stop, decode_word, tell
 
 # A process that has not ticked for this long cannot lease its running jobs, so its supervisor does.
 SILENT_AFTER = 1.0
@@ -34,7 +32,7 @@ class Ward:
             shared.truncate(board_size(settings.concurrency))
             self.board = Board(shared.fileno(), settings.concurrency)
             self.process, self._connection, self._lifeline = spawn("actorq.worker.process", shared.fileno())
-        self.board.renewed_at = time.monotonic()
+        self.board.pulse.renewed_at = time.monotonic()
         self.name = f"{socket.gethostname()}:{self.process.pid}:{secrets.token_hex(2)}"
         self.ready = False
         self.retiring = False
@@ -44,17 +42,17 @@ class Ward:
         self._leased: set[Posting] = set()
         self._overran: tuple[str, ...] = ()
         self._kill_at = math.inf
-        self._tell(Begin(settings, self.name))
+        tell(self._connection, Begin(settings, self.name))
         asyncio.get_running_loop().add_reader(self._connection.fileno(), self._listen)
 
     def stop(self, grace: float) -> None:
         self._kill_at = min(self._kill_at, time.monotonic() + grace + EXIT_ALLOWANCE)
-        self._tell(Stop(grace))
+        tell(self._connection, Stop(grace))
 
     def check(self) -> list[Message]:
         """Act for a process that cannot, because a job holds the GIL. Gives the leases to report."""
         now = time.monotonic()
-        silent_for = now - (self.board.last_beat or now)
+        silent_for = now - (self.board.pulse.beat or now)
         postings = self.board.postings() if silent_for > SILENT_AFTER else []
         overdue = [each.id for each in postings if each.limit and now > each.limit + PATIENCE]
         if now > self._kill_at or silent_for > LONGEST_BLOCK or (overdue and silent_for > 2 * PATIENCE):
@@ -98,7 +96,3 @@ class Ward:
         if not self._connection.closed:
             asyncio.get_running_loop().remove_reader(self._connection.fileno())
             self._connection.close()
-
-    def _tell(self, word: Word) -> None:
-        with contextlib.suppress(OSError):
-            self._connection.send_bytes(encode(word))

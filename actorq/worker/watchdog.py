@@ -4,7 +4,6 @@ import asyncio
 import time
 
 from actorq.wire.messages import Verdict
-from actorq.worker.attempt import Performer
 from actorq.worker.held import Held
 from actorq.worker.slots import Slots
 
@@ -15,9 +14,8 @@ LONGEST_BLOCK = 600.0
 
 
 class Watchdog:
-    def __init__(self, slots: Slots, performer: Performer) -> None:
+    def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        self._performer = performer
         self._pinged_at: float | None = None
 
     def busy(self) -> list[Held]:
@@ -66,9 +64,9 @@ class Watchdog:
         for held in self.busy():
             held.interrupt("shutdown", time.monotonic())
             if held.routine is not None:
-                verdicts.append(verdict := self._performer.interrupted(held, held.routine))
+                verdicts.append(verdict := self._slots.performer.interrupted(held, held.routine))
                 if held.routine.callbacks:
-                    calling = self._performer.call_back(held, held.routine, verdict)
+                    calling = self._slots.performer.call_back(held, held.routine, verdict)
                     callbacks.append(asyncio.wrap_future(asyncio.run_coroutine_threadsafe(calling, self._slots.loop)))
         if callbacks:
             await asyncio.wait(callbacks, timeout=PATIENCE)

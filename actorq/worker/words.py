@@ -1,9 +1,13 @@
 """What a supervisor and its worker processes say to each other."""
 
+import contextlib
+from multiprocessing.connection import Connection
+
 import msgspec
 from msgspec import Struct
 
 from actorq.telemetry.tally import Tally
+from actorq.wire.codec import encode
 from actorq.wire.messages import Verdict
 from actorq.worker.settings import WorkerSettings
 
@@ -41,3 +45,8 @@ class Counted(Struct, tag=True):
 Word = Counted | Begin | Stop | Ready | Retiring | Leaving
 
 decode_word = msgspec.msgpack.Decoder[Word](Word).decode
+
+
+def tell(listener: Connection, word: Word) -> None:
+    with contextlib.suppress(OSError):  # It has died, which its side of the socket shows.
+        listener.send_bytes(encode(word))

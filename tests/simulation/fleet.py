@@ -15,10 +15,11 @@ from actorq.worker.attempt import Performer
 from actorq.worker.board import Board
 from actorq.worker.desk import Desk
 from actorq.worker.lines import Lines
-from actorq.worker.settings import QueuePlan
+from actorq.worker.settings import QueuePlan, WorkerSettings
 from actorq.worker.slots import Slots
 from actorq.worker.supervisor import HEARTBEATS_PER_LEASE
 from actorq.worker.verdict import Judge
+from actorq.worker.words import Retiring
 from tests.simulation.network import Process
 from tests.simulation.tasks import app
 
@@ -74,7 +75,7 @@ class Worker:
         self.takes_supervisor_along = False
         self.process, self.supervisor = Process(network, name), Process(network, f"supervisor of {name}")
         self._board = Board(-1, SLOTS)
-        self._board.renewed_at = asyncio.get_running_loop().time()
+        self._board.pulse.renewed_at = asyncio.get_running_loop().time()
         self._lines = LoopLines(QueuePlan(dict.fromkeys(app.queues, 1)))
         self._desk = None
         self.process.on_death = self._died
@@ -93,21 +94,23 @@ class Worker:
     async def _work(self):
         link = self.process.link
         performer = Performer(app, Judge(self.name), None, link.now)
-        slots = Slots(SLOTS, self._lines, performer, None, self._board)
-        slots.call_desk = self.process.call
-        self._desk = Desk(link, self._lines, slots, performer, self._board, LEASE)
-        self._desk.on_retiring = lambda: self._replace(self)
+        slots = Slots(SLOTS, self._lines, performer, None, self._board, self.process)
+        self._desk = Desk(link, slots, WorkerSettings("", None, None, lease=LEASE), self._hear)
         self.process.start(slots.run())
-        verdicts = await self._desk.run(exit_when_empty=False)
+        verdicts = (await self._desk.run()).verdicts
         self.process.on_death = lambda: self._last_words(*verdicts, Gone(self.name, crashed=False))
         self.process.kill()
+
+    def _hear(self, word):
+        if isinstance(word, Retiring):
+            self._replace(self)
 
     async def _beat(self):
         while self.process.alive:
             at = asyncio.get_running_loop().time()
             with contextlib.suppress(BrokerError):
                 await self.supervisor.link.send(DISPATCHER, Heartbeat([self.name], LEASE), timeout=LEASE)
-                self._board.renewed_at = at
+                self._board.pulse.renewed_at = at
             await asyncio.sleep(LEASE / HEARTBEATS_PER_LEASE)
 
     def _died(self):

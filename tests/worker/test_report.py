@@ -5,7 +5,6 @@ import pytest
 from actorq.broker.memory import MemoryBroker
 from actorq.link.link import Link
 from actorq.worker.report import Entry, Reporter
-from actorq.worker.settle import Deliveries
 from actorq.worker.verdict import Judge
 from tests.worker.turns import held
 
@@ -13,7 +12,7 @@ from tests.worker.turns import held
 @pytest.mark.anyio
 async def test_only_a_turn_with_a_verdict_to_report_stands_in_for_a_copy_that_arrives():
     judge, dropped, done = Judge("worker"), held("dropped"), held("done")
-    reporter = Reporter(Link(MemoryBroker(time.time), "test"), Deliveries(), judge)
+    reporter = Reporter(Link(MemoryBroker(time.time), "test"), judge)
     reporter.held.update(dropped=dropped, done=done)
 
     reporter.finish(dropped, None)
@@ -27,6 +26,6 @@ async def test_only_a_turn_with_a_verdict_to_report_stands_in_for_a_copy_that_ar
     ("count", "guarded", "gathers"), [(1, False, False), (2, False, True), (2, True, False), (8, True, True)]
 )
 async def test_reports_gather_only_when_jobs_overlap_and_nobody_waits_for_their_gates(count, guarded, gathers):
-    reporter, turn = Reporter(Link(MemoryBroker(time.time), "test"), Deliveries(), Judge("worker")), held("job")
+    reporter, turn = Reporter(Link(MemoryBroker(time.time), "test"), Judge("worker")), held("job")
     turn.guarded = guarded
     assert reporter._is_stream([Entry(turn, b"", True)] * count) is gathers
