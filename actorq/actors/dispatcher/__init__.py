@@ -18,6 +18,7 @@ from actorq.actors.dispatcher import (
     queries,
     retention,
     search,
+    strays,
     tally,
     unique,
     verbs,
@@ -29,38 +30,17 @@ from actorq.model.envelope import Envelope
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key
 from actorq.wire import messages as wire
-from actorq.wire.addresses import BATCHES, COORDINATOR, DEAD_LETTERS, DISPATCHER, SCHEDULER, TAGS, work_queue
-from actorq.wire.cancels import (
-    Cancel,
-    CountTags,
-    Drop,
-    Find,
-    Found,
-    HasOutstanding,
-    Latecomer,
-    Lift,
-    ListTagged,
-    OpenCancels,
-    Post,
-    Tagged,
-    Untagged,
-)
-from actorq.wire.codec import decode_job, set_aside
-from actorq.wire.cron import Fire, SetSchedule
-from actorq.wire.gates import Audit, GateTicket, TurnEnded
-from actorq.wire.groups import GroupEnded, GroupTicket, MemberEnded, MemberPurged, Resume, Seal
+from actorq.wire.addresses import DEAD_LETTERS, DISPATCHER, TAGS, work_queue
+from actorq.wire.cancels import Cancel, CountTags, Drop, Found, HasOutstanding, Latecomer, ListTagged, OpenCancels
+from actorq.wire.codec import decode_job
+from actorq.wire.cron import Fire
+from actorq.wire.gates import Audit
+from actorq.wire.groups import GroupEnded, Resume
 from actorq.wire.operations import ListQueues, ListTasks, ListWorkers, Pause, Search, Steer, Take
 from actorq.wire.step import Actor, Step
 
 _NOT_OURS = object()
 _ABOUT_A_TURN = (wire.Verdict, wire.Lease, wire.Wake, Resume)
-# Where a message belongs that a broker policy has dead-lettered out of another actor's mailbox.
-OWNERS = {
-    **dict.fromkeys((wire.Ticket, SetSchedule), SCHEDULER),
-    **dict.fromkeys((GateTicket, TurnEnded), COORDINATOR),
-    **dict.fromkeys((Tagged, Untagged, Post, Lift, Find), TAGS),
-    **dict.fromkeys((Seal, GroupTicket, MemberEnded, MemberPurged), BATCHES),
-}
 
 
 def dispatcher(keep: Retention) -> Actor:
@@ -149,7 +129,7 @@ def _handle(life: Lifecycle, message: wire.Message, keep: Retention) -> None:
         case wire.Announce():
             if catalogue.announce(step, leases.enrol(step, message.worker), message) and life.any_unrouted():
                 for task in message.tasks:
-                    _release(life, task.name)
+                    admission.release_awaiting(life, task.name)
         case Cancel():
             cancels.begin(life, message)
         case Found():
@@ -163,20 +143,13 @@ def _handle(life: Lifecycle, message: wire.Message, keep: Retention) -> None:
             _do_chore(life, message, keep)
         case CountTags() | ListTagged():
             step.send(TAGS, message)
-        case wire.Unreadable():
-            admission.bury_unreadable(life, message)
         case wire.Question():
             life.save_counts()
             # Another actor's question can only be here as a dead letter, and whoever asked has given up.
             if (answer := _answer(life, message)) is not _NOT_OURS:
                 step.answer(message.reply_to, message.ref, answer)
-        # The rest are dead letters, which a broker policy pushed out of their queues.
-        case wire.Turn():
-            admission.resend_dead_letter(life, message)
-        case _ if type(message) in OWNERS:
-            step.send(OWNERS[type(message)], message)
         case _:
-            admission.bury_unreadable(life, set_aside(DISPATCHER.name, "it is not meant for the dispatcher", message))
+            strays.take_in(life, message)
 
 
 def _answer(life: Lifecycle, question: wire.Question) -> object:
@@ -222,7 +195,7 @@ def _do_chore(life: Lifecycle, chore: wire.Chore, keep: Retention) -> None:
         case "overdue":
             overdue.look(life.step)
         case "release":
-            _release(life, chore.subject)
+            admission.release_awaiting(life, chore.subject)
         case "sweep":
             cancels.look_again(life, chore.subject)
         case "mark":
@@ -233,8 +206,3 @@ def _do_chore(life: Lifecycle, chore: wire.Chore, keep: Retention) -> None:
             unique.free_if_due(life, chore.subject)
         case _:
             raise ValueError(f"unknown chore {chore.name!r}")
-
-
-def _release(life: Lifecycle, task: str) -> None:
-    if admission.release_awaiting(life, task):
-        life.step.set_timer(f"release {task}", life.now, wire.Chore("release", task))

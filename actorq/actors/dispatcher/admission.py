@@ -1,21 +1,17 @@
 """How jobs enter the ledger."""
 
-import hashlib
-
-from actorq.actors.dispatcher import by_hand, cancels, groups, unique
+from actorq.actors.dispatcher import by_hand, groups, unique
 from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import ALIASES, QUEUES, TASKS, JobRow
-from actorq.model import values
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
 from actorq.model.tables import join_key
-from actorq.wire.codec import decode_job, encode
-from actorq.wire.messages import Turn, Unreadable, Wake
+from actorq.wire.codec import decode_job
+from actorq.wire.messages import Chore, Wake
 
 # How long a job waits for a worker that knows its task and its arguments.
 UNKNOWN_PATIENCE = 3600.0
-UNREADABLE_TASK = "actorq.unreadable"
 PAGE = 2000
 
 
@@ -90,13 +86,14 @@ def await_newer_worker(life: Lifecycle, row: JobRow, reason: str) -> None:
         life.park(row, "waiting", reason, holder=_awaiting(row.task), due_at=life.now + min(max(waited / 4, 1), 60))
 
 
-def release_awaiting(life: Lifecycle, task: str) -> bool:
-    """Send out a page of the jobs that wait for `task`. Returns whether there may be more."""
+def release_awaiting(life: Lifecycle, task: str) -> None:
+    """Send out the jobs that wait for `task`, a page in each step."""
     rows = life.jobs.find(holder=_awaiting(task), order_by="changed_at", limit=PAGE)
     for row in rows:
         life.close_turn(row)  # Its ticket is still on the ladder.
         route(life, row, decode_job(row.job))
-    return len(rows) == PAGE
+    if len(rows) == PAGE:
+        life.step.set_timer(f"release {task}", life.now, Chore("release", task))
 
 
 def wake(life: Lifecycle, message: Wake) -> None:
@@ -111,23 +108,3 @@ def wake(life: Lifecycle, message: Wake) -> None:
         life.end(row, "buried", f"{row.reason}, after an hour")
     else:
         life.send_out(row)
-
-
-def resend_dead_letter(life: Lifecycle, turn: Turn) -> None:
-    """A policy's TTL or delivery limit threw the job out of its work queue. It goes back, after a pause."""
-    if row := cancels.open_copy(life, turn, decode_job(turn.job).queue or DEFAULT_QUEUE):
-        row.losses = row.losses or 1  # It may be what made the deliveries fail.
-        life.note(row, "dead-lettered")
-        life.next_turn(row, life.now + 1, "a broker policy dead-lettered it")
-
-
-def bury_unreadable(life: Lifecycle, message: Unreadable) -> None:
-    """Keep the bytes as a buried job, where they can be seen. The id comes from them, so a repeat adds nothing."""
-    job_id = f"unreadable-{hashlib.blake2b(message.source.encode() + message.body, digest_size=12).hexdigest()}"
-    if life.jobs.get(job_id) is None:
-        queue = message.source.removeprefix("queue ") if message.source.startswith("queue ") else DEFAULT_QUEUE
-        args = values.encode({"source": message.source, "body_base64": message.body})
-        job = encode(Envelope(job_id, UNREADABLE_TASK, queue, args, life.now))
-        reason = f"unreadable message from {message.source}: {message.reason}"
-        life.end(life.create(job_id, UNREADABLE_TASK, queue, job, life.now), "buried", reason)
-        life.step.warn(f"Buried {job_id}, an {reason}.")

@@ -1,16 +1,12 @@
 """What an operator can do to a job by its id."""
 
-import base64
-
 import msgspec
 
-from actorq.actors.dispatcher import admission, by_hand, cancels, groups
+from actorq.actors.dispatcher import admission, by_hand, cancels, groups, strays
 from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import JobRow
-from actorq.wire import plain_json
-from actorq.wire.addresses import ACTORS, DISPATCHER, Address, work_queue
-from actorq.wire.codec import decode_job, encode, unpack
-from actorq.wire.messages import Message, Unreadable
+from actorq.wire.codec import decode_job, encode
+from actorq.wire.messages import Unreadable
 from actorq.wire.operations import Pacing, Steer, Steered, Verb
 
 # "taken" is running by hand. A job that a worker runs can only be cancelled.
@@ -51,8 +47,8 @@ def _refusal(life: Lifecycle, row: JobRow, verb: Verb) -> str:
     if state not in ALLOWED[verb]:
         fix = " To stop it, cancel it." if state == "running" else ""
         return f"Job {row.id} is {state}, and {verb} needs one that is {' or '.join(ALLOWED[verb])}.{fix}"
-    if verb == "kick" and row.task == admission.UNREADABLE_TASK:
-        for message in _reread(life, row)[1]:
+    if verb == "kick" and row.task == strays.UNREADABLE_TASK:
+        for message in strays.reread(life, row)[1]:
             if isinstance(message, Unreadable):
                 return f"Job {row.id} is still unreadable: {message.reason}."
     return ""
@@ -75,8 +71,8 @@ def _apply(life: Lifecycle, row: JobRow, question: Steer) -> None:
             life.next_turn(row, life.now + row.last_delay, "delayed by hand")
         case "delete":
             life.delete(row)
-        case "kick" if row.task == admission.UNREADABLE_TASK:
-            address, messages = _reread(life, row)
+        case "kick" if row.task == strays.UNREADABLE_TASK:
+            address, messages = strays.reread(life, row)
             for message in messages:
                 life.step.send(address, message)
             life.end(row, "done", "replayed")
@@ -117,12 +113,3 @@ def _kick(life: Lifecycle, row: JobRow) -> None:
             groups.await_group(life, row, ties.membership)
             return
     admission.route(life, row, job)
-
-
-def _reread(life: Lifecycle, row: JobRow) -> tuple[Address, list[Message]]:
-    """A message that was set aside, as this version reads it, and where it was going."""
-    kept = msgspec.json.decode(decode_job(row.job).args, type=dict[str, str])
-    source, body = kept["source"], base64.b64decode(kept["body_base64"])
-    if source == plain_json.SOURCE:
-        return DISPATCHER, plain_json.read(body, life.now)
-    return next((actor for actor in ACTORS if actor.name == source), work_queue(row.queue)), unpack(body, source)
