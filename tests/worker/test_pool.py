@@ -66,7 +66,9 @@ def test_a_job_that_waits_in_a_busy_worker_moves_to_an_idle_one(fleet, start_wor
     assert len(fleet.journal.read("start")) == 2
 
 
-def test_exit_when_empty_first_does_all_that_was_sent_before_the_worker_existed(fleet, start_worker):
+def test_exit_when_empty_first_does_all_that_was_sent_before_the_worker_existed(fleet):
+    fleet.use(chores.app)
+    fleet.actors()
     enqueue_backlog(fleet, 200, "default")
     chores.tick.enqueue_sync("slow", 1)
     fleet.await_state(fleet.client.enqueue("tick", {"label": "by name"}), "waiting")
