@@ -38,15 +38,9 @@ class _Queue:
 
 
 class MemoryBroker:
-    """`copies` says how many times a message for a given queue is stored, to rehearse duplicates."""
-
-    def __init__(self, now: Callable[[], float], copies: Callable[[str], int] = lambda queue: 1) -> None:
-        self._now = now
-        self.copies = copies
+    def __init__(self, now: Callable[[], float]) -> None:
+        self.now = now
         self.queues: dict[str, _Queue] = {}
-
-    def now(self) -> float:
-        return self._now()
 
     async def connect(self) -> "MemoryConnection":
         return MemoryConnection(self)
@@ -60,7 +54,7 @@ class MemoryBroker:
         else:
             if queue.spec.latest_only:
                 queue.ready.clear()
-            queue.ready.extend([(body, repeat)] * self.copies(name))
+            queue.ready.append((body, repeat))
             queue.deliver()
 
 

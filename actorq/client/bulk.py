@@ -1,13 +1,13 @@
 """Enqueues any number of calls in bounded memory."""
 
 import asyncio
-import contextlib
 from collections.abc import AsyncIterable, Callable, Iterable
 from typing import Any
 
 from actorq.client.portal import Errand
 from actorq.client.request import Request, Shipment
 from actorq.client.session import Session
+from actorq.link.tasks import wait_up_to
 from actorq.model.envelope import Envelope
 from actorq.model.errors import ConfigError, EnqueueError
 
@@ -79,9 +79,7 @@ class Bulk:
             await shipping
 
     async def _ship_soon(self, hurry: asyncio.Event) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(LINGER):
-                await hurry.wait()
+        await wait_up_to(LINGER, hurry.wait())
         await self._ship()
 
     def _add_call(self, call: Request[Any], seal: Seal) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 
 from actorq.broker.port import Connection, Delivery
 from actorq.client.session import Session
-from actorq.link.tasks import answered_within
+from actorq.link.tasks import answered_within, wait_up_to
 from actorq.model.envelope import Envelope
 from actorq.wire.addresses import DISPATCHER, Address
 from actorq.wire.codec import decode_job, job_of, unpack
@@ -58,8 +58,7 @@ async def fetch(session: Session, address: Address, count: int) -> AsyncIterator
     async def consume() -> None:
         async with answered_within(session.timeout):
             consumer = await connection.consume(session.link.dialer.topology.name(address), count, receive)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(full.wait(), SHORTEST_WAIT)
+            await wait_up_to(SHORTEST_WAIT, full.wait())
             await connection.cancel(consumer)
 
     consuming = asyncio.create_task(consume())  # Shielded, because cancelling a call on a channel closes it.

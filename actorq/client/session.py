@@ -12,7 +12,7 @@ from actorq.client.portal import Portal
 from actorq.client.producer import Producer
 from actorq.client.request import Shipment
 from actorq.link.link import CHECK_INTERVAL, Link
-from actorq.link.tasks import answered_within, race
+from actorq.link.tasks import answered_within, race, start_quietly
 from actorq.model.envelope import Envelope
 from actorq.model.errors import ActorqError, ActorUnavailable, BrokerUnreachable, JobNotFound
 from actorq.model.ids import new_id
@@ -67,8 +67,7 @@ class Session:
             return Admission(job.id, False, True) if now < until.get(job.task, 0) else None
         # The task starts after the job is posted, so the question follows it in the mailbox.
         question = partial(Admitted, id=job.id, task=job.task)
-        asking = asyncio.create_task(self.link.ask(DISPATCHER, question, Admission, GLANCE_TIMEOUT, absence=0))
-        asking.add_done_callback(lambda task: task.cancelled() or task.exception())
+        asking = start_quietly(self.link.ask(DISPATCHER, question, Admission, GLANCE_TIMEOUT, absence=0))
         try:
             await self.producer.ship(shipment)
             with contextlib.suppress(ActorqError):  # The job is stored, whatever becomes of the question.

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 from actorq.broker.port import Broker, Connection, Delivery, Depth, Queue
-from actorq.link.tasks import race
+from actorq.link.tasks import race, start_quietly
 from actorq.link.topology import Topology
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.addresses import Address, inbox
@@ -42,8 +42,7 @@ class Dialer:
         if self._closed:  # A wait that outlives its client must not open a connection that nobody will close.
             raise BrokerUnreachable("The client was closed.")
         if self._connecting is None or self._connecting.done():
-            self._connecting = asyncio.create_task(self._dial())
-            self._connecting.add_done_callback(lambda task: task.cancelled() or task.exception())
+            self._connecting = start_quietly(self._dial())
         return await asyncio.shield(self._connecting)
 
     async def reach(self, address: Address) -> Connection:

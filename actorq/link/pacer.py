@@ -1,10 +1,9 @@
 """Slows down whoever gives the dispatcher work faster than it can do it, so that status stays fresh."""
 
 import asyncio
-import contextlib
 
 from actorq.link.link import Link
-from actorq.model.errors import ActorqError
+from actorq.link.tasks import start_quietly
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Ping
 
@@ -32,12 +31,8 @@ class Pacer:
                 await asyncio.wait([self._probe], timeout=LONGEST_HOLD)
         elif self._unprobed >= PROBE_EVERY:
             self._unprobed, self._probed_at = 0, now
-            self._probe = asyncio.create_task(self._ping())
+            self._probe = start_quietly(self._link.ask(DISPATCHER, Ping, None, PROBE_TIMEOUT, absence=0))
 
     def close(self) -> None:
         if self._probe is not None:
             self._probe.cancel()
-
-    async def _ping(self) -> None:
-        with contextlib.suppress(ActorqError):
-            await self._link.ask(DISPATCHER, Ping, None, PROBE_TIMEOUT, absence=0)

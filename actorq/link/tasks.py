@@ -3,12 +3,22 @@
 import asyncio
 import contextlib
 import signal
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Coroutine
+from typing import Any, TypeVar
 
 from actorq.model.errors import BrokerUnreachable
 
+T = TypeVar("T")
+
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 CLEAN_UP_TIME = 1.0
+
+
+def start_quietly(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """A task whose error is not logged if nobody awaits it."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda task: task.cancelled() or task.exception())
+    return task
 
 
 async def race(*work: Awaitable[object]) -> None:
@@ -22,6 +32,13 @@ async def race(*work: Awaitable[object]) -> None:
         await asyncio.gather(*tasks, return_exceptions=True)
     for task in done:
         task.result()
+
+
+async def wait_up_to(seconds: float | None, work: Awaitable[object]) -> None:
+    """For a wait that may well run out, which is no error."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await work
 
 
 async def see_through(work: Awaitable[object], patience: float) -> None:

@@ -18,7 +18,7 @@ from sqlalchemy import Connection, inspect
 
 from actorq.client.portal import Errand
 from actorq.client.request import Shipment
-from actorq.link.tasks import race
+from actorq.link.tasks import race, wait_up_to
 from actorq.model.envelope import Envelope
 from actorq.model.errors import ActorqError, ConfigError, EnqueueError, LoginRefused
 from actorq.model.times import Duration, as_datetime, seconds
@@ -144,8 +144,7 @@ class Relay:
                 if self._failing:
                     log.info("Can relay the outbox again.")
                 self._failing = False
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), RETRY_PAUSE if self._failing else self._interval)
+            await wait_up_to(RETRY_PAUSE if self._failing else self._interval, stop.wait())
 
     async def _connect(self) -> None:
         session = self._outbox.client.session()

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 import redis.asyncio
 from redis import RedisError, exceptions
 
-from actorq.link.tasks import race
+from actorq.link.tasks import race, wait_up_to
 from actorq.model.errors import ActorqError, ConfigError, LoginRefused
 from actorq.resque.lots import Lots
 from actorq.resque.mover import Mover
@@ -122,8 +122,7 @@ class Bridge:
 
     async def _stop_after(self, until: Awaitable[object]) -> None:
         await until
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._moving.acquire(), GRACE)
+        await wait_up_to(GRACE, self._moving.acquire())
 
     async def _leave(self) -> None:
         await self._roster.leave()

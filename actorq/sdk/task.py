@@ -4,11 +4,10 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 import msgspec
 
-from actorq.client.client import BaseClient
 from actorq.client.job import Job
 from actorq.client.portal import require_loop, run_blocking
 from actorq.client.request import Request
@@ -27,6 +26,9 @@ from actorq.sdk.keyed import check_gates, describe_keys
 from actorq.sdk.schema import Schema
 from actorq.sdk.workflow import Pipeline
 from actorq.wire.messages import TaskInfo
+
+if TYPE_CHECKING:
+    from actorq.sdk.tasks import Tasks
 
 P = ParamSpec("P")
 S = TypeVar("S")
@@ -50,16 +52,10 @@ class TaskOptions(TypedDict, total=False):
     cron: str | Cron | None
 
 
-class Owner(Protocol):
-    def client(self) -> BaseClient: ...
-
-    def on_commit(self, action: Callable[[], object], using: str | None) -> None: ...
-
-
 class Definition:
     """What a worker needs to know of a task. `retry` and `timeout` are None where the app's apply."""
 
-    def __init__(self, function: Callable[..., Any], owner: Owner, prefix: str, options: TaskOptions) -> None:
+    def __init__(self, function: Callable[..., Any], owner: "Tasks", prefix: str, options: TaskOptions) -> None:
         check_keywords(options, TaskOptions)
         if not inspect.isroutine(function) or yields(function):
             raise ConfigError(f"A task must be a function that returns, not {function!r}. Give options by keyword.")
@@ -166,10 +162,8 @@ class Call(Request[R_co]):
         """A call of `task` that follows this one, and its parameter that takes this one's result."""
         if not isinstance(task, Task):
             raise ConfigError(f"then() takes a task and its other arguments, not a {type(task).__name__}.")
-        returns, (into, wanted) = (
-            self.definition.schema.returns,
-            next(iter(task.definition.schema.types.items()), ("", Any)),
-        )
+        returns = self.definition.schema.returns
+        into, wanted = next(iter(task.definition.schema.types.items()), ("", Any))
         if not into:
             raise ConfigError(
                 f"{task.name} has no parameter for the result of {self.name}. To pass nothing, use chain()."

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 
 from actorq.broker.port import Connection, Delivery
 from actorq.link.link import Link, confirmed
-from actorq.link.tasks import race, see_through
+from actorq.link.tasks import race, see_through, wait_up_to
 from actorq.shell.checkpoint import Checkpoints, StoreRefused, flaw
 from actorq.shell.status import ActorStatus
 from actorq.shell.stepper import Deposed, Stepper
@@ -191,9 +191,7 @@ class Shell:
             self._stirred.clear()
             # Event loops round timers to the millisecond, and one that fires early would spin.
             pause = min(max(wake_at - now, 0.001), LONGEST_SLEEP) if wake_at < math.inf else None
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(pause):
-                    await self._stirred.wait()
+            await wait_up_to(pause, self._stirred.wait())
 
     async def _gather(self) -> None:
         with contextlib.suppress(TimeoutError):

@@ -8,7 +8,7 @@ from actorq.broker.port import Connection
 from actorq.link.feed import Feed
 from actorq.link.latest import read_latest
 from actorq.link.link import Link
-from actorq.link.tasks import race
+from actorq.link.tasks import race, wait_up_to
 from actorq.model.errors import ActorUnavailable
 from actorq.wire.addresses import DISPATCHER, FEED_STATE, TAGS
 from actorq.wire.cancels import FeedState, OpenCancels
@@ -67,8 +67,7 @@ class Cancels:
         """While `tags` is away no cancel can complete, so the dispatcher's list of open ones stays true."""
         synced, depth = self._feed.synced, self._link.dialer.depth
         if (await depth(TAGS)).consumers:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(synced.wait(), TAGS_PATIENCE)
+            await wait_up_to(TAGS_PATIENCE, synced.wait())
         while not self.informed:
             if (await depth(DISPATCHER)).consumers:
                 with contextlib.suppress(ActorUnavailable):

@@ -1,7 +1,6 @@
 """Keeps a number of worker processes alive, and tells the dispatcher which of them are."""
 
 import asyncio
-import contextlib
 import logging
 import signal
 import time
@@ -10,7 +9,7 @@ from functools import partial
 from actorq.broker.rabbit import RabbitBroker
 from actorq.link.dialer import RETRY_PAUSE
 from actorq.link.link import Link
-from actorq.link.tasks import STOP_SIGNALS
+from actorq.link.tasks import STOP_SIGNALS, wait_up_to
 from actorq.model.errors import ActorqError, BrokerError
 from actorq.telemetry.metrics import CRASHES, RUNNING, SLOTS
 from actorq.telemetry.readings import Reading
@@ -87,8 +86,7 @@ class Supervisor:
             while self._wanted or self._wards:
                 self._changed.clear()
                 self._tend()
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), CHECK_INTERVAL)
+                await wait_up_to(CHECK_INTERVAL, self._changed.wait())
             await self._link.flush(FLUSH_TIMEOUT)
         finally:
             await self._link.close()

@@ -11,13 +11,15 @@ from actorq.link.link import Link
 from actorq.wire.addresses import TAGS
 from actorq.wire.cancels import Lift, Post
 from actorq.wire.feed import Entry
+from tests.support.copies import store_copies
 
 pytestmark = pytest.mark.anyio
 
 
 async def test_a_follower_gets_every_page_ignores_repeats_and_recovers_from_a_gap(monkeypatch):
     monkeypatch.setattr("actorq.shell.stepper.SNAPSHOT_PAGE", 2)
-    broker, changed, lost = MemoryBroker(time.time, copies=lambda queue: 2), asyncio.Event(), asyncio.Event()
+    broker, changed, lost = MemoryBroker(time.time), asyncio.Event(), asyncio.Event()
+    store_copies(broker, lambda queue: 2)
     link = Link(broker, "t")
     feed = Feed(link, TAGS, changed.set)
 

@@ -4,6 +4,7 @@ import pytest
 
 from actorq import App, Retry
 from actorq.testing import Harness
+from tests.support.copies import store_copies
 
 
 @pytest.fixture
@@ -21,5 +22,5 @@ def harness(app):
 def echoing(harness, request):
     """The harness, once as it is and once with a broker that stores two copies of each message."""
     # A ticket passes the scheduler once for each rung, and its copies would double each time.
-    harness.world.broker.copies = lambda queue: 1 if "scheduler" in queue else request.param
+    store_copies(harness.world.broker, lambda queue: 1 if "scheduler" in queue else request.param)
     return harness
