@@ -108,7 +108,8 @@ class RabbitConnection:
         await self._publish("", queue, body, REPEAT if repeat else None)
 
     async def broadcast(self, topic: str, body: bytes) -> None:
-        await self._publish(topic, "", body, None)
+        with contextlib.suppress(Rejected):  # A listener left at that moment. The others have their copies.
+            await self._publish(topic, "", body, None)
 
     async def consume(self, queue: str, window: int, receive: Callable[[Delivery], None]) -> str:
         channel = await self._consumer_channel()

@@ -66,3 +66,12 @@ async def test_a_message_over_the_brokers_limit_is_refused_and_takes_no_other_wi
         await connection.publish(mailbox, bytes(LARGEST_MESSAGE + 1))
     await connection.publish(mailbox, bytes(LARGEST_MESSAGE))
     assert await connection.depth(mailbox) == (1, 0)
+
+
+async def test_a_broadcast_that_one_listener_does_not_take_reaches_the_others_and_is_no_error(fleet, connection):
+    async with await aio_pika.connect(fleet.url) as other:
+        full = {"x-max-length": 0, "x-overflow": "reject-publish"}
+        listener = await (await other.channel()).declare_queue(exclusive=True, arguments=full)
+        await listener.bind(fleet.topology.json_exchange)
+        await connection.broadcast(fleet.topology.json_exchange, b"news")
+    assert await connection.depth(fleet.topology.name(DISPATCHER)) == (1, 0)

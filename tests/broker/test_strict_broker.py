@@ -1,4 +1,4 @@
-"""A node of their own, which allows a delivery 3 seconds and which the tests stall."""
+"""A node of their own, which allows a delivery 6 seconds and which the tests stall."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ from tests.apps import chores
 from tests.support.echo import ECHO
 from tests.support.fleet import Fleet
 
-ACK_TIMEOUT = 3
+ACK_TIMEOUT = 6
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ async def test_no_job_that_runs_waits_or_is_taken_outlasts_the_ack_timeout(fleet
     # Four outlast the timeout, and the stream waits behind them in the workers for longer than that.
     await app.enqueue_many(chores.waits[kind].bind() for kind in [*chores.KINDS, "async"])
     fleet.journal.wait_for("start", 4)
-    await app.enqueue_many(chores.tick.bind(seconds=1) for _ in range(10))
+    await app.enqueue_many(chores.tick.bind(seconds=1) for _ in range(14))
     delayed = await chores.tick.options(delay=ACK_TIMEOUT + 2).enqueue()
 
     # This one does hold a delivery, which shows that the node enforces its timeout.
@@ -67,13 +67,14 @@ async def test_no_job_that_runs_waits_or_is_taken_outlasts_the_ack_timeout(fleet
     fleet.journal.open("go")
 
     await app.ack(taken.id)
-    fleet.journal.wait_for("start", 15)
+    fleet.journal.wait_for("start", 19)
     fleet.journal.wait_for("end", 4)
-    assert list(Counter(line["id"] for line in fleet.journal.read("start")).values()) == [1] * 15
-    assert (await app.job(taken.id).status()).state == "done"
     logs = [log.read_text() for log in fleet.folder.glob("*.log")]
     assert len(logs) == 3
-    assert not any("Trying again" in log for log in logs)
+    assert not any("Trying again" in log for log in logs), "".join(logs)
+    starts = Counter(line["id"] for line in fleet.journal.read("start"))
+    assert list(starts.values()) == [1] * 19, str(await app.job(starts.most_common(1)[0][0]).status())
+    assert (await app.job(taken.id).status()).state == "done"
 
 
 @pytest.mark.anyio
