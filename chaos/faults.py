@@ -20,6 +20,7 @@ from chaos.records import PRODUCER, Fault
 from chaos.rig import ACTORS, RECOVERY_TIMEOUT, Rig
 from chaos.tasks import app
 from devkit.waiting import run_blocking, wait_until
+from devkit.workspace import ProcessError
 
 
 class Blow(NamedTuple):
@@ -120,7 +121,8 @@ def delete_queue(rig: Rig, blow: Blow) -> None:
     time.sleep(blow.seconds)
     # The doctor can tell what is missing only once the queue has run empty.
     _signal(producer := rig.members[PRODUCER].family(), signal.SIGSTOP)
-    wait_until(is_mended, timeout=RECOVERY_TIMEOUT, interval=0.5)
+    if not wait_until(is_mended, timeout=RECOVERY_TIMEOUT, interval=0.5):
+        raise ProcessError(f"The doctor did not mend a deleted queue within {RECOVERY_TIMEOUT} s.")
     _signal(producer, signal.SIGCONT)
 
 
