@@ -143,13 +143,15 @@ class Evidence:
 
     def _backlogs(self) -> Iterator[Fault]:
         """The spells in which none of the plain jobs of a moment, or of any later one, started at once."""
-        served_at = math.inf
+        served_at, is_last = math.inf, True
         for call in reversed(self.enqueues):
             lot = call.lots[0]
             if lot.task == "work" and not call.error and self.jobs[lot.first].is_plain:
                 served_at = min([served_at, *(run.began for run in self.jobs[lot.first].runs)])
                 if BACKLOG < served_at - call.ended < math.inf:
-                    yield Fault("lag", (QUEUE,), call.began, served_at + BACKLOG)
+                    # Nothing shows when a backlog ends that outlasts the load.
+                    yield Fault("lag", (QUEUE,), call.began, math.inf if is_last else served_at + BACKLOG)
+                is_last = served_at == math.inf
 
     def _merge_troubles(self, targets: frozenset[str]) -> tuple[list[float], list[float]]:
         starts, ends = list[float](), list[float]()
