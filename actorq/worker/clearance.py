@@ -25,6 +25,8 @@ from actorq.worker.verdict import Judge
 UNLEASED_LIMIT = 5.0
 # The shortest lease period. A lease that was taken ahead is surely still good for this long.
 LEASE_TRUST = 2.0
+# With a slow coordinator every permit can come too late, and turns that asked for ever would fill all the slots.
+MOST_WISHES = 4
 
 
 class Clearance:
@@ -116,6 +118,9 @@ class Clearance:
         return {} if closed else gates
 
     async def _pass_gates(self, held: Held, gates: dict[Rule, Gate]) -> Verdict | bool:
+        held.wishes += 1
+        if held.wishes > MOST_WISHES:
+            return self._wait(held, gates, "its permits came too late")
         wish, held.wish_ahead = held.wish_ahead, None
         # A breaker may have opened since the permit was given.
         if wish is None or any(rule.name in self._tripped for rule in gates):

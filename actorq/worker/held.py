@@ -52,6 +52,8 @@ class Held(Attempt, kw_only=True, gc=False):
     # When its permit lets it start. These two follow the wall clock, which the coordinator may share.
     start_at: float = math.inf
     start_by: float = math.inf
+    # How often its slot has asked for a permit. It asks again for one that came too late.
+    wishes: int = 0
     # What the dispatcher has been told. From the first word on, only a verdict may end the matter.
     told: Literal["nothing", "held", "running"] = "nothing"
     # When a lease last went into a report, and the progress that it had.

@@ -1,18 +1,25 @@
 """When a permit lets a turn start, and which turns ask ahead."""
 
 import asyncio
+import time
 
 import pytest
 
+from actorq import App, RateLimit
+from actorq.broker.memory import MemoryBroker
+from actorq.link.link import Link
 from actorq.model.envelope import Envelope
 from actorq.wire.gates import Permit
 from actorq.wire.messages import Turn
 from actorq.worker import foresight
 from actorq.worker.asker import Asked
+from actorq.worker.attempt import Performer
+from actorq.worker.clearance import MOST_WISHES, Clearance
 from actorq.worker.held import Held
 from actorq.worker.lines import Lines
 from actorq.worker.settings import QueuePlan
 from actorq.worker.timing import Timing
+from actorq.worker.verdict import Judge
 
 
 def test_a_slow_answer_does_not_move_the_start_but_makes_the_next_wishes_allow_for_it():
@@ -52,3 +59,21 @@ async def test_only_short_jobs_ask_ahead_and_those_that_do_not_start_are_given_b
     async with asyncio.timeout(10):
         assert [(await given_back.get()).job.id for _ in expected] == expected
     assert lines.waiting == 4 - len(expected)
+
+
+@pytest.mark.anyio
+async def test_a_turn_whose_permits_keep_coming_too_late_goes_back_to_the_line_and_frees_its_slot():
+    app, gate = App(), RateLimit("psp", rate=20)
+    app.task(name="work", gates=[gate])(lambda: None)
+    performer = Performer(app, Judge("worker"), None)
+    clearance = Clearance(Link(MemoryBroker(time.time), "test"), performer, lambda: None, lambda: None)
+    held = Held(Envelope("job", "work", "default", b"{}", 0), Turn(b""), "default", routine=performer.routines["work"])
+    answers = []
+
+    for _ in range(MOST_WISHES + 1):
+        held.wish_ahead = Asked(asyncio.Event(), 0, Permit(1))
+        held.wish_ahead.answered.set()
+        answers.append(await clearance._pass_gates(held, {gate.rule: gate}))
+
+    assert answers[:-1] == [True] * MOST_WISHES
+    assert (answers[-1].outcome, answers[-1].gates) == ("gated", (gate.rule,))
