@@ -1,0 +1,81 @@
+"""Short runs on real processes. They leave out the checks that depend on the machine's speed."""
+
+import contextlib
+import time
+
+import pytest
+
+from chaos import records, trial
+from chaos.evidence import Evidence
+from chaos.faults import Blow, strike
+from chaos.load import Volume
+from chaos.plan import Round
+from chaos.plants import PLANTS
+from chaos.records import BROKER, PRODUCER, Enqueue, Ledger
+from chaos.rig import SOLO, Rig
+from chaos.verdict import judge, report
+from devkit.rabbitmq import RabbitNode
+from devkit.waiting import wait_until
+
+
+@pytest.fixture(scope="module")
+def broker():
+    with RabbitNode() as node:
+        yield node
+
+
+@contextlib.contextmanager
+def running(broker, plants=()):
+    with contextlib.closing(Rig(broker, plants=plants)) as rig, rig.running(Volume(seed=7, rate=50)):
+        yield rig
+
+
+def so_far(rig):
+    """A job can run before its enqueue has returned and been written down."""
+    written = [Ledger({}, []), *records.read(rig.records)]
+    known = {None} | {key for each in written if isinstance(each, Enqueue) for lot in each.lots for key in lot.keys}
+    return Evidence(each for each in written if getattr(each, "key", None) in known)
+
+
+def await_evidence(rig, condition):
+    assert wait_until(lambda: condition(so_far(rig)), timeout=200, interval=0.5)
+
+
+def breaches(seen):
+    return {verdict.promise: "\n".join(verdict.breaches) for verdict in judge(seen, timed=False)}
+
+
+def test_the_checker_catches_an_early_ack_a_dropped_cancel_and_a_doubled_callback(broker):
+    with running(broker, plants=list(PLANTS)) as rig:
+        await_evidence(rig, lambda seen: any(run.pool == SOLO for run in seen.runs))
+        for name in (SOLO, "worker-a"):
+            rig.members[name].relay.swallows_replies = True
+        deaf_since = time.monotonic()
+        await_evidence(rig, lambda seen: sum(call.began > deaf_since for call in seen.enqueues) > 20)
+        for name in (SOLO, "worker-a"):
+            rig.members[name].relay.swallows_replies = False
+            strike(rig, Blow("kill", name, 0))
+        await_evidence(rig, lambda seen: "ran, though it was cancelled" in breaches(seen)["A cancel is durable"])
+        await_evidence(rig, lambda seen: "(callback) ran as 2 jobs" in "".join(breaches(seen).values()))
+        trial.finish(rig, patience=2)
+        found = breaches(so_far(rig))
+
+    assert "is lost" in found["Nothing confirmed is lost"]
+    assert "(callback) ran as 2 jobs" in found["Repeats are rare and do not multiply"]
+
+
+def test_every_promise_holds_while_workers_actors_and_the_broker_are_killed(broker):
+    rounds = [
+        Round(0, [Blow("kill", "dispatcher", 0), Blow("kill", "worker-a", 0), Blow("cut", PRODUCER, 0)]),
+        Round(1, [Blow("kill", "scheduler", 0), Blow("kill process", "worker-b", 0), Blow("store full", "tags", 1)]),
+        Round(1, [Blow("kill broker", BROKER, 0)]),
+    ]
+    with running(broker) as rig:
+        await_evidence(rig, lambda seen: seen.cancels and any(run.attempt == 3 for run in seen.runs))
+        trial.play(rig, rounds)
+        trial.finish(rig)
+        seen = Evidence(records.read(rig.records))
+
+    verdicts = judge(seen, timed=False)
+    assert not any(verdict.breaches for verdict in verdicts), report(seen, verdicts)
+    assert sum(job.is_confirmed for job in seen.jobs.values()) > 100
