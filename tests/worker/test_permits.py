@@ -66,7 +66,7 @@ async def test_a_turn_whose_permits_keep_coming_too_late_goes_back_to_the_line_a
     app, gate = App(), RateLimit("psp", rate=20)
     app.task(name="work", gates=[gate])(lambda: None)
     performer = Performer(app, Judge("worker"), None)
-    clearance = Clearance(Link(MemoryBroker(time.time), "test"), performer, lambda: None, lambda: None)
+    clearance = Clearance(Link(MemoryBroker(time.time), "test"), performer.judge, lambda: None, lambda: None)
     held = Held(Envelope("job", "work", "default", b"{}", 0), Turn(b""), "default", routine=performer.routines["work"])
     answers = []
 
