@@ -146,7 +146,9 @@ def no_job_is_early(seen: Evidence) -> Cases:
 def no_job_is_late(seen: Evidence) -> Cases:
     for job, run, since, delay in _delays(seen):
         due = max(since + delay, job.confirmed)
-        if job.lot.task != "limited" and due < math.inf:
+        # A job that was in two lost processes is a suspect, and those take turns.
+        is_suspect = run.apart and seen.during(job.asked, run.began, WORKERS)
+        if job.lot.task != "limited" and due < math.inf and not is_suspect:
             yield from _in_time(
                 seen, job, due, run.began, WAIT, "dispatcher", "scheduler", "clocks", QUEUE, PRODUCER, *WORKERS
             )
