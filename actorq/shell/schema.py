@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +56,11 @@ def _column(name: str, kind: Any, is_key: bool) -> sql.Column[Any]:
     return sql.Column(name, column_type, primary_key=is_key, nullable=optional, autoincrement=False)
 
 
-def migrate(connection: sql.Connection, actor_migrations: Path | None) -> None:
+def migrate(connection: sql.Connection, actor_package: str) -> None:
     """Bring the shell's tables and the actor's up to date. Each has its own line of Alembic revisions."""
     from alembic import command, config, util
 
-    folders = [MIGRATIONS / "versions", *([actor_migrations] if actor_migrations else [])]
+    folders = [MIGRATIONS / "versions", *([resources.files(actor_package) / "migrations"] if actor_package else [])]
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     settings.set_main_option("path_separator", "newline")

@@ -35,7 +35,7 @@ class Store:
                 with self._connection.begin():
                     database.lock(self._connection, "migrate")
                     if database.durable:
-                        migrate(self._connection, actor.migrations)
+                        migrate(self._connection, actor.package)
                     else:
                         metadata.create_all(self._connection, checkfirst=False)
                 on_failure.pop_all()

@@ -4,7 +4,6 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 from actorq.model.envelope import Carrier
@@ -91,7 +90,8 @@ class Actor:
     mailbox: Address
     decide: Callable[[Step, list[Message]], None]
     tables: Sequence[Table[Any]] = ()
-    migrations: Path | None = None
+    # Where its folder of migrations is.
+    package: str = ""
     also_reads: Sequence[Address] = ()
 
     @property

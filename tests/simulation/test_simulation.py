@@ -10,7 +10,7 @@ import pytest
 from actorq.actors.coordinator.concurrency import Concurrency
 from actorq.actors.dispatcher import unique
 from actorq.actors.dispatcher.lifecycle import Lifecycle
-from actorq.actors.tags.membership import Membership
+from actorq.actors.tags.membership import Members
 from actorq.shell.store import Store
 from actorq.worker.cancels import Cancels
 from tests.simulation.history import History
@@ -22,7 +22,7 @@ FAULTS = {
     "one unique job at a time": (unique, "claim", lambda *_: True),
     "others are not cancelled": (Cancels, "covers", lambda *_, **__: True),
     "never early": (Lifecycle, "schedule", lambda self, row, *_, **__: self.send_out(row)),
-    "counts equal rows": (Membership, "_count", lambda self, tag, change, real=Membership._count: real(self, tag, 1)),
+    "counts equal rows": (Members, "_count", lambda self, tag, change, real=Members._count: real(self, tag, 1)),
 }
 
 

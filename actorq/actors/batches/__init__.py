@@ -1,7 +1,6 @@
 """The batches actor follows batches and graphs, and says when their callbacks and later steps may run."""
 
 from functools import partial
-from pathlib import Path
 
 from actorq.actors.batches.progress import Progress, status
 from actorq.actors.batches.tables import GROUPS, TABLES
@@ -14,7 +13,7 @@ from actorq.wire.step import Actor, Step
 
 
 def batches(retention: Retention) -> Actor:
-    return Actor(BATCHES, partial(decide, retention), TABLES, Path(__file__).with_name("migrations"))
+    return Actor(BATCHES, partial(decide, retention), TABLES, __name__)
 
 
 def decide(retention: Retention, step: Step, messages: list[Message]) -> None:

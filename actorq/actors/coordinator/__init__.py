@@ -1,7 +1,5 @@
 """The coordinator keeps the gates: rate limits, concurrency limits and circuit breakers."""
 
-from pathlib import Path
-
 from actorq.actors.coordinator import permits
 from actorq.actors.coordinator.line import Lines, line_key
 from actorq.actors.coordinator.tables import GATES, LINES, PERMITS, TABLES, WAITERS
@@ -12,7 +10,7 @@ from actorq.wire.step import Actor, Step
 
 
 def coordinator() -> Actor:
-    return Actor(COORDINATOR, decide, TABLES, Path(__file__).with_name("migrations"))
+    return Actor(COORDINATOR, decide, TABLES, __name__)
 
 
 def decide(step: Step, messages: list[Message]) -> None:
@@ -37,14 +35,14 @@ def decide(step: Step, messages: list[Message]) -> None:
             case Chore(name="audit"):
                 permits.audit(step)
             case ListGates():
-                lines.settle()
+                lines.update()
                 gates = step.rows(GATES).find_from(message.start, message.limit)
                 step.answer(
                     message.reply_to, message.ref, [gate.limit.status(step.now, gate.waiting) for gate in gates]
                 )
             case _:
                 step.set_aside(message)
-    lines.settle()
+    lines.update()
 
 
 def _load(step: Step, messages: list[Message]) -> None:

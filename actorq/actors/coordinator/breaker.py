@@ -46,9 +46,6 @@ class Breaker(Struct, array_like=True, tag=3):
     def room(self, now: float) -> int:
         return {"closed": CLOSED_ROOM, "open": 0, "half-open": int(not self.probe)}[self.state(now)]
 
-    def earliest_start(self, now: float) -> float:
-        return now
-
     def take(self, job: str, start: float) -> None:
         if self.state(start) == "half-open":
             self.probe = job

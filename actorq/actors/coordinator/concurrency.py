@@ -20,9 +20,6 @@ class Concurrency(Struct, array_like=True, tag=2):
     def room(self, now: float) -> int:
         return max(self.rule.limit - len(self.holders), 0)
 
-    def earliest_start(self, now: float) -> float:
-        return now
-
     def take(self, job: str, start: float) -> None:
         self.holders.add(job)
 

@@ -81,7 +81,7 @@ class Lines:
         for gate in filter(None, map(self.known_gate, waiter.gates)):
             gate.woken.pop(job_id, None)
 
-    def settle(self) -> None:
+    def update(self) -> None:
         """Bring each gate that was touched up to date: wake, tell the workers, and store or forget it."""
         for gate in list(self._touched.values()):
             self._expire_wakes(gate)

@@ -2,6 +2,7 @@
 
 from actorq.actors.coordinator.breaker import Breaker
 from actorq.actors.coordinator.line import Lines
+from actorq.actors.coordinator.rate import Rate
 from actorq.actors.coordinator.tables import HEARD, PERMITS, HeardRow, PermitRow
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.gates import Audit, Permit, TurnEnded, Wish
@@ -35,7 +36,7 @@ def acquire(step: Step, lines: Lines, wish: Wish, request: str) -> Permit:
     has_waited = wish.turn > 1 or held is not None
     if refusing := [gate.key for gate in gates if not lines.admits(gate, wish.lead, has_waited=has_waited)]:
         return Permit(refused_by=tuple(refusing))
-    start = max([gate.limit.earliest_start(now) for gate in gates], default=now)
+    start = max([gate.limit.earliest_start(now) for gate in gates if isinstance(gate.limit, Rate)], default=now)
     for gate in gates:
         # Counted at the last moment at which it may start, so that the rate holds for any moment before.
         gate.limit.take(wish.id, max(start, now + wish.lead))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from actorq.actors.dispatcher import (
     admission,
@@ -25,7 +24,7 @@ from actorq.actors.dispatcher import (
     verdicts,
 )
 from actorq.actors.dispatcher.lifecycle import Lifecycle
-from actorq.actors.dispatcher.tables import ALIASES, CUTOFFS, KEYS, OUTSTANDING, RUNS, TABLES, TASKS
+from actorq.actors.dispatcher.tables import RUNS, TABLES, TASKS
 from actorq.model.envelope import Envelope
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key
@@ -44,7 +43,7 @@ _ABOUT_A_TURN = (wire.Verdict, wire.Lease, wire.Wake, Resume)
 
 
 def dispatcher(keep: Retention) -> Actor:
-    return Actor(DISPATCHER, partial(decide, keep), TABLES, Path(__file__).with_name("migrations"), [DEAD_LETTERS])
+    return Actor(DISPATCHER, partial(decide, keep), TABLES, __name__, [DEAD_LETTERS])
 
 
 def decide(keep: Retention, step: Step, messages: list[wire.Message]) -> None:
@@ -91,16 +90,16 @@ def _load(life: Lifecycle, messages: list[wire.Message]) -> Iterator[Envelope]:
     life.busy = bool(envelopes or turns)
     tick_ids = list(map(cron.job_id, fired))
     life.jobs.load([*(job.id for job in envelopes), *(each.id for each in turns), *tick_ids])
-    life.step.rows(ALIASES).load([*(job.id for job in submitted), *tick_ids])
+    life.aliases.load([*(job.id for job in submitted), *tick_ids])
     life.step.rows(RUNS).load(tick.task for tick in fired)
     life.step.rows(TASKS).load(tick.task for tick in fired)
     tied = [(each, row.ties) for each in turns if (row := life.jobs.get(each.id)) and row.ties]
     freed = [ties.key for each, ties in tied if ties.key and type(each) is not wire.Lease]
-    life.step.rows(KEYS).load([*freed, *(job.unique.key or "" for job in submitted if job.unique)])
+    life.keys.load([*freed, *(job.unique.key or "" for job in submitted if job.unique)])
     if tied and life.cancel_horizon:
-        life.step.rows(CUTOFFS).load(join_key("tag", tag) for _, ties in tied for tag in ties.stamps or ())
+        life.cutoffs.load(join_key("tag", tag) for _, ties in tied for tag in ties.stamps or ())
     if life.cancelling:
-        life.step.rows(OUTSTANDING).load(join_key(each.id, each.turn) for each in turns)
+        life.outstanding.load(join_key(each.id, each.turn) for each in turns)
     return iter(envelopes)
 
 
@@ -163,7 +162,7 @@ def _answer(life: Lifecycle, question: wire.Question) -> object:
             return queries.count(step)
         case HasOutstanding():
             lane = join_key(*work_queue(question.queue))
-            return bool(step.rows(OUTSTANDING).find(lane=lane, order_by="number", limit=1))
+            return bool(life.outstanding.find(lane=lane, order_by="number", limit=1))
         case Drop():
             return cancels.drop(life, question)
         case OpenCancels():

@@ -2,7 +2,7 @@
 
 from actorq.actors.dispatcher import by_hand, groups, unique
 from actorq.actors.dispatcher.lifecycle import Lifecycle
-from actorq.actors.dispatcher.tables import ALIASES, QUEUES, TASKS, JobRow
+from actorq.actors.dispatcher.tables import TASKS, JobRow
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
@@ -18,7 +18,7 @@ PAGE = 2000
 def notice(life: Lifecycle, job: Envelope, encoded: bytes) -> None:
     row = life.jobs.get(job.id)
     if row is None:
-        queue = life.step.rows(QUEUES).get(job.queue)
+        queue = life.queues.get(job.queue)
         # An older job may have been done and pruned, and would show as ready for ever.
         if queue is None or job.enqueued_at > queue.pruned_until:
             life.create(job.id, job.task, job.queue, encoded, min(job.enqueued_at, life.now))
@@ -29,7 +29,7 @@ def notice(life: Lifecycle, job: Envelope, encoded: bytes) -> None:
 
 
 def submit(life: Lifecycle, job: Envelope, encoded: bytes) -> None:
-    if life.jobs.get(job.id) is not None or life.step.rows(ALIASES).get(job.id) is not None:
+    if life.jobs.get(job.id) is not None or life.aliases.get(job.id) is not None:
         return  # The same id again is the same job, for as long as the ledger remembers it.
     row = life.create(job.id, job.task, job.queue or DEFAULT_QUEUE, encoded, life.now)
     if job.membership is None:

@@ -2,7 +2,7 @@
 
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.lifecycle import Lifecycle
-from actorq.actors.dispatcher.tables import QUEUES, JobRow
+from actorq.actors.dispatcher.tables import JobRow
 from actorq.model.tables import join_key, key_range
 from actorq.wire.addresses import SCHEDULER
 from actorq.wire.codec import decode_job
@@ -13,7 +13,7 @@ HAND = "by hand"
 
 
 def take(life: Lifecycle, question: Take) -> Took:
-    if (queue := life.step.rows(QUEUES).get(question.queue)) is not None and queue.paused:
+    if (queue := life.queues.get(question.queue)) is not None and queue.paused:
         return Took(more=True, paused=True)
     holder = join_key(HAND, question.request)
     life.jobs.load(decode_job(turn.job).id for turn in question.turns)

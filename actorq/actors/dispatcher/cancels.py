@@ -7,16 +7,7 @@ the feed to drop or interrupt it, and the feed's entries stay until every such t
 import math
 
 from actorq.actors.dispatcher.lifecycle import LINGER, Lifecycle, address_of
-from actorq.actors.dispatcher.tables import (
-    CUTOFFS,
-    KEYS,
-    OUTSTANDING,
-    SWEEPS,
-    CutoffRow,
-    JobRow,
-    OutstandingRow,
-    SweepRow,
-)
+from actorq.actors.dispatcher.tables import CutoffRow, JobRow, OutstandingRow, SweepRow
 from actorq.model.ids import is_generated
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
@@ -35,7 +26,7 @@ HELD_STATES: tuple[State, ...] = ("delayed", "waiting", "ready")
 
 
 def begin(life: Lifecycle, cancel: Cancel) -> None:
-    sweep = life.step.rows(SWEEPS).get(cancel.request)
+    sweep = life.sweeps.get(cancel.request)
     if sweep is not None:  # Asked again. A new number would cover jobs that came after the first.
         sweep.cancel, sweep.answered = cancel, False
         _review(life, sweep)
@@ -56,7 +47,7 @@ def begin(life: Lifecycle, cancel: Cancel) -> None:
 
 
 def found(life: Lifecycle, page: Found) -> None:
-    sweep = life.step.rows(SWEEPS).get(page.sweep)
+    sweep = life.sweeps.get(page.sweep)
     if sweep is None or sweep.cancel is None or sweep.cursor != page.cursor:
         return
     life.jobs.load(page.ids)
@@ -74,7 +65,7 @@ def drop(life: Lifecycle, question: Drop) -> int:
     """Gives how many of these jobs no cancel had reached."""
     turns = [(decode_job(turn.job).id, turn.number) for turn in question.turns]
     life.jobs.load(job_id for job_id, _ in turns)
-    life.step.rows(OUTSTANDING).load(join_key(*turn) for turn in turns)
+    life.outstanding.load(join_key(*turn) for turn in turns)
     count = 0
     for turn in question.turns:
         if row := open_copy(life, turn, question.queue):
@@ -146,53 +137,53 @@ def revoke(life: Lifecycle, sweep: SweepRow, row: JobRow) -> None:
 
 def seen_held(life: Lifecycle, lease: Lease) -> None:
     """A worker reports a turn that was cancelled while it seemed to be in its queue."""
-    turn = life.outstanding(lease.id, lease.turn)
+    turn = life.outstanding_turn(lease.id, lease.turn)
     if turn is None or turn.holder not in (None, lease.worker):
         return
     turn.holder = lease.worker
     if lease.started_at and not turn.running:
         turn.running = True
-        for sweep in filter(None, map(life.step.rows(SWEEPS).get, turn.sweeps)):
+        for sweep in filter(None, map(life.sweeps.get, turn.sweeps)):
             sweep.running += 1
             if sweep.cancel is not None:
                 _post_for(life, sweep, lease.id, lease.turn, running=True)
             _review(life, sweep)
-    life.step.rows(OUTSTANDING).put(turn)
+    life.outstanding.put(turn)
 
 
 def turn_over(life: Lifecycle, job_id: str, number: int, worker: str | None) -> None:
-    turn = life.outstanding(job_id, number)
+    turn = life.outstanding_turn(job_id, number)
     if turn is not None and turn.holder in (None, worker):
-        settle(life, turn)
+        heard_of(life, turn)
 
 
 def worker_gone(life: Lifecycle, worker: str) -> None:
-    for turn in life.step.rows(OUTSTANDING).find(holder=worker):
-        settle(life, turn)
+    for turn in life.outstanding.find(holder=worker):
+        heard_of(life, turn)
 
 
 def look_again(life: Lifecycle, sweep_id: str) -> None:
-    if (sweep := life.step.rows(SWEEPS).get(sweep_id)) is not None:
+    if (sweep := life.sweeps.get(sweep_id)) is not None:
         _review(life, sweep)
 
 
 def open_entries(life: Lifecycle) -> list[Entry]:
-    sweeps = life.step.rows(SWEEPS).find(order_by="posted_at", after=0)
+    sweeps = life.sweeps.find(order_by="posted_at", after=0)
     return [entry for sweep in sweeps for entry in sweep.entries]
 
 
 def _cut_off(life: Lifecycle, key: str, sweep: SweepRow) -> None:
-    cutoff = life.step.rows(CUTOFFS).get(key) or CutoffRow(key, sweep.id)
+    cutoff = life.cutoffs.get(key) or CutoffRow(key, sweep.id)
     cutoff.sweep = sweep.id
     if sweep.purges:
         cutoff.purge = sweep.id
-    life.step.rows(CUTOFFS).put(cutoff)
+    life.cutoffs.put(cutoff)
     life.cancel_horizon = sweep.number
 
 
 def _revoke_all(life: Lifecycle, sweep: SweepRow, rows: list[JobRow]) -> None:
-    life.step.rows(OUTSTANDING).load(join_key(row.id, row.turn) for row in rows)
-    life.step.rows(KEYS).load(row.ties.key for row in rows if row.ties and row.ties.key)
+    life.outstanding.load(join_key(row.id, row.turn) for row in rows)
+    life.keys.load(row.ties.key for row in rows if row.ties and row.ties.key)
     for row in rows:
         revoke(life, sweep, row)
 
@@ -258,19 +249,19 @@ def _await_turn(life: Lifecycle, sweep: SweepRow, row: JobRow, *, running: bool)
 
 def _outstanding(life: Lifecycle, row: JobRow, *, running: bool) -> OutstandingRow:
     key, lane = join_key(row.id, row.turn), join_key(*address_of(row))
-    known = life.outstanding(row.id, row.turn)
+    known = life.outstanding_turn(row.id, row.turn)
     return known or OutstandingRow(key, lane, next(life.step.numbers), life.now, row.holder, running, [])
 
 
 def _keep_outstanding(life: Lifecycle, turn: OutstandingRow) -> None:
-    life.step.rows(OUTSTANDING).put(turn)
+    life.outstanding.put(turn)
     life.step.set_timer(turn.lane, life.now + FIRST_MARKER, Chore("mark", turn.lane))
     life.cancelling = True
 
 
-def settle(life: Lifecycle, turn: OutstandingRow) -> None:
-    life.step.rows(OUTSTANDING).delete(turn.key)
-    for sweep in filter(None, map(life.step.rows(SWEEPS).get, turn.sweeps)):
+def heard_of(life: Lifecycle, turn: OutstandingRow) -> None:
+    life.outstanding.delete(turn.key)
+    for sweep in filter(None, map(life.sweeps.get, turn.sweeps)):
         sweep.outstanding -= 1
         sweep.running -= turn.running
         if not sweep.outstanding:
@@ -281,7 +272,7 @@ def settle(life: Lifecycle, turn: OutstandingRow) -> None:
 def _review(life: Lifecycle, sweep: SweepRow) -> None:
     """Answer, lift and forget, each as soon as its time has come."""
     step = life.step
-    step.rows(SWEEPS).put(sweep)
+    life.sweeps.put(sweep)
     if sweep.cursor is not None:
         return
     cancel, next_look = sweep.cancel, math.inf
@@ -314,7 +305,7 @@ def _retire(life: Lifecycle, sweep: SweepRow) -> float:
         if cancel.by == "tag" and life.any_unrouted():
             return step.now + MEMORY  # Its tags are not known yet, and may include this one.
         key = join_key(cancel.by, *cancel.subjects[:1])
-        if (cutoff := step.rows(CUTOFFS).get(key)) and cutoff.sweep == sweep.id:
-            step.rows(CUTOFFS).delete(key)
-    step.rows(SWEEPS).delete(sweep.id)
+        if (cutoff := life.cutoffs.get(key)) and cutoff.sweep == sweep.id:
+            life.cutoffs.delete(key)
+    life.sweeps.delete(sweep.id)
     return math.inf

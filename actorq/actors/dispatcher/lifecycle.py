@@ -8,22 +8,9 @@ import functools
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
-from actorq.actors.dispatcher import overdue
+from actorq.actors.dispatcher import overdue, tables
 from actorq.actors.dispatcher.records import erase, record
-from actorq.actors.dispatcher.tables import (
-    ALIASES,
-    CUTOFFS,
-    JOBS,
-    OUTSTANDING,
-    QUEUES,
-    SWEEPS,
-    WORKERS,
-    HistoryLine,
-    JobRow,
-    OutstandingRow,
-    QueueRow,
-    SweepRow,
-)
+from actorq.actors.dispatcher.tables import HistoryLine, JobRow, OutstandingRow, QueueRow, SweepRow
 from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
 from actorq.model.status import ENDED, State
@@ -45,7 +32,13 @@ class Lifecycle:
     def __init__(self, step: Step) -> None:
         self.step = step
         self.now = step.now
-        self.jobs = step.rows(JOBS)
+        self.jobs = step.rows(tables.JOBS)
+        self.aliases = step.rows(tables.ALIASES)
+        self.cutoffs = step.rows(tables.CUTOFFS)
+        self.keys = step.rows(tables.KEYS)
+        self.outstanding = step.rows(tables.OUTSTANDING)
+        self.queues = step.rows(tables.QUEUES)
+        self.sweeps = step.rows(tables.SWEEPS)
         self.tracing = step.tracing
         self.any_ended = False
         # Whether this step moves any job, and is not only answering questions.
@@ -54,28 +47,28 @@ class Lifecycle:
         self.ended: deque[JobRow] = deque()
         # How attempts have ended in this step, until they are tallied.
         self.attempts: list[Verdict] = []
-        self.cancelling = bool(step.rows(OUTSTANDING).find(limit=1))
+        self.cancelling = bool(self.outstanding.find(limit=1))
         self._counts: defaultdict[tuple[str, State], int] = defaultdict(int)
 
     @functools.cached_property
     def cancel_horizon(self) -> int:
         """No cancel has a higher number, so a job numbered from here on needs no look-up."""
-        return self.step.first_number if self.step.rows(CUTOFFS).find(limit=1) else 0
+        return self.step.first_number if self.cutoffs.find(limit=1) else 0
 
     @functools.cached_property
     def served(self) -> Counter[str]:
         """How many workers each queue has."""
-        return Counter(queue for worker in self.step.rows(WORKERS).find() for queue in worker.queues)
+        return Counter(queue for worker in self.step.rows(tables.WORKERS).find() for queue in worker.queues)
 
     def visible(self, job_id: str) -> JobRow | None:
         """The job that an id leads to, for someone who asks."""
         row = self.jobs.get(job_id)
-        if row is None and (alias := self.step.rows(ALIASES).get(job_id)):
+        if row is None and (alias := self.aliases.get(job_id)):
             row = self.jobs.get(alias.job)
         return None if row is None or (row.ties is not None and row.ties.deleted) else row
 
-    def outstanding(self, job_id: str, turn: int) -> OutstandingRow | None:
-        return self.step.rows(OUTSTANDING).get(join_key(job_id, turn)) if self.cancelling else None
+    def outstanding_turn(self, job_id: str, turn: int) -> OutstandingRow | None:
+        return self.outstanding.get(join_key(job_id, turn)) if self.cancelling else None
 
     def carrier(self, row: JobRow) -> Carrier | None:
         return decode_job(row.job).trace if self.tracing and row.job else None
@@ -107,7 +100,7 @@ class Lifecycle:
             if task == MARKER_TASK:
                 self.step.set_timer(job_id, self.now + LINGER, Chore("marker", job_id))
                 return None
-            if self.cancelling and self.outstanding(job_id, turn):
+            if self.cancelling and self.outstanding_turn(job_id, turn):
                 return None  # It was cancelled, and pruned while its copy sat in the queue.
             row = self.create(job_id, task, queue, job, self.now)
         if job and not row.job:
@@ -194,9 +187,9 @@ class Lifecycle:
             self.end(row, "cancelled", "deleted")
         self.purge(row)
         row.tie().deleted, row.reason = True, "deleted"
-        queue = self.step.rows(QUEUES).get(row.queue) or QueueRow(row.queue)
+        queue = self.queues.get(row.queue) or QueueRow(row.queue)
         queue.pruned["cancelled"] = queue.pruned.get("cancelled", 0) - 1
-        self.step.rows(QUEUES).put(queue)
+        self.queues.put(queue)
 
     def revive(self, row: JobRow) -> None:
         """Give a buried job a new number, and a clean slate. It must be routed next."""
@@ -227,8 +220,8 @@ class Lifecycle:
             stamps += [("tag", tag, stamp) for tag, stamp in row.ties.stamps.items()]
         found = []
         for by, subject, stamp in stamps:
-            if stamp < self.cancel_horizon and (cutoff := self.step.rows(CUTOFFS).get(join_key(by, subject))):
-                sweeps = map(self.step.rows(SWEEPS).get, filter(None, (cutoff.sweep, cutoff.purge)))
+            if stamp < self.cancel_horizon and (cutoff := self.cutoffs.get(join_key(by, subject))):
+                sweeps = map(self.sweeps.get, filter(None, (cutoff.sweep, cutoff.purge)))
                 found += [sweep for sweep in sweeps if sweep is not None and stamp < sweep.number]
         return max(found, key=lambda sweep: sweep.purges) if found else None
 
@@ -238,7 +231,7 @@ class Lifecycle:
         if not reason and self.cancel_horizon and (sweep := self.covering(row)) is not None:
             reason = sweep.reason
             sweep.covered += 1
-            self.step.rows(SWEEPS).put(sweep)
+            self.sweeps.put(sweep)
             if sweep.purges:
                 self.purge(row)
         if reason:
@@ -260,12 +253,11 @@ class Lifecycle:
         row.history = (*row.history[1 - HISTORY_LENGTH :], line)
 
     def save_counts(self) -> None:
-        queues = self.step.rows(QUEUES)
         for (name, state), change in self._counts.items():
             if change:
-                queue = queues.get(name) or QueueRow(name)
+                queue = self.queues.get(name) or QueueRow(name)
                 queue.kept[state] = queue.kept.get(state, 0) + change
-                queues.put(queue)
+                self.queues.put(queue)
         self._counts.clear()
 
     def _move(self, row: JobRow, state: State) -> None:

@@ -5,7 +5,6 @@ A queue keeps its order. So once a marker that was sent behind the copies has co
 
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.lifecycle import MARKER_TASK, Lifecycle
-from actorq.actors.dispatcher.tables import OUTSTANDING
 from actorq.model.envelope import Envelope
 from actorq.model.tables import join_key
 from actorq.wire.addresses import raw_queue, work_queue
@@ -15,7 +14,7 @@ from actorq.wire.messages import Chore, Turn
 
 def send(life: Lifecycle, lane: str) -> None:
     """Ever less often, since markers pile up in a queue that nobody reads."""
-    for oldest in life.step.rows(OUTSTANDING).find(lane=lane, order_by="number", limit=1):
+    for oldest in life.outstanding.find(lane=lane, order_by="number", limit=1):
         kind, queue = lane.split("\n")
         waited = life.now - oldest.since
         if life.now >= oldest.since + cancels.FIRST_MARKER:
@@ -26,9 +25,9 @@ def send(life: Lifecycle, lane: str) -> None:
 
 def came_out(life: Lifecycle, marker: str) -> None:
     lane, _, number = marker.rpartition("\n")
-    page = life.step.rows(OUTSTANDING).find(lane=lane, order_by="number", until=int(number), limit=cancels.PAGE)
+    page = life.outstanding.find(lane=lane, order_by="number", until=int(number), limit=cancels.PAGE)
     gone = [turn for turn in page if turn.holder is None]
     for turn in gone:
-        cancels.settle(life, turn)
+        cancels.heard_of(life, turn)
     if gone:
         life.step.set_timer(marker, life.now, Chore("marker", marker))

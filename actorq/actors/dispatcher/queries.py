@@ -41,7 +41,7 @@ def list_queues(life: Lifecycle) -> list[QueueInfo]:
         QueueInfo(
             name=queue.name, paused=bool(queue.paused), workers=life.served[queue.name], stats=_stats(life.step, queue)
         )
-        for queue in life.step.rows(QUEUES).find()
+        for queue in life.queues.find()
     ]
 
 
@@ -72,7 +72,7 @@ def _stats(step: Step, queue: QueueRow) -> QueueStats:
 
 
 def _why_not_started(life: Lifecycle, row: JobRow) -> str:
-    queue = life.step.rows(QUEUES).get(row.queue)
+    queue = life.queues.get(row.queue)
     if queue is not None and queue.paused:
         return f"queue {row.queue!r} is paused"
     if row.task == RAW_TASK:

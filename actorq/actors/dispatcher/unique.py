@@ -6,7 +6,7 @@ when its job ends is never freed while that code runs.
 
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.lifecycle import Lifecycle
-from actorq.actors.dispatcher.tables import ALIASES, KEYS, AliasRow, JobRow, KeyRow
+from actorq.actors.dispatcher.tables import AliasRow, JobRow, KeyRow
 from actorq.model.keys import UniqueKey
 from actorq.model.status import ENDED
 from actorq.wire.codec import decode_job
@@ -15,20 +15,20 @@ from actorq.wire.messages import Chore
 
 def merge_away(life: Lifecycle, row: JobRow, wanted: UniqueKey) -> bool:
     """If a new job merges into another, keep nothing of it but where its id leads."""
-    rival = wanted.on_duplicate == "merge" and _rival(life, life.step.rows(KEYS).get(wanted.key or ""))
+    rival = wanted.on_duplicate == "merge" and _rival(life, life.keys.get(wanted.key or ""))
     if rival:
         life.uncreate(row)
         life.any_ended = True
-        life.step.rows(ALIASES).put(AliasRow(row.id, rival, life.now))
+        life.aliases.put(AliasRow(row.id, rival, life.now))
     return bool(rival)
 
 
 def claim(life: Lifecycle, row: JobRow, wanted: UniqueKey) -> bool:
     """Returns whether the job has the key now. Otherwise it has ended, or waits."""
-    keys, name = life.step.rows(KEYS), wanted.key or ""
-    if (key := keys.get(name)) is None:
+    name = wanted.key or ""
+    if (key := life.keys.get(name)) is None:
         row.tie().key = name
-        keys.put(KeyRow(name, row.id, life.now + wanted.window))
+        life.keys.put(KeyRow(name, row.id, life.now + wanted.window))
         return True
     rival = _rival(life, key) if key.job != row.id else ""
     if rival and wanted.on_duplicate != "replace":
@@ -38,7 +38,7 @@ def claim(life: Lifecycle, row: JobRow, wanted: UniqueKey) -> bool:
         cancels.replace(life, replaced, row.id)
     row.tie().key = name
     key.held_until = life.now + wanted.window
-    keys.put(key)
+    life.keys.put(key)
     if key.job != row.id and _is_live(life, key.job):
         key.successor = row.id
         life.park(row, "waiting", f"job {key.job}, which has its unique key, is still running")
@@ -52,7 +52,7 @@ def job_ended(life: Lifecycle, row: JobRow) -> None:
     if ties.has_followers:
         for follower in life.jobs.find(holder=_following(row.id), order_by="changed_at"):
             _share_ending(life, follower, row)
-    key = life.step.rows(KEYS).get(ties.key) if ties.key else None
+    key = life.keys.get(ties.key) if ties.key else None
     if key is None or row.id not in (key.job, key.successor):
         return
     successor = life.jobs.get(key.successor) if key.successor else None
@@ -60,18 +60,18 @@ def job_ended(life: Lifecycle, row: JobRow) -> None:
     if successor is not None and successor.state not in ENDED and key.job == row.id:
         key.job = successor.id
         life.schedule(successor, decode_job(successor.job).due_at)
-    life.step.rows(KEYS).put(key)
+    life.keys.put(key)
     free_if_due(life, key.key)
 
 
 def free_if_due(life: Lifecycle, name: str) -> None:
-    key = life.step.rows(KEYS).get(name)
+    key = life.keys.get(name)
     if key is None or _is_live(life, key.job):
         return
     if key.held_until > life.now:
         life.step.set_timer(f"key {name}", key.held_until, Chore("key", name))
     else:
-        life.step.rows(KEYS).delete(name)
+        life.keys.delete(name)
 
 
 def _rival(life: Lifecycle, key: KeyRow | None) -> str:

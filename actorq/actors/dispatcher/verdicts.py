@@ -13,7 +13,7 @@ MAX_CRASHES = 3
 
 def apply(life: Lifecycle, verdict: Verdict) -> None:
     row = life.open_turn(verdict.id, verdict.turn, verdict.task, verdict.queue, verdict.job)
-    if row is None and verdict.outcome == "done" and life.outstanding(verdict.id, verdict.turn):
+    if row is None and verdict.outcome == "done" and life.outstanding_turn(verdict.id, verdict.turn):
         row = _stopped_too_late(life, verdict)
     # If nothing ran, this worker may have had only a spare copy of the turn. The one that holds it decides.
     if row is not None and (verdict.started_at or row.holder in (None, verdict.worker)):

@@ -1,7 +1,5 @@
 """The scheduler wakes jobs when they are due, and ticks schedules."""
 
-from pathlib import Path
-
 from actorq.actors.scheduler import cron
 from actorq.actors.scheduler.ladder import climb
 from actorq.actors.scheduler.tables import SCHEDULES, TABLES
@@ -12,7 +10,7 @@ from actorq.wire.step import Actor, Step
 
 
 def scheduler() -> Actor:
-    return Actor(SCHEDULER, decide, TABLES, Path(__file__).with_name("migrations"))
+    return Actor(SCHEDULER, decide, TABLES, __name__)
 
 
 def decide(step: Step, messages: list[Message]) -> None:

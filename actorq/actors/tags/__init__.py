@@ -1,8 +1,6 @@
 """The tags actor knows which jobs carry which tag, and broadcasts the cancels that are in force."""
 
-from pathlib import Path
-
-from actorq.actors.tags.membership import Membership
+from actorq.actors.tags.membership import Members
 from actorq.actors.tags.tables import CANCELS, LIFTED, TABLES, TAGS, CancelRow, LiftedRow
 from actorq.wire import addresses
 from actorq.wire.cancels import CountTags, FeedState, Find, Found, Lift, ListTagged, Post, Tagged, Untagged
@@ -16,30 +14,30 @@ LIFTED_MEMORY = 3600.0
 
 
 def tags() -> Actor:
-    return Actor(addresses.TAGS, decide, TABLES, Path(__file__).with_name("migrations"))
+    return Actor(addresses.TAGS, decide, TABLES, __name__)
 
 
 def decide(step: Step, messages: list[Message]) -> None:
-    membership = Membership(step)
-    membership.load([each for each in messages if isinstance(each, Tagged | Untagged)])
+    members = Members(step)
+    members.load([each for each in messages if isinstance(each, Tagged | Untagged)])
     for message in messages:
         match message:
             case Tagged():
-                membership.merge(message)
+                members.merge(message)
                 step.trace(message.trace, "index", message.id)
             case Untagged():
-                membership.merge(message)
+                members.merge(message)
             case Post():
                 _post(step, message)
             case Lift():
                 _lift(step, message)
             case Find():
-                step.send(addresses.DISPATCHER, _find(membership, message))
+                step.send(addresses.DISPATCHER, _find(members, message))
             case CountTags():
                 rows = step.rows(TAGS).find_from(message.start, message.limit)
                 step.answer(message.reply_to, message.ref, {row.tag: row.live for row in rows})
             case ListTagged():
-                page = membership.page(message.tag, message.after, message.limit, ended_too=message.ended_too)
+                page = members.page(message.tag, message.after, message.limit, ended_too=message.ended_too)
                 step.answer(message.reply_to, message.ref, [job_id for job_id, _ in page])
             case Chore(name="lifted"):
                 step.rows(LIFTED).delete(message.subject)
@@ -70,7 +68,7 @@ def _lift(step: Step, message: Lift) -> None:
             cancels.delete(entry.subject)
 
 
-def _find(membership: Membership, find: Find) -> Found:
-    page = membership.page(find.tag, find.cursor, PAGE, ended_too=find.ended_too) if find.tag else []
+def _find(members: Members, find: Find) -> Found:
+    page = members.page(find.tag, find.cursor, PAGE, ended_too=find.ended_too) if find.tag else []
     covered = [job_id for job_id, stamp in page if stamp <= find.number]
     return Found(find.sweep, find.cursor, covered, page[-1][0] if len(page) == PAGE else None)

@@ -7,7 +7,7 @@ from actorq.wire.cancels import Latecomer, Tagged, Untagged
 from actorq.wire.step import Step
 
 
-class Membership:
+class Members:
     def __init__(self, step: Step) -> None:
         self._step = step
         self._members = step.rows(MEMBERS)
