@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar, Unpack
 
 import msgspec
 
-from actorq.client import clearing, doctor, health, looking, verbs
+from actorq.client import clearing, doctor, health, looking, taking, verbs
 from actorq.client.batch import Batch, SyncBatch, enqueue_batch
 from actorq.client.bulk import Bulk, Calls
 from actorq.client.job import Job, SyncJob
@@ -157,7 +157,7 @@ class BaseClient:
     put, put_sync = twins(verbs.put, enqueues=True)
     kickall, kickall_sync = twins(verbs.kickall)
     apply_to_all, apply_to_all_sync = twins(verbs.apply_to_all)
-    take, take_sync = twins(in_portal(verbs.take))
+    take, take_sync = twins(in_portal(taking.take))
     ack, ack_sync = twins(in_portal(verbs.ack))
     delete, delete_sync = twins(in_portal(verbs.delete))
     delay, delay_sync = twins(in_portal(verbs.delay))

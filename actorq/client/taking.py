@@ -1,6 +1,7 @@
 """Takes one job from a queue by hand."""
 
 import asyncio
+import math
 from functools import partial
 
 import msgspec
@@ -10,7 +11,8 @@ from actorq.client.session import Session
 from actorq.model.errors import WrongState
 from actorq.model.ids import new_id
 from actorq.model.listings import RAW_TASK, Taken
-from actorq.model.times import as_datetime
+from actorq.model.names import check_queue
+from actorq.model.times import Duration, as_datetime, seconds
 from actorq.wire.addresses import DISPATCHER, Address, raw_queue, work_queue
 from actorq.wire.codec import decode_job
 from actorq.wire.messages import Ping
@@ -19,11 +21,13 @@ from actorq.wire.operations import Take, Took
 LOOK_INTERVAL = 0.05
 
 
-async def take(session: Session, queue: str, wait: float | None, timeout: float) -> Taken | None:
-    """Hold a parcel, and have the dispatcher lease one of its jobs."""
+async def take(session: Session, queue: str, *, wait: Duration | None = None, timeout: Duration = 1800) -> Taken | None:
+    """The next job, or None if there is none within `wait`. It goes back unless it is dealt with within `timeout`."""
+    patience = math.inf if wait is None else max(seconds("wait", wait), SHORTEST_WAIT)
+    queue, timeout = check_queue(queue), seconds("timeout", timeout, positive=True)
     await session.ask(DISPATCHER, Ping, None)
     clock = asyncio.get_running_loop().time
-    give_up_at = clock() + (0 if session.alone else max(wait, SHORTEST_WAIT) if wait is not None else float("inf"))
+    give_up_at = clock() + (0 if session.alone else patience)
     pause = LOOK_INTERVAL / 8
     while True:
         for address in (raw_queue(queue), work_queue(queue)):
@@ -36,6 +40,7 @@ async def take(session: Session, queue: str, wait: float | None, timeout: float)
 
 
 async def _take_from(session: Session, address: Address, queue: str, timeout: float) -> Taken | None:
+    """Hold a parcel, and have the dispatcher lease one of its jobs."""
     async with fetch(session, address, 1) as fetched:
         if not fetched.deliveries:
             return None

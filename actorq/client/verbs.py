@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
-from actorq.client import looking, taking
+from actorq.client import looking
 from actorq.client.looking import PAGE, Filters
 from actorq.client.request import Request
 from actorq.client.searching import JobSearch
@@ -14,7 +14,7 @@ from actorq.client.session import Session
 from actorq.model import values
 from actorq.model.errors import ConfigError, InvalidArguments, JobNotFound, WrongState, suggest
 from actorq.model.ids import new_id
-from actorq.model.listings import RAW_TASK, Taken
+from actorq.model.listings import RAW_TASK
 from actorq.model.names import check_name, check_queue
 from actorq.model.options import MAX_LISTED, CallOptions, Options
 from actorq.model.status import ENDED
@@ -54,12 +54,6 @@ async def put(
     options: CallOptions = {"queue": check_queue(queue), "delay": delay, "id": id or new_id(), "tags": tags}
     job_id, _ = await client.submit(Request(RAW_TASK, encoded, Options().updated(options), by_name=False))
     return job_id
-
-
-async def take(session: Session, queue: str, *, wait: Duration | None = None, timeout: Duration = 1800) -> Taken | None:
-    """The next job, or None if there is none within `wait`. It goes back unless it is dealt with within `timeout`."""
-    limit = None if wait is None else seconds("wait", wait)
-    return await taking.take(session, check_queue(queue), limit, seconds("timeout", timeout, positive=True))
 
 
 async def ack(session: Session, *ids: str) -> None:

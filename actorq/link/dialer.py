@@ -85,10 +85,14 @@ class Dialer:
             try:
                 await _run_until_lost(await self.connect(), session)
             except BrokerError as error:
-                if self.is_final(error):
-                    raise
-                self.complain(error)
-            await asyncio.sleep(RETRY_PAUSE)
+                await self.bear(error)
+
+    async def bear(self, error: BrokerError) -> None:
+        """Raise the error if it is final, or else pause before the next try."""
+        if self.is_final(error):
+            raise error
+        self.complain(error)
+        await asyncio.sleep(RETRY_PAUSE)
 
     def complain(self, error: Exception) -> None:
         if str(error) != self._complaint:

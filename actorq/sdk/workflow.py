@@ -95,7 +95,6 @@ class Graph(Generic[R_co]):
 class Pipeline(Graph[R_co]):
     def __init__(self, links: "list[tuple[Call[Any], str]]", before: "Pipeline[Any] | None" = None) -> None:
         """Each link is a call, and the parameter of it that takes the result before, if any."""
-        self.links: list[tuple[Call[Any], str]] = [*(before.links if before else ()), *links]
         self._seen: Counter[str] = Counter(before._seen if before else ())
         nodes = list(before._nodes if before else ())
         for call, into in links:
@@ -106,14 +105,13 @@ class Pipeline(Graph[R_co]):
 
     def then(self, task: "Task[Concatenate[R_co, P], S, Any]", /, *args: P.args, **kwargs: P.kwargs) -> "Pipeline[S]":
         """Add a step whose first parameter takes this one's result. Give its other arguments here."""
-        return Pipeline([self.links[-1][0].link_to(task, args, kwargs)], self)
+        return Pipeline([self._nodes[-1].call.link_to(task, args, kwargs)], self)
 
 
 def chain(*steps: "Call[Any] | Pipeline[Any]") -> Pipeline[Any]:
     """Run calls one after the other. The first that does not end as done cancels the rest."""
-    return Pipeline(
-        [link for step in steps for link in (step.links if isinstance(step, Pipeline) else [(_call(step), "")])]
-    )
+    nodes = (step._nodes if isinstance(step, Pipeline) else [Node("", _call(step))] for step in steps)
+    return Pipeline([(node.call, node.into) for node in itertools.chain.from_iterable(nodes)])
 
 
 def graph(steps: "Mapping[str, Call[Any]]", *, after: Mapping[str, Iterable[str]] | None = None) -> Graph[Any]:

@@ -7,7 +7,6 @@ import time
 from functools import partial
 
 from actorq.broker.rabbit import RabbitBroker
-from actorq.link.dialer import RETRY_PAUSE
 from actorq.link.link import Link
 from actorq.link.tasks import STOP_SIGNALS, wait_up_to
 from actorq.model.errors import ActorqError, BrokerError
@@ -94,16 +93,12 @@ class Supervisor:
             raise ActorqError(self._failure)
 
     async def _await_broker(self) -> None:
-        dialer = self._link.dialer
         while self._wanted:
             try:
-                await dialer.reach(DISPATCHER)
+                await self._link.dialer.reach(DISPATCHER)
                 return
             except BrokerError as error:
-                if dialer.is_final(error):
-                    raise
-                dialer.complain(error)
-                await asyncio.sleep(RETRY_PAUSE)
+                await self._link.dialer.bear(error)
 
     def _on_signal(self, number: int) -> None:
         self._interrupts += number == signal.SIGINT

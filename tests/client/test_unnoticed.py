@@ -90,10 +90,10 @@ async def test_no_count_of_their_queue_is_zero(session):
     [
         ("depth", lambda session: health.health(session, timeout=0.1)),
         ("depth", looking.stats),
-        ("depth", lambda session: taking.take(session, "default", None, 60)),
+        ("depth", lambda session: taking.take(session, "default", timeout=60)),
         ("exists", lambda session: doctor._check_topology(session, [])),
         ("declare", lambda session: doctor._check_topology(session, [])),
-        ("cancel", lambda session: taking.take(session, "default", None, 60)),
+        ("cancel", lambda session: taking.take(session, "default", timeout=60)),
     ],
 )
 async def test_no_call_waits_for_a_silent_broker_beyond_its_timeout(session, monkeypatch, silent, call):
