@@ -57,11 +57,10 @@ class RabbitBroker:
             else:
                 return connection
         causes = "; ".join(failures)
+        fix = "Check that it runs and that ACTORQ_URL points to it."
         if "CERTIFICATE_VERIFY_FAILED" in causes:
-            raise BrokerUnreachable(
-                f"{causes}. Use the host that its certificate names, and ?cafile= for a private CA."
-            )
-        raise BrokerUnreachable(f"{causes}. Check that it runs and that ACTORQ_URL points to it.")
+            fix = "Use the host that its certificate names, and ?cafile= for a private CA."
+        raise BrokerUnreachable(f"{causes}. {fix}")
 
 
 class RabbitConnection:
@@ -162,8 +161,7 @@ class RabbitConnection:
         socket: Any = self._publishing.connection
         # The broker tells of an alarm only those who publish. These reach no queue, and the first may slip through.
         for _ in range(2):
-            probe = asyncio.create_task(self.broadcast("", b"probe"))
-            probe.add_done_callback(lambda task: task.cancelled() or task.exception())
+            probe = asyncio.gather(self.broadcast("", b"probe"), return_exceptions=True)
             await asyncio.wait([probe], timeout=ALARM_PATIENCE)
         try:
             await asyncio.wait_for(socket.ready(), ALARM_PATIENCE)
