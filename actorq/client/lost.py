@@ -6,6 +6,7 @@ from datetime import datetime
 
 from actorq.client.searching import MOST_EFFORT, JobSearch
 from actorq.client.session import Session
+from actorq.link.tasks import answered_within
 from actorq.model.listings import RAW_TASK, JobFilter, JobSummary, QueueInfo
 from actorq.wire.addresses import Address, raw_queue, work_queue
 
@@ -51,7 +52,8 @@ async def _ready_and_not_queued(session: Session, queue: str) -> AsyncIterator[J
 
 async def _has_raw_queue(session: Session, queue: str) -> bool:
     dialer = session.link.dialer
-    return await (await dialer.connect()).exists(dialer.topology.name(raw_queue(queue)))
+    async with answered_within(session.timeout):
+        return await (await dialer.connect()).exists(dialer.topology.name(raw_queue(queue)))
 
 
 async def _each(session: Session, wanted: JobFilter) -> AsyncIterator[JobSummary]:

@@ -9,7 +9,7 @@ from actorq import BrokerUnreachable
 from actorq.actors.dispatcher import dispatcher
 from actorq.actors.tags import tags
 from actorq.broker.memory import MemoryBroker, MemoryConnection
-from actorq.client import clearing, doctor, health, looking, taking
+from actorq.client import clearing, doctor, health, looking, lost, taking
 from actorq.client.session import Session
 from actorq.compose import run_actor
 from actorq.link.link import Link
@@ -92,6 +92,7 @@ async def test_no_count_of_their_queue_is_zero(session):
         ("depth", looking.stats),
         ("depth", lambda session: taking.take(session, "default", timeout=60)),
         ("exists", lambda session: doctor._check_topology(session, [])),
+        ("exists", lambda session: lost._has_raw_queue(session, "default")),
         ("declare", lambda session: doctor._check_topology(session, [])),
         ("cancel", lambda session: taking.take(session, "default", timeout=60)),
     ],
