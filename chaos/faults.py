@@ -22,6 +22,9 @@ from chaos.tasks import app
 from devkit.waiting import run_blocking, wait_until
 from devkit.workspace import ProcessError
 
+# For the producer to tell the ledger of jobs that it sent just before, even if it must reconnect.
+NOTICE_TIME = 3.0
+
 
 class Blow(NamedTuple):
     """A fault that is still to come. `seconds` is the length of the outage."""
@@ -112,18 +115,23 @@ def delete_queue(rig: Rig, blow: Blow) -> None:
             await (await connection.channel()).queue_delete(Topology(rig.namespace).name(work_queue("default")))
 
     def is_mended() -> bool:
+        return time.monotonic() - rig.stats()["default"].oldest_ready_seconds > deleted_at
+
+    def mend() -> bool:
         with contextlib.suppress(ActorqError):
             rig.client.doctor(resend=True)
-        return time.monotonic() - rig.stats()["default"].oldest_ready_seconds > deleted_at
+        return is_mended()
 
     run_blocking(delete())
     deleted_at = time.monotonic()
-    time.sleep(blow.seconds)
-    # The doctor can tell what is missing only once the queue has run empty.
-    _signal(producer := rig.members[PRODUCER].family(), signal.SIGSTOP)
-    if not wait_until(is_mended, timeout=RECOVERY_TIMEOUT, interval=0.5):
-        raise ProcessError(f"The doctor did not mend a deleted queue within {RECOVERY_TIMEOUT} s.")
-    _signal(producer, signal.SIGCONT)
+    time.sleep(blow.seconds + NOTICE_TIME)
+    while not is_mended():
+        # The doctor can tell what is missing only once the queue has run empty.
+        _signal(producer := rig.members[PRODUCER].family(), signal.SIGSTOP)
+        if not wait_until(mend, timeout=RECOVERY_TIMEOUT, interval=0.5):
+            raise ProcessError(f"The doctor did not mend a deleted queue within {RECOVERY_TIMEOUT} s.")
+        _signal(producer, signal.SIGCONT)
+        time.sleep(NOTICE_TIME)
 
 
 def fill_store(rig: Rig, blow: Blow) -> None:
