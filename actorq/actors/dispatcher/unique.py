@@ -26,9 +26,10 @@ def merge_away(life: Lifecycle, row: JobRow, wanted: UniqueKey) -> bool:
 def claim(life: Lifecycle, row: JobRow, wanted: UniqueKey) -> bool:
     """Returns whether the job has the key now. Otherwise it has ended, or waits."""
     name = wanted.key or ""
+    held_until = wanted.window and life.now + wanted.window  # With no window, a clock that goes back must not hold it.
     if (key := life.keys.get(name)) is None:
         row.tie().key = name
-        life.keys.put(KeyRow(name, row.id, life.now + wanted.window))
+        life.keys.put(KeyRow(name, row.id, held_until))
         return True
     rival = _rival(life, key) if key.job != row.id else ""
     if rival and wanted.on_duplicate != "replace":
@@ -37,7 +38,7 @@ def claim(life: Lifecycle, row: JobRow, wanted: UniqueKey) -> bool:
     for replaced in filter(None, map(life.jobs.get, sorted({key.job, key.successor} - {row.id, ""}))):
         cancels.replace(life, replaced, row.id)
     row.tie().key = name
-    key.held_until = life.now + wanted.window
+    key.held_until = held_until
     life.keys.put(key)
     if key.job != row.id and _is_live(life, key.job):
         key.successor = row.id

@@ -8,9 +8,9 @@ from actorq.actors.dispatcher.tables import ALIASES, JOBS, KEYS
 from actorq.model.keys import UniqueKey
 from actorq.model.status import ENDED
 from actorq.wire.codec import decode_job
-from actorq.wire.messages import Admission, Admitted, Gone
+from actorq.wire.messages import Admission, Admitted, Gone, Submit
 from tests.support.cancelling import Pair
-from tests.support.ledger import lease, verdict
+from tests.support.ledger import Ledger, job, lease, verdict
 
 MODES = ["merge", "drop", "replace"]
 
@@ -137,3 +137,11 @@ def test_one_attempt_of_a_key_runs_at_a_time_and_nothing_stays_held(actions, win
     pair.tell(Gone("w1", crashed=False))
     pair.wait(10 * 24 * 3600)
     assert pair.rows(KEYS) == pair.rows(ALIASES) == pair.feed() == []
+
+
+def test_a_key_with_no_window_is_freed_even_if_the_clock_has_gone_back():
+    ledger, unique = Ledger(), UniqueKey("k", 0.0, "merge")
+    ledger.step(Submit(job("a", unique=unique)))
+    ledger.now -= 20
+    ledger.step(verdict("a"), Submit(job("b", unique=unique)))
+    assert ledger["b"].state == "ready"
