@@ -8,7 +8,6 @@ from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.worker.lines import Lines
 from actorq.worker.report import Reporter
 from actorq.worker.settings import QueuePlan
-from actorq.worker.settle import Deliveries
 from actorq.worker.sharing import Sharing
 from actorq.worker.verdict import Judge
 from tests.worker.turns import held
@@ -25,7 +24,7 @@ async def test_a_turn_is_given_up_for_an_idle_worker_but_not_to_the_tail_of_a_ba
     waiting = held("waiting")
     waiting.received_at = 1.0
     lines.add(lines.by_queue["default"], [waiting])
-    sharing = Sharing(link, lines, Reporter(link, Deliveries(), Judge("busy")), "busy")
+    sharing = Sharing(link, lines, Reporter(link, Judge("busy")), "busy")
     sharing._wanted = {"default"}
 
     await sharing._give_up(now=10.0)
