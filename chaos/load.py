@@ -72,11 +72,14 @@ class Load:
                 group.create_task(self._every(interval * self._volume.slowness, partial(act, chance)))
 
     async def _every(self, interval: float, act: Callable[[], Awaitable[None]]) -> None:
-        while not self._stopping.is_set() or self._producer.next_key < self._volume.jobs:
+        while not self._is_over():
             began = time.monotonic()
             await act()
-            while (left := began + interval - time.monotonic()) > 0 and not (left > 1 and self._stopping.is_set()):
+            while (left := began + interval - time.monotonic()) > 0 and not self._is_over():
                 await asyncio.sleep(min(left, 1))
+
+    def _is_over(self) -> bool:
+        return self._stopping.is_set() and self._producer.next_key >= self._volume.jobs
 
     def _share(self, seconds: float) -> int:
         return math.ceil(self._volume.rate * self._volume.slowness * seconds)
