@@ -146,6 +146,8 @@ class Slots:
             self.board.clear(slot)
             if held.permit and held.began:
                 self.note_duration(time.monotonic() - held.began)
+            elif verdict is not None and verdict.outcome == "gated":
+                self.note_duration(0.0)  # So that a crowd at a gate is turned away in lots, not one to a slot.
             held.error = held.arguments = held.stop = None
             self.finish(held, verdict)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from unittest.mock import Mock
 
 import pytest
 
@@ -18,6 +19,7 @@ from actorq.worker.clearance import MOST_WISHES, Clearance
 from actorq.worker.held import Held
 from actorq.worker.lines import Lines
 from actorq.worker.settings import QueuePlan
+from actorq.worker.slots import Slots
 from actorq.worker.timing import Timing
 from actorq.worker.verdict import Judge
 
@@ -77,3 +79,19 @@ async def test_a_turn_whose_permits_keep_coming_too_late_goes_back_to_the_line_a
 
     assert answers[:-1] == [True] * MOST_WISHES
     assert (answers[-1].outcome, answers[-1].gates) == ("gated", (gate.rule,))
+
+
+def test_refusals_make_the_turns_behind_them_ask_together():
+    lines, wished = Lines(QueuePlan({"default": 1})), []
+    turns = [
+        Held(Envelope(str(n), "work", "default", b"{}", 0), Turn(b""), "default", guarded=True) for n in range(600)
+    ]
+    seer = foresight.Foresight(lines, wished.append, None)
+    slots = Mock(note_duration=seer.note_duration)
+    lines.add(lines.by_queue["default"], turns[100:])
+
+    for refused in turns[:100]:
+        Slots._end(slots, 0, refused, Judge("worker").other(refused, "gated", 0))
+    seer.look()
+
+    assert wished == turns[100:]
