@@ -1,28 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench chaos soak clean
+.PHONY: demo test check bench chaos soak compiled clean
 
-demo: .venv/installed
+demo: compiled
 	$(BIN)/python -m devkit.demo
 
 test: check
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
-check: .venv/installed
+check: compiled
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: .venv/installed
+bench: compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 
-chaos: .venv/installed
+chaos: compiled
 	$(BIN)/python -m chaos $(ARGS)
 
-soak: .venv/installed
+soak: compiled
 	$(BIN)/python -m chaos.soak $(ARGS)
+
+# Hundreds of processes are started. Where Python is told to write no bytecode, each would compile it all again.
+compiled: .venv/installed
+	$(BIN)/python -m compileall -q actorq benchmarks chaos devkit tests/apps tests/support
 
 clean:
 	rm -rf .venv .cache
