@@ -94,6 +94,7 @@ def idle_cost(count: int) -> tuple[float, float, dict[str, float]]:
             "PATH": os.defpath,
             "PYTHONPATH": str(ROOT),
             "BENCH_FOLDER": str(workspace.folder),
+            "BENCH_QUEUE": "idle",
             "BENCH_VARIANT": "plain",
             "ACTORQ_URL": node.url,
             "ACTORQ_NAMESPACE": f"bench{secrets.token_hex(4)}",
