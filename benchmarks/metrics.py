@@ -79,9 +79,9 @@ def _memory(role: str) -> tuple[Metric, ...]:
 
 METRICS = (
     _rate("bulk.enqueue", "Bulk enqueue", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
-    _rate("bulk.drain", "Drain of that backlog", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
+    _rate("bulk.drain", "Drain of a bulk backlog", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
     _rate("single.enqueue", "Enqueue one at a time", Ratio(1, BEST_PEER), Ratio(1, "aio-pika")),
-    _rate("single.drain", "Drain of those jobs", Ratio(1.5, "Dramatiq"), Ratio(2, "Dramatiq")),
+    _rate("single.drain", "Drain of jobs sent singly", Ratio(1.5, "Dramatiq"), Ratio(2, "Dramatiq")),
     Metric("through.rate", "End to end", "jobs/s", digits=0, higher_is_better=True),
     *(
         Metric(f"through.{variant}", f"End to end, {variant} against plain", "x", 2, True, must=Limit(share))
