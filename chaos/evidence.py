@@ -86,8 +86,11 @@ class Evidence:
         self.lags = [*self._lags(), *self._backlogs()]
         self._cancels = {cancel.tag or cancel.key: cancel for cancel in self.cancels}
         self._troubles = cache(self._merge_troubles)
+        alive_at = defaultdict[int, float](float)
         for run in self.runs:
-            run.ended = run.ended or self._death(run)
+            alive_at[run.pid] = max(alive_at[run.pid], run.began, run.ended)
+        for run in self.runs:
+            run.ended = run.ended or self._death(run.pool, alive_at[run.pid])
 
     def cancel_of(self, job: Job) -> Cancel | None:
         """The cancel that may cover it. It must, if the job was confirmed before it began."""
@@ -167,7 +170,7 @@ class Evidence:
                     ends.append(ended)
         return starts, ends
 
-    def _death(self, run: Run) -> float:
-        """When a run that wrote no end was killed. Never, if no fault accounts for it."""
-        deaths = [fault.began for fault in self.during(run.began, math.inf, [run.pool]) if fault.kind in DEATHS]
-        return max(deaths[0], run.began) if deaths else math.inf
+    def _death(self, pool: str, alive_at: float) -> float:
+        """When a process was killed, after its last record. Never, if no fault accounts for it."""
+        deaths = [fault.began for fault in self.during(alive_at, math.inf, [pool]) if fault.kind in DEATHS]
+        return max(deaths[0], alive_at) if deaths else math.inf

@@ -93,6 +93,13 @@ def test_a_fault_excuses_what_it_can_cause(records, excuse):
     assert breaches([*records, excuse]) == []
 
 
+def test_a_run_that_began_as_its_pool_recovered_ends_with_the_kill_of_its_own_process():
+    unfinished, later = Run(0, "id0", 1, 1, "worker-a", 1, began=2), run(1, 4)
+    kills = [fault("kill process", "worker-a", 1, 3), fault("kill process", "worker-a", 5, 6)]
+    Evidence([Ledger({}, []), enqueue(count=2), unfinished, later, *kills])
+    assert unfinished.ended == 5
+
+
 def test_a_seed_fixes_the_plan_and_the_default_has_every_kind_of_fault():
     assert plan(1, 100) == plan(1, 100) != plan(2, 100)
     assert {blow.kind for _, blows in plan(1, len(DECK)) for blow in blows} == set(KINDS)
