@@ -194,11 +194,9 @@ class Shell:
             await wait_up_to(pause, self._stirred.wait())
 
     async def _gather(self) -> None:
-        with contextlib.suppress(TimeoutError):
-            while len(self._mail) < WINDOW // 2 and asyncio.get_running_loop().time() < self._gather_until:
-                self._stirred.clear()
-                async with asyncio.timeout_at(self._gather_until):
-                    await self._stirred.wait()
+        while len(self._mail) < WINDOW // 2 and (left := self._gather_until - asyncio.get_running_loop().time()) > 0:
+            self._stirred.clear()
+            await wait_up_to(max(left, 0.001), self._stirred.wait())
 
     async def _in_store(self, work: Callable[..., T], *args: Any) -> T:
         return await self._status.await_store(lambda: self._store.run(work, *args))
@@ -206,6 +204,5 @@ class Shell:
 
 def _is_trickle(messages: list[Message]) -> bool:
     """Whether new jobs come faster than steps are made, and nobody is waiting for an answer."""
-    return sum(type(each) is Submit for each in messages) > 1 and not any(
-        isinstance(each, Question) for each in messages
-    )
+    new_jobs = sum(type(each) is Submit for each in messages)
+    return new_jobs > 1 and not any(isinstance(each, Question) for each in messages)
