@@ -3,7 +3,7 @@
 from actorq.client.batch import Batch, SyncBatch
 from actorq.client.client import Client, SyncClient
 from actorq.client.job import Job, SyncJob
-from actorq.client.sealing import NewJob
+from actorq.client.making import NewJob
 from actorq.model.errors import (
     ActorqError,
     ActorUnavailable,

@@ -15,7 +15,7 @@ MODULES = ["actorq", *(f"actorq.{name}" for name in ("dashboard", "django", "out
 
 # What the other parts of actorq use of these classes, and users do not.
 INTERNAL = {
-    "App": "catalogue client layers on_commit prepare queues running seal sealer session settings submit using",
+    "App": "catalogue client job_maker layers make_job on_commit prepare queues running session settings submit using",
     "Attempt": "arguments asked_release definitions error interruption job progress_made skipped turn",
     "Call": "args by_name definition is_plain link_to",
 }

@@ -9,8 +9,8 @@ import msgspec
 
 from actorq.client.bulk import Bulk, Calls
 from actorq.client.job import Job, SyncJob
+from actorq.client.making import JobMaker
 from actorq.client.request import Request
-from actorq.client.sealing import Sealer
 from actorq.client.session import Session
 from actorq.client.twins import Blocking, twins
 from actorq.client.waiting import wait_for_end
@@ -93,7 +93,7 @@ class SyncBatch(BaseBatch[SyncJob], Blocking):
 
 async def enqueue_batch(
     session: Session,
-    sealer: Sealer,
+    maker: JobMaker,
     calls: Calls,
     on_complete: Request[Any] | None,
     on_progress: Request[Any] | None,
@@ -108,12 +108,12 @@ async def enqueue_batch(
             _refuse_own_id(callback)  # Now, while no member has been sent.
     indexes = itertools.count()
 
-    def seal_member(call: Request[Any], now: float) -> Envelope:
+    def make_member(call: Request[Any], now: float) -> Envelope:
         index = next(indexes)
-        return place(sealer, call, now, member_id(group, index), Membership(group, index))
+        return place(maker, call, now, member_id(group, index), Membership(group, index))
 
     try:
-        total = await Bulk(session).enqueue(calls, seal_member)
+        total = await Bulk(session).enqueue(calls, make_member)
     except Exception as error:
         error.add_note(f"The batch is unfinished. Enqueue it again with id={group!r}, which adds no job twice.")
         raise
@@ -123,7 +123,7 @@ async def enqueue_batch(
     callbacks = [(on_progress, f"progress:{mark}", mark) for mark in marks] + [(on_complete, "complete", total)]
     now = session.link.now()
     jobs = [
-        place(sealer, call, now, member_id(group, name), Membership(group, CALLBACK, after=after))
+        place(maker, call, now, member_id(group, name), Membership(group, CALLBACK, after=after))
         for call, name, after in callbacks
         if call is not None
     ]
@@ -156,9 +156,9 @@ def _refuse_own_id(call: Request[Any]) -> None:
         )
 
 
-def place(sealer: Sealer, call: Request[Any], now: float, job_id: str, membership: Membership) -> Envelope:
+def place(maker: JobMaker, call: Request[Any], now: float, job_id: str, membership: Membership) -> Envelope:
     _refuse_own_id(call)
-    job = sealer.seal(call, now, job_id)
+    job = maker.make_job(call, now, job_id)
     job.membership = membership
     return job
 

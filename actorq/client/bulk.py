@@ -12,7 +12,7 @@ from actorq.model.envelope import Envelope
 from actorq.model.errors import ConfigError, EnqueueError
 
 Calls = Iterable[Request[Any]] | AsyncIterable[Request[Any]]
-Seal = Callable[[Request[Any], float], Envelope]
+MakeJob = Callable[[Request[Any], float], Envelope]
 
 # How long a call waits for company. Behind a blocking iterable it also waits for the next call, or the end.
 LINGER = 0.1
@@ -30,13 +30,13 @@ class Bulk:
         self._enqueued = 0
         self._broker_failed = False
 
-    async def enqueue(self, calls: Calls, seal: Seal) -> int:
+    async def enqueue(self, calls: Calls, make_job: MakeJob) -> int:
         try:
             if isinstance(calls, AsyncIterable):
-                await self._follow(calls, seal)
+                await self._follow(calls, make_job)
             else:
                 for call in calls:
-                    if self._add_call(call, seal):
+                    if self._add_call(call, make_job):
                         await self._ship()
         except Exception as error:
             if not self._broker_failed:  # A call was bad. All before it go, so the caller knows where to resume.
@@ -50,14 +50,14 @@ class Bulk:
         return self._enqueued
 
     async def send(self, jobs: Iterable[Envelope]) -> int:
-        """Send jobs that are sealed already through the dispatcher, where the same id twice is one job."""
+        """Send jobs that are made already through the dispatcher, where the same id twice is one job."""
         for job in jobs:
             if self._filling.add(job, plain=False):
                 await self._ship()
         await self._finish()
         return self._enqueued
 
-    async def _follow(self, calls: AsyncIterable[Request[Any]], seal: Seal) -> None:
+    async def _follow(self, calls: AsyncIterable[Request[Any]], make_job: MakeJob) -> None:
         """The next call may be long in coming, so each shipment has a task that sends it, full or not."""
         await asyncio.sleep(0)  # A blocking twin stops here, and says why.
         hurry = asyncio.Event()
@@ -68,7 +68,7 @@ class Bulk:
                     shipping.result()
                     hurry.clear()
                     shipping = asyncio.create_task(self._ship_soon(hurry))
-                if self._add_call(call, seal):
+                if self._add_call(call, make_job):
                     hurry.set()
                     await shipping
         except asyncio.CancelledError:
@@ -82,12 +82,12 @@ class Bulk:
         await wait_up_to(LINGER, hurry.wait())
         await self._ship()
 
-    def _add_call(self, call: Request[Any], seal: Seal) -> bool:
+    def _add_call(self, call: Request[Any], make_job: MakeJob) -> bool:
         """Returns whether it is time to ship."""
         if not isinstance(call, Request):
             raise ConfigError(f"Expected calls made with bind(...), not {type(call).__name__}.")
         now = self._now()
-        job = seal(call, now)
+        job = make_job(call, now)
         return self._filling.add(job, call.is_plain(job)) or now > self._ship_by
 
     async def _ship(self) -> None:

@@ -14,9 +14,9 @@ from actorq.client import clearing, doctor, health, looking, taking, verbs
 from actorq.client.batch import Batch, SyncBatch, enqueue_batch
 from actorq.client.bulk import Bulk, Calls
 from actorq.client.job import Job, SyncJob
+from actorq.client.making import EnqueueHook, JobMaker
 from actorq.client.portal import blocking, needs_loop, process_lock, process_portal, run_blocking
 from actorq.client.request import Request, Shipment
-from actorq.client.sealing import EnqueueHook, Sealer
 from actorq.client.session import Session
 from actorq.client.twins import Blocking, in_portal, twins
 from actorq.link.link import Link
@@ -93,13 +93,13 @@ class BaseClient:
             self._sessions = before
             self._enqueue_hooks.remove(hook)
 
-    def sealer(self) -> Sealer:
-        return Sealer(self._enqueue_hooks)
+    def job_maker(self) -> JobMaker:
+        return JobMaker(self._enqueue_hooks)
 
-    def seal(self, request: Request[Any]) -> Envelope:
+    def make_job(self, request: Request[Any]) -> Envelope:
         """The job that a call becomes here and now. It needs no connection."""
         session = self._sessions.get(os.getpid())
-        return self.sealer().seal(request, session.link.now() if session else time.time())
+        return self.job_maker().make_job(request, session.link.now() if session else time.time())
 
     def on_enqueue(self, hook: Hook) -> Hook:
         """Call `hook(job)` for each job before it is sent, in the caller's own context, to fill in `job.meta`."""
@@ -112,7 +112,7 @@ class BaseClient:
         """Enqueue one call. Gives the id of the job that will do the work, and whether it is a duplicate."""
         session = self.session()
         with tracing.sending() as span:
-            job, shipment = self.seal(request), Shipment()
+            job, shipment = self.make_job(request), Shipment()
             shipment.add(job, plain=request.is_plain(job))
             if span:
                 tracing.describe_send(span, job, session.producer.destination(*shipment.jobs))
@@ -125,7 +125,7 @@ class BaseClient:
     async def _enqueue_many(self, calls: Calls) -> int:
         """Enqueue any number of calls, in order and in bounded memory. Returns how many there were."""
         with tracing.sending():
-            count = await Bulk(self.session()).enqueue(calls, self.sealer().seal)
+            count = await Bulk(self.session()).enqueue(calls, self.job_maker().make_job)
             tracing.describe_batch(count)
         return count
 
@@ -139,7 +139,7 @@ class BaseClient:
     ) -> Batch:
         """Enqueue calls as a batch. `on_complete` runs once, when every member has ended in any way."""
         with tracing.sending():
-            group = await enqueue_batch(self.session(), self.sealer(), calls, on_complete, on_progress, id)
+            group = await enqueue_batch(self.session(), self.job_maker(), calls, on_complete, on_progress, id)
         return Batch(group, self.session)
 
     async def _close(self) -> None:

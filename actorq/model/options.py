@@ -74,7 +74,9 @@ class Options(Struct, frozen=True):
             changes["inherit_tags"] = bool(inherit_tags)
         return msgspec.structs.replace(self, **changes)
 
-    def seal(self, task: str, args: bytes, now: float, trace: dict[str, str] | None, by_name: bool = False) -> Envelope:
+    def make_job(
+        self, task: str, args: bytes, now: float, trace: dict[str, str] | None, by_name: bool = False
+    ) -> Envelope:
         """Make the job that a call with these options becomes at `now`."""
         due_at = now + self.delay if self.delay else self.at
         deadline = now + self.lifetime if self.lifetime else self.deadline

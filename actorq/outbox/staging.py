@@ -88,7 +88,7 @@ class Outbox:
     def _row(self, call: Request[Any], namespace: str) -> Row:
         if not isinstance(call, Request):
             raise ConfigError(f"Expected a call made with bind(...), not {type(call).__name__}.")
-        job = self.client.seal(call)
+        job = self.client.make_job(call)
         return {"namespace": namespace, "job_id": job.id, "message": encode(job), "staged_at": job.enqueued_at}
 
 

@@ -61,12 +61,12 @@ class Mover:
         self._adopted_at = time.monotonic()
 
     async def _move(self, lots: Lots, lot: Lot) -> None:
-        calls, sealer, shipment = self._calls[lots.queue], self._app.sealer(), Shipment()
+        calls, maker, shipment = self._calls[lots.queue], self._app.job_maker(), Shipment()
         refused: list[Ending] = []
         reason = ""
         for place, payload in lot.payloads.items():
             try:
-                job = sealer.seal(calls.read(payload), time.time(), job_id(lot.name, place))
+                job = maker.make_job(calls.read(payload), time.time(), job_id(lot.name, place))
             except Exception as error:  # The app's hooks and types can raise anything.
                 reason = str(error) if isinstance(error, ActorqError) else f"{type(error).__name__}: {error}"
                 refused.append(

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar, cast
 import msgspec
 from msgspec import Struct
 
-from actorq.client.sealing import running
+from actorq.client.making import running
 from actorq.model import values
 from actorq.model.envelope import Envelope
 from actorq.model.groups import BatchStatus

@@ -76,12 +76,12 @@ class Graph(Generic[R_co]):
         with tracing.sending():
             nodes, group = self._nodes, group_id(given_id)
             client = nodes[0].call.definition.owner.client()
-            session, sealer = client.session(), client.sealer()
+            session, maker = client.session(), client.job_maker()
             followed = {index for node in nodes for index in node.needs}
             now, jobs = session.link.now(), []
             for index, (node, sees) in enumerate(zip(nodes, _earlier(nodes), strict=True)):
                 membership = Membership(group, index, node.name, node.needs, sees, index in followed, node.into)
-                jobs.append(place(sealer, node.call, now, member_id(group, index), membership))
+                jobs.append(place(maker, node.call, now, member_id(group, index), membership))
             await finish_group(session, group, len(jobs), jobs)
         last: GraphJob[R_co] = GraphJob(jobs[-1].id, client.session, nodes[-1].call.definition.schema.read_result)
         last.batch = Batch(group, client.session)

@@ -11,8 +11,8 @@ from typing import Any
 from actorq.actors.dispatcher.records import record
 from actorq.actors.dispatcher.tables import JOBS
 from actorq.broker.memory import MemoryBroker
+from actorq.client.making import NewJob, running
 from actorq.client.portal import Portal
-from actorq.client.sealing import NewJob, running
 from actorq.client.session import Session
 from actorq.compose import all_actors
 from actorq.link.link import Link

@@ -52,7 +52,7 @@ def _submit(entry: bytes, now: float) -> Message:
         given: Any = {name: getattr(job, name, None) for name in CallOptions.__annotations__}
         trace = {key: value for key in ("traceparent", "tracestate") if (value := getattr(job, key))}
         envelope = (
-            Options().updated(given).seal(check_name("task name", job.task), args, now, trace or None, by_name=True)
+            Options().updated(given).make_job(check_name("task name", job.task), args, now, trace or None, by_name=True)
         )
     except values.CODEC_ERRORS as error:
         return unreadable(SOURCE, f"it is not a job ({error})", entry)

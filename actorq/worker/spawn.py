@@ -15,8 +15,8 @@ from collections.abc import Coroutine
 from multiprocessing.connection import Connection
 from typing import Any
 
+from actorq.client.making import running
 from actorq.client.portal import new_event_loop
-from actorq.client.sealing import running
 from actorq.link.logs import set_up_logging
 from actorq.sdk.app import App
 from actorq.telemetry.records import stamp_records

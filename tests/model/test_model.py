@@ -73,9 +73,9 @@ def test_a_forked_child_does_not_repeat_its_parents_ids():
 
 def test_relative_options_count_from_the_enqueue_and_later_options_replace_earlier_ones():
     options = Options().updated({"delay": timedelta(minutes=1), "deadline": 90, "id": "x", "meta": {"a": 1}})
-    job = options.seal("add", b"{}", 1000.0, None)
+    job = options.make_job("add", b"{}", 1000.0, None)
     assert (job.id, job.due_at, job.deadline, job.meta) == ("x", 1060, 1090, b'{"a":1}')
-    job = options.updated({"at": NOON, "deadline": NOON, "id": None}).seal("add", b"{}", 1000.0, None)
+    job = options.updated({"at": NOON, "deadline": NOON, "id": None}).make_job("add", b"{}", 1000.0, None)
     assert (job.id, job.due_at, job.deadline) == ("x", NOON.timestamp(), NOON.timestamp())
 
 

@@ -86,7 +86,7 @@ def test_arguments_that_give_no_tag_are_refused_at_enqueue(harness, order):
 
 def test_keys_keep_their_holes_apart_and_do_not_show_the_arguments(harness):
     assert [pair.enqueue_sync(*call).duplicate for call in [("a:b", "c"), ("a", "b:c"), ("a", "b:c")]] == [0, 0, 1]
-    assert "secret" not in app.seal(pair.bind("secret", "")).unique.key
+    assert "secret" not in app.make_job(pair.bind("secret", "")).unique.key
 
 
 def test_a_key_of_all_arguments_does_not_depend_on_how_they_are_written(harness):

@@ -5,7 +5,7 @@ import asyncio
 import msgspec
 
 from actorq import App, Breaker, Concurrency, Discard, RateLimit, Release, Retry, Unique, current
-from actorq.client.sealing import running
+from actorq.client.making import running
 from tests.simulation.clock import now
 from tests.simulation.journal import Plan, Run, Sent
 from tests.simulation.network import here

@@ -42,7 +42,7 @@ class NewJob(Struct):
 EnqueueHook = Callable[[NewJob], Mapping[str, Any] | Struct | None]
 
 
-class Sealer:
+class JobMaker:
     """Reads the caller's context once, for any number of calls."""
 
     def __init__(self, hooks: Sequence[EnqueueHook]) -> None:
@@ -52,8 +52,8 @@ class Sealer:
         self._meta = parent.job.meta if parent else b""
         self._stamps = parent.turn.stamps if parent else None
 
-    def seal(self, request: Request[Any], now: float, job_id: str = "") -> Envelope:
-        job = request.options.seal(request.name, request.args, now, self._trace, request.by_name)
+    def make_job(self, request: Request[Any], now: float, job_id: str = "") -> Envelope:
+        job = request.options.make_job(request.name, request.args, now, self._trace, request.by_name)
         if job_id:
             job.id = job_id
         if self._stamps and request.options.inherit_tags:
