@@ -1,21 +1,17 @@
 """Publishes jobs and tells the truth about what became of them."""
 
-import asyncio
 import time
 
+from actorq.client.notices import Notices
 from actorq.client.request import Shipment
 from actorq.link.link import Link
 from actorq.link.pacer import Pacer
-from actorq.link.sender import PARCEL_BYTES, Post
+from actorq.link.sender import Post
 from actorq.model.errors import EnqueueError, EnqueueRefused, EnqueueUnknown
 from actorq.telemetry import sends
 from actorq.wire.addresses import DISPATCHER, Address, work_queue
 from actorq.wire.codec import decode_job, encode
-from actorq.wire.messages import Notice, Submit, Turn
-
-# Notices wait this long for company, so a stream of lone enqueues costs the ledger ten messages a second.
-NOTICE_LINGER = 0.1
-NOTICE_TIMEOUT = 60.0
+from actorq.wire.messages import Submit, Turn
 
 
 class Producer:
@@ -25,13 +21,13 @@ class Producer:
         self._link = link
         self._timeout = timeout
         self._pacer = Pacer(link)
-        self._notices: list[bytes] = []
-        self._notice_bytes = 0
-        self._notice_timer: asyncio.TimerHandle | None = None
+        self.notices = Notices(link, patience=timeout / 2)
 
     async def ship(self, shipment: Shipment) -> None:
         began = time.monotonic() if sends.is_on() else 0.0
         posted = {queue: self._post(queue, jobs) for queue, jobs in shipment.jobs.items()}
+        # Without a notice, the ledger first hears of a job from its worker.
+        can_notice = await self.notices.wait_for_room()
         unknown: list[str] = []
         refused: list[str] = []
         cause = None
@@ -42,8 +38,8 @@ class Producer:
                 if error := await post.outcome:
                     cause = error
                     (unknown if post.maybe_stored else refused).extend(decode_job(job).id for job in jobs)
-                elif queue:
-                    self._notice(jobs, post.size)
+                elif queue and can_notice:
+                    self.notices.add(jobs, post.size)
                 if began:
                     sends.record(self.destination(queue), len(post.messages), time.monotonic() - began, error)
         if cause is not None:
@@ -55,29 +51,13 @@ class Producer:
         """The broker's name for one of a shipment's routes."""
         return self._link.dialer.topology.name(_address(route))
 
-    def flush_notices(self) -> None:
-        if self._notice_timer is not None:
-            self._notice_timer.cancel()
-            self._notice_timer = None
-        if self._notices:
-            self._link.post(DISPATCHER, self._notices, NOTICE_TIMEOUT)
-            self._notices, self._notice_bytes = [], 0
-
     def close(self) -> None:
         self._pacer.close()
-        self.flush_notices()
+        self.notices.flush()
 
     def _post(self, queue: str, jobs: list[bytes]) -> list[Post]:
         message = Turn if queue else Submit
         return self._link.post(_address(queue), list(map(encode, map(message, jobs))), self._timeout)
-
-    def _notice(self, jobs: list[bytes], size: int) -> None:
-        self._notices += map(encode, map(Notice, jobs))
-        self._notice_bytes += size
-        if self._notice_bytes >= PARCEL_BYTES:
-            self.flush_notices()
-        elif self._notice_timer is None:
-            self._notice_timer = asyncio.get_running_loop().call_later(NOTICE_LINGER, self.flush_notices)
 
 
 def _address(route: str) -> Address:

@@ -54,7 +54,7 @@ class Session:
     @overload
     async def ask(self, actor: Address, question: Callable[[str, str], Question], kind: object) -> Any: ...
     async def ask(self, actor: Address, question: Callable[[str, str], Question], kind: Any) -> Any:
-        self.producer.flush_notices()  # So that the answer knows of every job that this client enqueued.
+        self.producer.notices.flush()  # So that the answer knows of every job that this client enqueued.
         # Tags hears of jobs from the dispatcher, so a question must take the same way not to overtake them.
         via = DISPATCHER if actor == TAGS else None
         return await self.link.ask(actor, question, kind, self.timeout, ABSENCE, via=via)
@@ -84,7 +84,7 @@ class Session:
         self, by: CancelBy, subjects: list[str], *, wait: bool, purge: bool = False, request: str = ""
     ) -> int:
         """With the `request` of an earlier call, this asks after that cancel and makes no new one."""
-        self.producer.flush_notices()
+        self.producer.notices.flush()
         request, settle = request or new_id(), self._patience / 2
         question = partial(Cancel, request=request, by=by, subjects=subjects, wait=wait, purge=purge, settle=settle)
         # A cancel may take long, so it has no timeout. Pings show an actor that is away or hangs.

@@ -78,7 +78,7 @@ class World:
         self._order.setdefault(job.id, len(self._order))
 
     async def advance(self, seconds: float = 0) -> None:
-        self.session.producer.flush_notices()
+        self.session.producer.notices.flush()
         await self._loop.run_for(seconds)
         for actor in self._actors:
             if actor.done():
