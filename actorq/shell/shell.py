@@ -19,7 +19,7 @@ from actorq.shell.store import Store
 from actorq.wire import plain_json
 from actorq.wire.addresses import DISPATCHER, Address
 from actorq.wire.codec import is_parcel, pack, unpack
-from actorq.wire.messages import Message, Question, Submit
+from actorq.wire.messages import Message
 from actorq.wire.step import Actor
 from actorq.wire.tables import LEADER, Leader, Outgoing
 
@@ -32,8 +32,6 @@ ANSWER_TIMEOUT = 10.0
 # Deleting confirmed mail costs a sync of its own unless it can wait for the next step.
 TIDY_DELAY = 0.2
 STORE_CHECK_INTERVAL = 2.0
-# A step costs several syncs, however little it does. While new jobs trickle in, steps are this far apart.
-TRICKLE_INTERVAL = 0.02
 # Timers follow the wall clock, which can be set while the loop sleeps.
 LONGEST_SLEEP = 600.0
 STOP_PATIENCE = 5.0
@@ -143,8 +141,8 @@ class Shell:
     async def _act_on(self, stepper: Stepper, deliveries: list[Delivery]) -> None:
         sent, self._confirmed = self._confirmed, []
         messages = [message for delivery in deliveries for message in self._read(delivery.body)]
-        if self._store.database.durable and len(messages) < WINDOW and _is_trickle(messages):
-            self._gather_until = asyncio.get_running_loop().time() + TRICKLE_INTERVAL
+        if self._store.database.durable and (pause := self._actor.gather_after(messages)):
+            self._gather_until = asyncio.get_running_loop().time() + pause
         if messages or sent or stepper.next_timer <= self._link.now():
             answers = await self._in_store(lambda: stepper.step(messages, sent, self._link.now()))
             for address, encoded in answers.items():
@@ -200,9 +198,3 @@ class Shell:
 
     async def _in_store(self, work: Callable[..., T], *args: Any) -> T:
         return await self._status.await_store(lambda: self._store.run(work, *args))
-
-
-def _is_trickle(messages: list[Message]) -> bool:
-    """Whether new jobs come faster than steps are made, and nobody is waiting for an answer."""
-    new_jobs = sum(type(each) is Submit for each in messages)
-    return new_jobs > 1 and not any(isinstance(each, Question) for each in messages)

@@ -93,6 +93,8 @@ class Actor:
     # Where its folder of migrations is.
     package: str = ""
     also_reads: Sequence[Address] = ()
+    # How long mail may gather after a step with these messages. A step costs several syncs, however little it does.
+    gather_after: Callable[[list[Message]], float] = lambda messages: 0.0
 
     @property
     def name(self) -> str:

@@ -3,18 +3,19 @@
 import asyncio
 import contextlib
 import functools
+import itertools
 
 from actorq.actors.dispatcher import dispatcher
 from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.link.link import Link
 from actorq.model.errors import BrokerRefused
 from actorq.model.settings import Retention
-from actorq.shell.shell import serve
+from actorq.shell.shell import WINDOW, serve
 from actorq.shell.store import Store
 from actorq.testing.virtual import VirtualLoop
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import decode_job, unpack
-from actorq.wire.messages import Inquire, Submit
+from actorq.wire.messages import Inquire, Ping, Submit
 from actorq.wire.record import Record
 from tests.support.driver import START
 from tests.support.ledger import job
@@ -146,3 +147,34 @@ async def test_a_full_store_makes_the_actor_wait_and_lose_nothing(scene, monkeyp
         limit_pages("PRAGMA max_page_count = 10000")
         await scene.run_for(2)
     assert scene.published() == [(each, False) for each in ["before", *many, "meanwhile"]]
+
+
+@in_scene
+async def test_a_trickle_of_jobs_gathers_for_20_ms_but_a_lone_job_a_flood_and_a_question_do_not(scene, monkeypatch):
+    scene.store.database.durable = True  # Without syncs to save, nothing gathers.
+    numbers = map(str, itertools.count())
+
+    def jobs(count):
+        return [Submit(job(next(numbers))) for _ in range(count)]
+
+    async def milliseconds_of_wait_behind(step, parcels=1):
+        await scene.run_for(1)
+        await scene.client.send(DISPATCHER, *step)
+        await scene.run_for(0)
+        expected = len(scene.published()) + parcels
+        for submit in jobs(parcels):
+            await scene.client.send(DISPATCHER, submit)
+        await scene.run_for(0)
+        waited = 0
+        while len(scene.published()) < expected and waited < 100:
+            await scene.run_for(0.001)
+            waited += 1
+        return waited
+
+    async with scene.dispatcher():
+        assert await milliseconds_of_wait_behind(jobs(2)) in (20, 21)  # The clock's sums are rounded.
+        assert await milliseconds_of_wait_behind(jobs(63)) in (20, 21)
+        assert await milliseconds_of_wait_behind(jobs(1)) == 0
+        assert await milliseconds_of_wait_behind(jobs(64)) == 0
+        assert await milliseconds_of_wait_behind([*jobs(2), Ping("nobody", "ref")]) == 0
+        assert await milliseconds_of_wait_behind(jobs(2), parcels=WINDOW // 2) == 0

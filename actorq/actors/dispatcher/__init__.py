@@ -38,12 +38,22 @@ from actorq.wire.groups import GroupEnded, Resume
 from actorq.wire.operations import ListQueues, ListTasks, ListWorkers, Pause, Search, Steer, Take
 from actorq.wire.step import Actor, Step
 
+TRICKLE_INTERVAL = 0.02
+# A step with this many messages is worth its syncs.
+TRICKLE_MESSAGES = 64
+
 _NOT_OURS = object()
 _ABOUT_A_TURN = (wire.Verdict, wire.Lease, wire.Wake, Resume)
 
 
 def dispatcher(keep: Retention) -> Actor:
-    return Actor(DISPATCHER, partial(decide, keep), TABLES, __name__, [DEAD_LETTERS])
+    return Actor(DISPATCHER, partial(decide, keep), TABLES, __name__, [DEAD_LETTERS], gather_after)
+
+
+def gather_after(messages: list[wire.Message]) -> float:
+    """Pause while new jobs trickle in faster than steps are made, unless somebody is waiting for an answer."""
+    trickle = len(messages) < TRICKLE_MESSAGES and sum(type(each) is wire.Submit for each in messages) > 1
+    return TRICKLE_INTERVAL if trickle and not any(isinstance(each, wire.Question) for each in messages) else 0.0
 
 
 def decide(keep: Retention, step: Step, messages: list[wire.Message]) -> None:
