@@ -25,7 +25,7 @@ async def cancel_queue(session: Session, queue: str, *, wait: bool = False) -> i
         count = await _empty(session, queue)
         await asyncio.sleep(REPORTED_WITHIN)
         count += await cancel(wait=wait)
-    # Only the first knows of a job that it ended as ready, and that then turned out to be running.
+    # The first may have caught more jobs since it answered.
     return count + await cancel(wait=wait, request=first)
 
 

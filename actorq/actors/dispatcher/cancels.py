@@ -104,7 +104,7 @@ def withdraw(life: Lifecycle, row: JobRow, kind: Kind) -> None:
     number = next(life.step.numbers)
     sweep = SweepRow(f"withdrawal {number}", number, "", life.now, [])
     _post(life, sweep, Entry(sweep.id, kind, row.id, row.turn))
-    _await_turn(life, sweep, row, running=False)
+    _await_turn(life, sweep, _outstanding(life, row, running=False))
     _review(life, sweep)
 
 
@@ -122,7 +122,7 @@ def revoke(life: Lifecycle, sweep: SweepRow, row: JobRow) -> None:
         return
     ties, running = row.tie(), row.may_be_running
     if running or row.state == "ready":
-        if not _await_turn(life, sweep, row, running=running):
+        if not _await_turn(life, sweep, _outstanding(life, row, running=running)):
             return
         _post_for(life, sweep, row.id, row.turn, running=running)
     # A queue is cancelled in two sweeps, which must not both count a job that is slow to stop.
@@ -235,9 +235,8 @@ def _post(life: Lifecycle, sweep: SweepRow, entry: Entry) -> None:
     life.step.send(TAGS, Post([entry]))
 
 
-def _await_turn(life: Lifecycle, sweep: SweepRow, row: JobRow, *, running: bool) -> bool:
+def _await_turn(life: Lifecycle, sweep: SweepRow, turn: OutstandingRow) -> bool:
     """Returns whether the sweep did not await this turn already."""
-    turn = _outstanding(life, row, running=running)
     if sweep.id in turn.sweeps:
         return False
     turn.sweeps.append(sweep.id)
@@ -278,16 +277,33 @@ def _review(life: Lifecycle, sweep: SweepRow) -> None:
     cancel, next_look = sweep.cancel, math.inf
     if cancel is not None and not sweep.answered:
         # An attempt that has only just started is not in the ledger yet. `settle` is the time for it to show.
-        settled_at = sweep.swept_at + cancel.settle if cancel.wait and sweep.outstanding else 0
-        if step.now < settled_at:
+        must_wait = cancel.wait and life.cancelling
+        if must_wait and step.now < (settled_at := max(sweep.swept_at, sweep.began_at) + cancel.settle):
             next_look = settled_at
-        elif not (cancel.wait and sweep.running):
+        elif not (must_wait and (sweep.running or _await_late_starts(life, sweep, cancel))):
             step.answer(cancel.reply_to, cancel.ref, sweep.covered)
             sweep.answered = True
     if not sweep.outstanding:
         next_look = min(next_look, _retire(life, sweep))
     if next_look < math.inf:
         step.set_timer(f"sweep {sweep.id}", next_look, Chore("sweep", sweep.id))
+
+
+def _await_late_starts(life: Lifecycle, sweep: SweepRow, cancel: Cancel) -> bool:
+    """Jobs that something else ended as ready, and that proved to be running. Returns whether there are any."""
+    for turn in life.outstanding.find(order_by="holder"):
+        job_id, _, number = turn.key.partition("\n")
+        row = life.jobs.get(job_id) if turn.running else None
+        if row is not None and _covers(cancel, sweep.number, row) and _await_turn(life, sweep, turn):
+            _post_for(life, sweep, job_id, int(number), running=True)
+    return sweep.running > 0
+
+
+def _covers(cancel: Cancel, number: int, row: JobRow) -> bool:
+    if cancel.by == "id":
+        return row.id in cancel.subjects
+    stamps = {row.queue: row.number} if cancel.by == "queue" else row.tie().stamps or {}
+    return stamps.get(cancel.subjects[0], number) < number
 
 
 def _retire(life: Lifecycle, sweep: SweepRow) -> float:

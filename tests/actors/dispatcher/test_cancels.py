@@ -78,6 +78,35 @@ def test_a_wait_takes_in_an_attempt_that_was_not_yet_reported(pair, way):
     assert pair.answer("cancel") == 1
 
 
+@each_way
+@pytest.mark.parametrize("earlier", [("tag", "t"), ("id", "a"), ("queue", "default")], ids=lambda way: way[0])
+@pytest.mark.parametrize("reported_first", [True, False])
+def test_a_wait_takes_in_an_attempt_whose_job_an_earlier_cancel_ended_as_ready(pair, way, earlier, reported_first):
+    put_in_state(pair, "ready")
+    assert pair.cancel(*earlier) == 1
+    if reported_first:
+        pair.tell(lease("a"))
+
+    assert pair.cancel(*way, wait=True, settle=0.5) is None
+    pair.tell(lease("a"))
+    pair.wait(5)
+    assert pair.answer("cancel") is None
+    pair.tell(verdict("a", "cancelled"))
+    assert pair.answer("cancel") == 0
+
+    pair.wait(3 * cancels.MEMORY)
+    assert (pair.feed(), pair.rows(SWEEPS), pair.rows(OUTSTANDING)) == ([], [], [])
+
+
+@pytest.mark.parametrize("way", [("tag", "t2"), ("id", "other"), ("queue", "mail")], ids=lambda way: way[0])
+def test_a_wait_is_not_for_an_attempt_that_only_another_cancel_covers(pair, way):
+    put_in_state(pair, "running")
+    pair.submit("other", queue="mail", tags=("t2",), due_at=START + 50)
+    pair.cancel("tag", "t")
+
+    assert pair.cancel(*way, wait=True) == 1
+
+
 @pytest.mark.parametrize("way", [("tag", "t"), ("queue", "default")])
 def test_a_later_job_is_not_covered_even_when_the_request_is_repeated(pair, way):
     put_in_state(pair, "ready")
