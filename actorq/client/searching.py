@@ -1,6 +1,8 @@
 """Pages through the jobs that match a filter."""
 
 import asyncio
+import math
+import time
 from functools import partial
 
 from actorq.client.session import Session
@@ -28,9 +30,11 @@ class JobSearch:
         self._effort = FIRST_EFFORT
         self._rest = 0.0
 
-    async def next_page(self, limit: int) -> list[JobSummary]:
+    async def next_page(self, limit: int, patience: float = math.inf) -> list[JobSummary]:
+        """It asks no further question after `patience` seconds."""
         found: list[JobSummary] = []
-        while len(found) < limit and not self.finished:
+        deadline = time.monotonic() + patience
+        while len(found) < limit and not self.finished and time.monotonic() < deadline:
             found += await self.look(limit - len(found))
         return found
 

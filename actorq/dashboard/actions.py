@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from actorq.client.verbs import BulkVerb
-from actorq.dashboard.finding import FILTERS, filters_of
-from actorq.dashboard.visit import Visit
+from actorq.dashboard.visit import FILTERS, Visit
 from actorq.model.words import PAST, counted
 from actorq.wire.addresses import DISPATCHER, SCHEDULER, TAGS, Address
 
@@ -29,36 +29,23 @@ class Action:
     needs: tuple[Address, ...] = (DISPATCHER,)
     count: Callable[[Visit], Awaitable[int]] | None = None
 
-    def parameters(self, visit: Visit) -> dict[str, str]:
-        return {name: visit.query[name] for name in self.subject if visit.query.get(name)}
-
     def describe(self, visit: Visit) -> str:
-        parameters = ", ".join(f"{name} {value!r}" for name, value in self.parameters(visit).items())
+        parameters = ", ".join(f"{name} {value!r}" for name, value in visit.parameters(self.subject).items())
         return f"{self.verb} {parameters or 'every job'}"
 
 
-def _simple(method: str, subject: str, outcome: str, page: str, *needs: Address) -> Action:
-    """One call of the client's `method` on a queue or a schedule, which asks no question first."""
+def _simple(method: str, subject: str, outcome: str, page: str, **rest: Any) -> Action:
+    """One call of the client's `method` on a queue, a schedule or a job."""
 
     async def do(visit: Visit) -> str:
         await getattr(visit.client, method)(name := visit.given(subject))
         return outcome.format(name)
 
-    return Action(method.partition("_")[0], (subject,), do, page, needs=needs)
-
-
-async def kick_job(visit: Visit) -> str:
-    await visit.client.kick(visit.given("id"))
-    return "Kicked the job."
+    return Action(method.partition("_")[0], (subject,), do, page, **rest)
 
 
 async def cancel_job(visit: Visit) -> str:
     return "Cancelled the job." if await visit.client.job(visit.given("id")).cancel() else "The job had already ended."
-
-
-async def delete_job(visit: Visit) -> str:
-    await visit.client.delete(visit.given("id"))
-    return "Deleted the job."
 
 
 async def count_job(visit: Visit) -> int:
@@ -74,7 +61,7 @@ async def count_tag(visit: Visit) -> int:
 
 
 async def _to_all(verb: BulkVerb, visit: Visit, *, dry_run: bool) -> int:
-    filters = filters_of(visit)
+    filters = visit.filters()
     if verb == "kick":
         filters.setdefault("state", "buried")  # Only these can be kicked, so the rest need no reading.
     return await visit.client.apply_to_all(verb, dry_run=dry_run, **filters)
@@ -91,13 +78,13 @@ def _bulk(verb: BulkVerb, *needs: Address) -> Action:
 _BOTH = (DISPATCHER, TAGS)
 
 ACTIONS = {
-    "pause-queue": _simple("pause", "queue", "Paused {}. Its running jobs go on.", "/queues", *_BOTH),
-    "resume-queue": _simple("resume", "queue", "Resumed {}.", "/queues", *_BOTH),
-    "pause-schedule": _simple("pause_schedule", "schedule", "Paused {}.", "/schedules", SCHEDULER),
-    "resume-schedule": _simple("resume_schedule", "schedule", "Resumed {}.", "/schedules", SCHEDULER),
-    "kick-job": Action("kick", ("id",), kick_job, "/job", keeps=("id",)),
+    "pause-queue": _simple("pause", "queue", "Paused {}. Its running jobs go on.", "/queues", needs=_BOTH),
+    "resume-queue": _simple("resume", "queue", "Resumed {}.", "/queues", needs=_BOTH),
+    "pause-schedule": _simple("pause_schedule", "schedule", "Paused {}.", "/schedules", needs=(SCHEDULER,)),
+    "resume-schedule": _simple("resume_schedule", "schedule", "Resumed {}.", "/schedules", needs=(SCHEDULER,)),
+    "kick-job": _simple("kick", "id", "Kicked the job.", "/job", keeps=("id",)),
     "cancel-job": Action("cancel", ("id",), cancel_job, "/job", keeps=("id",), needs=_BOTH, count=count_job),
-    "delete-job": Action("delete", ("id",), delete_job, "/jobs", count=count_job),
+    "delete-job": _simple("delete", "id", "Deleted the job.", "/jobs", count=count_job),
     "cancel-tag": Action("cancel", ("tag",), cancel_tag, "/tags", needs=_BOTH, count=count_tag),
     "kick-jobs": _bulk("kick", DISPATCHER),
     "cancel-jobs": _bulk("cancel", *_BOTH),

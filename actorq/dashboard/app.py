@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
@@ -56,8 +57,7 @@ class Dashboard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
-                safe = [(name.lower().encode(), value.encode()) for name, value in SAFE_HEADERS.items()]
-                message["headers"] = [*message["headers"], *safe]
+                MutableHeaders(scope=message).update(SAFE_HEADERS)
             elif message["type"] == "lifespan.shutdown.complete":
                 await self.close()
             await send(message)
@@ -96,7 +96,7 @@ class Dashboard:
         except ActorqError as error:
             outcome, ok = explain(error), False
         entry = self._audit.add(visit.operator, action.describe(visit), outcome, ok=ok)
-        kept = {key: visit.query[key] for key in action.keeps if key in visit.query}
+        kept = visit.parameters(action.keeps)
         return RedirectResponse(link(visit.request, action.page, **kept, notice=entry.id), 303)
 
     async def _backlog(self, visit: Visit) -> Response:

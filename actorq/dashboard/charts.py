@@ -29,7 +29,12 @@ class Chart(NamedTuple):
 
 
 def levels(samples: Sequence[Sample], state: State) -> list[Run]:
-    return [[(sample.at, sample.totals[state]) for sample in run] for run in _unbroken(samples)]
+    runs: list[Run] = []
+    for at, totals in samples:
+        if not runs or not 0 < at - runs[-1][-1][0] <= LONGEST_GAP:
+            runs.append([])
+        runs[-1].append((at, totals[state]))
+    return runs
 
 
 def rates(samples: Sequence[Sample], state: State) -> list[Run]:
@@ -51,15 +56,6 @@ def chart(series: dict[State, list[Run]], start: float, end: float) -> Chart:
         fresh = runs and end - runs[-1][-1][0] < LONGEST_GAP + width
         lines.append(Line(state, runs[-1][-1][1] if fresh else None, _path(placed), _path(areas)))
     return Chart(top, lines)
-
-
-def _unbroken(samples: Sequence[Sample]) -> list[list[Sample]]:
-    runs: list[list[Sample]] = []
-    for sample in samples:
-        if not runs or not 0 < sample.at - runs[-1][-1].at <= LONGEST_GAP:
-            runs.append([])
-        runs[-1].append(sample)
-    return runs
 
 
 def _thin(run: Run, width: float) -> Run:

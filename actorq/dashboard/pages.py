@@ -9,7 +9,6 @@ from actorq.dashboard import charts
 from actorq.dashboard.actions import ACTIONS, EFFECTS
 from actorq.dashboard.drawing import draw
 from actorq.dashboard.failures import group_failures
-from actorq.dashboard.finding import filters_of, find
 from actorq.dashboard.history import LONGEST, totals
 from actorq.dashboard.visit import Visit
 from actorq.model.errors import ConfigError
@@ -76,10 +75,10 @@ async def queues(visit: Visit) -> Facts:
 
 @page("/jobs", "Jobs", DISPATCHER)
 async def jobs(visit: Visit) -> Facts:
-    filters = filters_of(visit)
+    filters = visit.filters()
     # The cursor of a tag's jobs is an id, and any other a number.
     cursor = visit.query.get("cursor") if "tag" in filters else str(visit.number("cursor"))
-    return {"filters": filters, "found": await find(visit, filters, PAGE_SIZE, cursor)}
+    return {"filters": filters, "found": await visit.find(filters, PAGE_SIZE, cursor)}
 
 
 @page("/job", "Job", DISPATCHER, parent="/jobs")
@@ -95,7 +94,7 @@ async def confirm(visit: Visit) -> Facts:
     return {
         "name": name,
         "action": action,
-        "parameters": action.parameters(visit),
+        "parameters": visit.parameters(action.subject),
         "count": await action.count(visit),
         "effect": EFFECTS[action.verb],
     }
@@ -103,10 +102,8 @@ async def confirm(visit: Visit) -> Facts:
 
 @page("/failures", "Failures", DISPATCHER)
 async def failures(visit: Visit) -> Facts:
-    buried, delayed = (
-        await find(visit, {"state": "buried"}, MOST_READ),
-        await find(visit, {"state": "delayed"}, MOST_READ),
-    )
+    buried = await visit.find({"state": "buried"}, MOST_READ)
+    delayed = await visit.find({"state": "delayed"}, MOST_READ)
     return {
         "buried": group_failures(buried.jobs),
         "retrying": group_failures(job for job in delayed.jobs if job.error),
@@ -128,7 +125,7 @@ async def workers(visit: Visit) -> Facts:
 @page("/gates", "Gates", COORDINATOR, DISPATCHER)
 async def gates(visit: Visit) -> Facts:
     gates = await visit.client.gates(limit=MOST_LISTED)
-    waiting = (await find(visit, {"state": "waiting"}, MOST_READ)).jobs if any(gate.waiting for gate in gates) else []
+    waiting = (await visit.find({"state": "waiting"}, MOST_READ)).jobs if any(gate.waiting for gate in gates) else []
     lines = [
         (gate, [job for job in waiting[::-1] if f"{gate.kind} {gate.name!r}" in (job.reason or "")]) for gate in gates
     ]

@@ -1,20 +1,35 @@
 """One request of an operator, and what it can draw on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple, cast
 
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 
 from actorq.broker.urls import without_passwords
+from actorq.client import looking
 from actorq.client.client import Client
+from actorq.client.looking import Filters
 from actorq.dashboard.audit import AuditLog
 from actorq.dashboard.history import History
 from actorq.model.errors import ActorqError, ActorUnavailable, ConfigError
 from actorq.model.health import ActorHealth
+from actorq.model.listings import JobSummary
 from actorq.wire.addresses import Address
 
 PATIENCE = 5.0
 PING_PATIENCE = 2.0
+FILTERS = tuple(Filters.__annotations__)
+# A live page asks again and again, so a rare match in a large ledger is looked for in stages.
+LONGEST_SEARCH = 1.0
+
+
+class Found(NamedTuple):
+    """With a `cursor`, there is more to search."""
+
+    jobs: list[JobSummary]
+    cursor: str | None
 
 
 @dataclass
@@ -41,6 +56,17 @@ class Visit:
         if not (text.isascii() and text.isdigit() and len(text) < 19):
             raise ConfigError(f"In this address, {name} must be a whole number.")
         return int(text)
+
+    def filters(self) -> Filters:
+        return cast(Filters, self.parameters(FILTERS))
+
+    def parameters(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: self.query[name] for name in names if self.query.get(name)}
+
+    async def find(self, filters: Filters, limit: int, cursor: str | None = None) -> Found:
+        session = self.client.session()
+        search = await session.portal.call(looking.search(session, filters, cursor))
+        return Found(await session.portal.call(search.next_page(limit, LONGEST_SEARCH)), search.cursor)
 
     async def require(self, *actors: Address) -> None:
         """Fails at once for an actor that is away, and leaves no question in its mailbox."""
