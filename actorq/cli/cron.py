@@ -7,11 +7,11 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.lists import print_list
 from actorq.cli.options import AsJson, Where, checking_usage
-from actorq.cli.output import as_json, relative
+from actorq.cli.output import as_json, print_list, relative
 from actorq.model.cron import find_zone, parse_schedule
 from actorq.model.listings import ScheduleInfo
+from actorq.model.times import parse_instant
 
 MAX_COUNT = 100_000
 YEARS = range(1900, 9000)
@@ -32,9 +32,9 @@ def next_ticks(
     """Print when a cron expression fires, one ISO 8601 instant a line. Needs no broker."""
     if not 1 <= count <= MAX_COUNT:
         raise UsageError(f"--count must be from 1 to {MAX_COUNT:,}, not {count}.")
-    instant = time.time() if after is None else _instant(after)
     ticks: list[str] = []
     with checking_usage():
+        instant = time.time() if after is None else parse_instant("--after", after, YEARS).timestamp()
         schedule = parse_schedule(expression, find_zone(tz))
         for _ in range(count):
             instant = schedule.next_after(instant)
@@ -53,7 +53,7 @@ def list_schedules(*, json: AsJson = False, where: Where = Where()) -> None:
         while page := client.schedules(after=found[-1].name if found else ""):
             found += page
     empty = "No worker has announced a schedule."
-    print_list(found, ["task", "last", "next", "schedule"], _row, json=json, empty=empty)
+    print_list(found, ["task", "last", "next", "schedule"], map(_row, found), json=json, empty=empty)
 
 
 @cron.command
@@ -75,13 +75,3 @@ def resume(task: str, /, *, json: AsJson = False, where: Where = Where()) -> Non
 def _row(schedule: ScheduleInfo) -> tuple[str, ...]:
     upcoming = relative(schedule.next_at) if schedule.next_at else "paused" if schedule.paused else "finished"
     return schedule.name, relative(schedule.last_at) if schedule.last_at else "never", upcoming, schedule.expression
-
-
-def _instant(text: str) -> float:
-    try:
-        instant = datetime.fromisoformat(text)
-    except ValueError:
-        instant = None
-    if instant is None or instant.tzinfo is None or instant.year not in YEARS:
-        raise UsageError(f"--after must be an instant with its offset, such as 2027-03-12T09:00:00Z, not {text!r}.")
-    return instant.timestamp()

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from actorq.cli.options import AsJson, Duration, Where, duration
-from actorq.cli.output import as_json, cell, print_table, styled, terminal_width
+from actorq.cli.output import as_json, cell, print_list, styled, terminal_width
 from actorq.model.errors import ActorqError
 from actorq.model.health import Finding
 from actorq.model.words import counted
@@ -23,14 +23,11 @@ def health(
 ) -> None:
     with where.client() as client:
         actors = client.health(timeout=duration("--timeout", timeout))
-    if json:
-        print(as_json(actors))
-    else:
-        rows = (
-            (each.name, each.state, each.lag_seconds and f"{each.lag_seconds * 1000:,.0f} ms", each.backlog)
-            for each in actors
-        )
-        print_table(rows, ["actor", "state", "lag", "backlog"])
+    rows = (
+        (each.name, each.state, each.lag_seconds and f"{each.lag_seconds * 1000:,.0f} ms", each.backlog)
+        for each in actors
+    )
+    print_list(actors, ["actor", "state", "lag", "backlog"], rows, json=json, empty="")
     if missing := [each.name for each in actors if not each.ok]:
         raise ActorqError(f"No answer from: {', '.join(missing)}. `actorq doctor` gives the fix.")
 

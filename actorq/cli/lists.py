@@ -2,20 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Annotated, TypeVar
+from collections.abc import Sequence
+from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 from actorq.cli.matching import Filter
 from actorq.cli.options import AsJson, Where
-from actorq.cli.output import as_json, complain, print_table, relative, span
+from actorq.cli.output import print_list, relative, span
 from actorq.model.gates import GateStatus
 from actorq.model.groups import BatchStatus
 from actorq.model.listings import JobSummary, WorkerInfo
 from actorq.model.options import MAX_LISTED
 
-T = TypeVar("T")
 Limit = Annotated[int, Parameter(help="At most this many.", validator=validators.Number(gte=1, lte=MAX_LISTED))]
 BAR_WIDTH = 10
 MODULE_OF_ERROR = re.compile(r"^(?:\w+\.)+(?=\w+(?::|$))")
@@ -25,21 +24,22 @@ def jobs(*, matching: Filter = Filter(), limit: Limit = 50, json: AsJson = False
     with where.client() as client:
         found = client.jobs(limit=limit, **matching.keywords())
     header = ["id", "state", "changed", "task", "queue", "detail"]
-    print_list(found, header, _job_row, json=json, empty="No job matches.", limit=limit)
+    print_list(found, header, map(_job_row, found), json=json, empty="No job matches.", limit=limit)
 
 
 def workers(*, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         found = client.workers()
     header = ["worker", "queues", "busy", "slots", "joined", "running"]
-    print_list(found, header, _worker_row, json=json, empty="No worker is running. Start one with `actorq worker`.")
+    empty = "No worker is running. Start one with `actorq worker`."
+    print_list(found, header, map(_worker_row, found), json=json, empty=empty)
 
 
 def gates(*, limit: Limit = 1000, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         found = client.gates(limit=limit)
     header = ["gate", "kind", "running", "waiting", "rule", "state"]
-    print_list(found, header, _gate_row, json=json, empty="No gate is in use.", limit=limit)
+    print_list(found, header, map(_gate_row, found), json=json, empty="No gate is in use.", limit=limit)
 
 
 def tags(
@@ -52,36 +52,16 @@ def tags(
 ) -> None:
     with where.client() as client:
         counts = client.tags(prefix, limit=limit)
-    if json:
-        print(as_json(counts))
-    else:
-        print_list(list(counts.items()), ["tag", "live jobs"], tuple, empty="No live job has such a tag.", limit=limit)
+    print_list(
+        counts, ["tag", "live jobs"], counts.items(), json=json, empty="No live job has such a tag.", limit=limit
+    )
 
 
 def batches(*, limit: Limit = 50, json: AsJson = False, where: Where = Where()) -> None:
     with where.client() as client:
         found = client.batches(limit=limit)
     header = ["batch", "progress", "total", "done", "failed", "created", ""]
-    print_list(found, header, _batch_row, json=json, empty="There is no batch or graph.", limit=limit)
-
-
-def print_list(
-    items: Sequence[T],
-    header: Sequence[str],
-    row: Callable[[T], Sequence[object]],
-    *,
-    empty: str,
-    json: bool = False,
-    limit: int | None = None,
-) -> None:
-    if json:
-        print(as_json(items))
-    elif not items:
-        print(empty)
-    else:
-        print_table(map(row, items), header)
-        if len(items) == limit:
-            complain(f"These are the first {limit:,}. For more, raise --limit.")
+    print_list(found, header, map(_batch_row, found), json=json, empty="There is no batch or graph.", limit=limit)
 
 
 def _job_row(job: JobSummary) -> Sequence[object]:

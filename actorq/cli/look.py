@@ -8,10 +8,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from actorq.cli.options import AsJson, Where, checking_usage
-from actorq.cli.output import as_json, complain, print_table, span
+from actorq.cli.output import as_json, complain, print_list, print_table, span
 from actorq.client.client import SyncClient
 from actorq.link.logs import printable
 from actorq.model.errors import ActorUnavailable, BrokerUnreachable
+from actorq.model.listings import QueueInfo
 from actorq.model.names import check_name
 from actorq.model.status import STATES, JobStatus
 
@@ -39,25 +40,17 @@ def stat(
 
 
 def _print_stats(client: SyncClient, json: bool, *, redraw: bool) -> None:
-    stats = client.stats()
-    if json:
-        print(as_json(stats))
-        return
-    paused = {queue.name for queue in client.list_queues() if queue.paused}
-    rows = [
-        [
-            f"{name} (paused)" if name in paused else name,
-            *(getattr(counts, state) for state in STATES),
-            span(counts.oldest_ready_seconds) if counts.ready else "",
-        ]
-        for name, counts in stats.items()
-    ]
-    if redraw:
+    queues = client.list_queues()
+    if redraw and not json:
         print(f"{CLEAR_SCREEN if sys.stdout.isatty() else ''}{time.strftime('%X')}")
-    if rows:
-        print_table(rows, ["queue", *STATES, "oldest ready"])
-    else:
-        print("No queue has had a job or a worker yet.")
+    stats, header = {queue.name: queue.stats for queue in queues}, ["queue", *STATES, "oldest ready"]
+    print_list(stats, header, map(_row, queues), json=json, empty="No queue has had a job or a worker yet.")
+
+
+def _row(queue: QueueInfo) -> list[object]:
+    name = f"{queue.name} (paused)" if queue.paused else queue.name
+    oldest = span(queue.stats.oldest_ready_seconds) if queue.stats.ready else ""
+    return [name, *(getattr(queue.stats, state) for state in STATES), oldest]
 
 
 def show(id: JobId, /, *, json: AsJson = False, where: Where = Where()) -> None:

@@ -17,7 +17,7 @@ from actorq.link.tasks import cancel_the_rest
 from actorq.model.errors import ConfigError
 from actorq.model.names import check_namespace
 from actorq.model.settings import Settings
-from actorq.model.times import parse_duration
+from actorq.model.times import parse_duration, seconds
 from actorq.telemetry.observe import Listen, observing
 from actorq.telemetry.readings import Subject
 
@@ -93,6 +93,6 @@ def checking_usage() -> Iterator[None]:
         raise UsageError(str(error)) from None
 
 
-def duration(option: str, text: str) -> float:
+def duration(option: str, text: str, *, positive: bool = False) -> float:
     with checking_usage():
-        return parse_duration(option, text)
+        return seconds(option, parse_duration(option, text), positive=positive)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import App, Parameter
 
 from actorq.cli.options import AsJson, Service, Where, checking_usage, duration
-from actorq.cli.output import as_json, print_table, span
+from actorq.cli.output import print_list, span
 from actorq.link.tasks import race, until_signalled
 from actorq.model.errors import ConfigError
 
@@ -80,12 +80,6 @@ def status(*, place: Place, json: AsJson = False) -> None:
     """Show how many jobs wait for a relay, by namespace."""
     with place.open() as (staged, engine), engine.connect() as connection:
         backlogs = staged.entries.backlogs(connection)
-    if json:
-        print(as_json(backlogs))
-    elif backlogs:
-        rows = [
-            (name, each.waiting, each.failed, span(each.oldest_seconds), each.reason) for name, each in backlogs.items()
-        ]
-        print_table(rows, ["namespace", "waiting", "failed", "oldest", "reason"])
-    else:
-        print("The outbox is empty.")
+    rows = ((name, its.waiting, its.failed, span(its.oldest_seconds), its.reason) for name, its in backlogs.items())
+    header = ["namespace", "waiting", "failed", "oldest", "reason"]
+    print_list(backlogs, header, rows, json=json, empty="The outbox is empty.")

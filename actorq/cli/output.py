@@ -4,8 +4,9 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from datetime import datetime
+from json import dumps
 
 import msgspec
 
@@ -27,12 +28,7 @@ def complain(text: str) -> None:
 def as_json(value: object) -> str:
     text = msgspec.json.encode(value).decode()
     # JSON escapes only the lowest control characters by itself.
-    return text if text.isprintable() else "".join(each if each.isprintable() else _escaped(each) for each in text)
-
-
-def _escaped(character: str) -> str:
-    units = character.encode("utf-16-be")
-    return "".join(f"\\u{units[start : start + 2].hex()}" for start in range(0, len(units), 2))
+    return text if text.isprintable() else "".join(each if each.isprintable() else dumps(each)[1:-1] for each in text)
 
 
 def cell(value: object) -> str:
@@ -41,6 +37,20 @@ def cell(value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     return "" if value is None else printable(str(value)).replace("\n", " ").replace("\t", " ")
+
+
+def print_list(
+    found: Sized, header: Sequence[str], rows: Iterable[Sequence[object]], *, json: bool, empty: str, limit: int = 0
+) -> None:
+    """What was `found` as JSON, or else its `rows` as a table."""
+    if json:
+        print(as_json(found))
+    elif not found:
+        print(empty)
+    else:
+        print_table(rows, header)
+        if len(found) == limit:
+            complain(f"These are the first {limit:,}. For more, raise --limit.")
 
 
 def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = (), indent: str = "") -> None:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from actorq.cli import UsageError
 from actorq.cli.options import Service, Where, checking_usage, duration
 from actorq.link.tasks import race, until_signalled
 from actorq.worker.loading import load_app
@@ -47,13 +46,10 @@ def resque(
             tls_cert=source.tls_cert,
             insecure_tls=source.insecure_tls,
         )
-    if not (pause := duration("--interval", interval)):
-        raise UsageError("--interval must be more than zero, such as 0.1s.")
+    pause = duration("--interval", interval, positive=True)
     loaded = load_app(app)
     loaded.settings = where.settings(loaded)
     bridge = Bridge(loaded, redis, plan, pause, patient=not exit_when_empty)
 
-    async def stopping() -> None:
-        await race(until_signalled(), *([bridge.finished()] if exit_when_empty else []))
-
-    service.run("resque", lambda: bridge.run(stopping()), bridge)
+    endings = [until_signalled, bridge.finished] if exit_when_empty else [until_signalled]
+    service.run("resque", lambda: bridge.run(race(*(ending() for ending in endings))), bridge)

@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 
 from actorq.cli import UsageError
 from actorq.cli.options import AsJson
-from actorq.cli.output import as_json, complain, print_table
+from actorq.cli.output import as_json, complain, print_list
 from actorq.link.logs import printable, set_up_logging
 from actorq.link.tasks import STOP_SIGNALS
 from actorq.model import values
@@ -30,12 +30,8 @@ def list_scripts(folder: Annotated[Path, Parameter(name="DIR")], /, *, json: AsJ
 
     found = Scripts(folder, on_error=lambda problem: complain(str(problem)))
     summaries = [_summary(script) for script in found.loaded.values()]
-    if json:
-        print(as_json(summaries))
-    elif summaries:
-        print_table(map(_row, summaries), ["NAME", "ENGINE", "SCHEDULE", "TIMEOUT", "RETRIES"])
-    else:
-        print(f"No scripts in {printable(str(folder))}.")
+    header = ["NAME", "ENGINE", "SCHEDULE", "TIMEOUT", "RETRIES"]
+    print_list(summaries, header, map(_row, summaries), json=json, empty=f"No scripts in {printable(str(folder))}.")
     if not all(isinstance(problem, NoEngine) for problem in found.problems):
         sys.exit(1)
 
@@ -104,20 +100,16 @@ async def _run_with_retries(script: "Script", parameters: dict[str, Any]) -> Any
     if task := asyncio.current_task():  # The script has a group of its own, which no Ctrl-C reaches.
         for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    for _ in range(script.header.retries):
-        try:
-            return await _attempt(script, parameters)
-        except ScriptFailed as failure:
+    failure = ""
+    for _ in range(script.header.retries + 1):
+        if failure:
             complain(f"{failure} Trying again.")
-    return await _attempt(script, parameters)
-
-
-async def _attempt(script: "Script", parameters: dict[str, Any]) -> Any:
-    from actorq.scripts import ScriptFailed
-
-    try:
-        async with asyncio.timeout(script.header.timeout):
-            return await script.run(parameters)
-    except TimeoutError:
-        fix = "Raise the timeout in its header, or set no_timeout."
-        raise ScriptFailed(f"{script.name} timed out after {script.header.timeout:g} s. {fix}") from None
+        try:
+            async with asyncio.timeout(script.header.timeout):
+                return await script.run(parameters)
+        except ScriptFailed as error:
+            failure = str(error)
+        except TimeoutError:
+            fix = "Raise the timeout in its header, or set no_timeout."
+            failure = f"{script.name} timed out after {script.header.timeout:g} s. {fix}"
+    raise ScriptFailed(failure)

@@ -1,11 +1,11 @@
 """Commands that run actors and workers."""
 
-import asyncio
 import gc
 import sys
 from dataclasses import dataclass
 from typing import Annotated
 
+import anyio
 from cyclopts import Parameter
 
 from actorq.broker.rabbit import RabbitBroker
@@ -13,7 +13,7 @@ from actorq.cli import UsageError
 from actorq.cli.dashboard import Site
 from actorq.cli.options import Duration, Service, Where, checking_usage, duration
 from actorq.cli.output import complain
-from actorq.cli.store import ActorName, StoreOption, advising_adoption, choose_actors, required_store
+from actorq.cli.store import ActorName, StoreOption, advising_adoption, choose_stores
 from actorq.link.link import Link
 from actorq.link.tasks import race, until_signalled
 from actorq.model.settings import DEFAULT_LEASE, Retention, store_location
@@ -91,30 +91,28 @@ def actor(
     until_eof: Annotated[bool, Parameter(show=False)] = False,  # So that it cannot outlive `actorq run`.
 ) -> None:
     from actorq.compose import run_actor
-    from actorq.shell.database import locate
     from actorq.shell.vitals import Vitals
 
-    chosen, store = choose_actors(names, _retention(keeping)), required_store(store)
     settings = where.settings()
+    chosen = choose_stores(names, store, settings.namespace, _retention(keeping))
     gc.freeze()
     gc.set_threshold(20_000)  # A step makes thousands of rows, none of them in a cycle.
-    databases = [locate(store, settings.namespace, each.name) for each in chosen]
     # It connects only once somebody asks for metrics.
     link = Link(RabbitBroker(settings.url), settings.namespace, patient=True)
-    vitals = [Vitals(each.mailbox, link) for each in chosen]
+    vitals = [Vitals(each.mailbox, link) for each, _ in chosen]
 
     async def serve() -> None:
         serving = (
             run_actor(each, RabbitBroker(settings.url), settings.namespace, database, its.status)
-            for each, database, its in zip(chosen, databases, vitals, strict=True)
+            for (each, database), its in zip(chosen, vitals, strict=True)
         )
         try:
-            await race(until_signalled(), *serving, *([_until_eof()] if until_eof else []))
+            await race(until_signalled(), *serving, *([anyio.wait_readable(sys.stdin)] if until_eof else []))
         finally:
             await link.close()
 
-    with advising_adoption(["all"] if until_eof else names, store, settings.namespace):
-        service.run(chosen[0].name if len(chosen) == 1 else "actors", serve, *vitals)
+    with advising_adoption(["all"] if until_eof else names, store_location(store), settings.namespace):
+        service.run(vitals[0].status.name if len(chosen) == 1 else "actors", serve, *vitals)
 
 
 def run(
@@ -154,9 +152,3 @@ def _retention(keeping: Keeping) -> Retention:
     if keeping.retention_jobs < 1:
         raise UsageError(f"--retention-jobs must be 1 or more, not {keeping.retention_jobs}.")
     return Retention(max(duration("ACTORQ_RETENTION", keeping.retention), 1), keeping.retention_jobs)
-
-
-async def _until_eof() -> None:
-    closed = asyncio.Event()
-    asyncio.get_running_loop().add_reader(sys.stdin.fileno(), closed.set)
-    await closed.wait()

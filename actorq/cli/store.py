@@ -5,7 +5,7 @@ import contextlib
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
@@ -16,6 +16,9 @@ from actorq.cli.output import as_json
 from actorq.model.errors import suggest
 from actorq.model.settings import Retention, store_location
 from actorq.wire.step import Actor
+
+if TYPE_CHECKING:
+    from actorq.shell.database import Database
 
 ActorName = Annotated[str, Parameter(name="NAME", help="dispatcher, scheduler, coordinator, tags, batches, or all.")]
 StoreOption = Annotated[
@@ -29,12 +32,9 @@ commands = App(name="store", help="Adopt or back up the actors' stores.")
 def adopt(*names: ActorName, store: StoreOption = None, json: AsJson = False, where: Where = Where()) -> None:
     """Let stopped actors go on with a store that is empty, restored or moved. What it lacks stays forgotten."""
     from actorq.compose import adopt_store
-    from actorq.shell.database import locate
 
-    actors, location = choose_actors(names, Retention()), required_store(store)
     settings = where.settings()
-    for actor in actors:
-        database = locate(location, settings.namespace, actor.name)
+    for actor, database in choose_stores(names, store, settings.namespace):
         adopted = asyncio.run(adopt_store(actor, RabbitBroker(settings.url), settings.namespace, database))
         said = f"{actor.name}: {'adopted' if adopted else 'already accepts'} {database.label}"
         print(as_json({"actor": actor.name, "store": database.label, "adopted": adopted}) if json else said)
@@ -45,20 +45,21 @@ def backup(
     *names: ActorName, to: Path, store: StoreOption = None, json: AsJson = False, where: Where = Where()
 ) -> None:
     """Copy SQLite stores into a new folder. The actors may be running."""
-    from actorq.shell.database import locate
     from actorq.shell.sqlite import Sqlite
 
-    namespace = where.settings().namespace
-    for actor in choose_actors(names, Retention()):
-        database = locate(required_store(store), namespace, actor.name)
+    for actor, database in choose_stores(names, store, where.settings().namespace):
         if not isinstance(database, Sqlite):
             raise UsageError("This command copies SQLite files. Back up PostgreSQL with pg_dump.")
         copy = str(database.back_up(to))
         print(as_json({"actor": actor.name, "backup": copy}) if json else f"{actor.name}: {copy}")
 
 
-def choose_actors(names: Sequence[str], retention: Retention) -> list[Actor]:
+def choose_stores(
+    names: Sequence[str], store: str | None, namespace: str, retention: Retention = Retention()
+) -> list[tuple[Actor, "Database"]]:
+    """The actors that are named, each with its store."""
     from actorq.compose import all_actors
+    from actorq.shell.database import locate
 
     actors = all_actors(retention)
     choices = f"Name any of {', '.join(actors)}, or all."
@@ -66,15 +67,10 @@ def choose_actors(names: Sequence[str], retention: Retention) -> list[Actor]:
         raise UsageError(f"Which actor? {choices}")
     for name in set(names) - {*actors, "all"}:
         raise UsageError(f"There is no actor {name!r}. {suggest(name, actors, choices)}")
-    return [actor for name, actor in actors.items() if name in names or "all" in names]
-
-
-def required_store(given: str | None) -> str:
-    if location := store_location(given):
-        return location
-    raise UsageError(
-        "An actor needs a store that outlives it. Set ACTORQ_STORE, or --store, to a folder or a postgresql:// URL."
-    )
+    if not (location := store_location(store)):
+        fix = "Set ACTORQ_STORE, or --store, to a folder or a postgresql:// URL."
+        raise UsageError(f"An actor needs a store that outlives it. {fix}")
+    return [(actor, locate(location, namespace, name)) for name, actor in actors.items() if {name, "all"} & set(names)]
 
 
 @contextlib.contextmanager

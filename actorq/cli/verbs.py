@@ -52,9 +52,7 @@ def take(
     json: AsJson = False,
     where: Where = Where(),
 ) -> None:
-    patience, limit = None if wait is None else duration("--wait", wait), duration("--timeout", timeout)
-    if not limit:
-        raise UsageError("--timeout must be more than zero.")
+    patience, limit = None if wait is None else duration("--wait", wait), duration("--timeout", timeout, positive=True)
     with where.client() as client:
         known = [each.name for each in client.list_queues()]
         unknown = None if queue in known else no_such_queue(queue, known)

@@ -1,5 +1,6 @@
 """Durations and instants as users give them. Inside actorq both are seconds, as floats."""
 
+import contextlib
 import re
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
@@ -48,6 +49,13 @@ def _add_up(option: str, text: str, terms: str, units: dict[str, int], examples:
     if length > LONGEST:
         raise ConfigError(f"{option} must be at most 100 years, not {text!r}.")
     return float(length)
+
+
+def parse_instant(option: str, text: str, years: range = range(10_000)) -> datetime:
+    with contextlib.suppress(ValueError):
+        if (read := datetime.fromisoformat(text.upper())).tzinfo and read.year in years:
+            return read
+    raise ConfigError(f"{option} must be an instant with its offset, such as 2027-03-12T09:00:00Z, not {text!r}.")
 
 
 def instant(option: str, value: datetime) -> float:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from actorq.model.cron import Schedule, parse_schedule
 from actorq.model.errors import ConfigError, suggest
-from actorq.model.times import parse_go_duration
+from actorq.model.times import parse_go_duration, parse_instant
 from actorq.scripts.errors import BadScript
 from actorq.scripts.forms import split_header
 
@@ -160,14 +160,6 @@ def _timeout(name: str, node: yaml.Node) -> float:
     return length if length > 0 else DEFAULT_TIMEOUT
 
 
-def _deadline(name: str, node: yaml.Node) -> datetime:
-    text = _text(name, node)
-    with contextlib.suppress(ValueError):
-        if (instant := datetime.fromisoformat(text.upper())).tzinfo:
-            return instant
-    raise ConfigError(f"{name} must be an instant with its offset, such as 2030-01-31T18:00:00Z, not {text!r}.")
-
-
 def _schedule(name: str, node: yaml.Node) -> Schedule | None:
     return parse_schedule(text) if (text := _text(name, node)) else None
 
@@ -213,7 +205,7 @@ _READERS: _Readers = {
     "debug": _switch,
     "run_once": _switch,
     "max_runs": _count,
-    "deadline": _deadline,
+    "deadline": lambda name, node: parse_instant(name, _text(name, node)),
     "exit_on_error": _switch,
     "script_type": _text,
     "transaction": _switch,
