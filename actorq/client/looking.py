@@ -7,7 +7,7 @@ from typing import TypedDict, Unpack
 from actorq.client.searching import JobSearch
 from actorq.client.session import Session
 from actorq.link.backlog import add_unnoticed
-from actorq.model.errors import ConfigError, suggest
+from actorq.model.errors import ConfigError, check_choice, suggest
 from actorq.model.gates import BreakerState, GateStatus, gate_key
 from actorq.model.groups import BatchStatus
 from actorq.model.keys import shorten
@@ -47,10 +47,8 @@ async def search(session: Session, filters: Filters, cursor: str | None = None) 
     """A mistyped state or queue is refused: it would match nothing, and pass for an empty one."""
     check_keywords(filters, Filters)
     wanted = JobFilter(**filters)
-    if wanted.state is not None and wanted.state not in STATES:
-        raise ConfigError(
-            f"There is no state {wanted.state!r}. {suggest(wanted.state, STATES, f'Use one of {list(STATES)}.')}"
-        )
+    if wanted.state is not None:
+        check_choice("state", wanted.state, STATES)
     if wanted.queue is not None and wanted.queue not in (known := [each.name for each in await list_queues(session)]):
         raise no_such_queue(wanted.queue, known)
     for what, name in (("task name", wanted.task), ("tag", wanted.tag)):

@@ -12,7 +12,7 @@ from actorq.client.request import Request
 from actorq.client.searching import JobSearch
 from actorq.client.session import Session
 from actorq.model import values
-from actorq.model.errors import ConfigError, InvalidArguments, JobNotFound, WrongState, suggest
+from actorq.model.errors import ConfigError, InvalidArguments, JobNotFound, WrongState, check_choice, suggest
 from actorq.model.ids import new_id
 from actorq.model.listings import RAW_TASK
 from actorq.model.names import check_name, check_queue
@@ -98,8 +98,7 @@ async def apply_to_all(
     **filters: Unpack[Filters],
 ) -> int:
     """Do this to every job that matches and can take it. Gives how many did or, on a dry run, would."""
-    if verb not in get_args(BulkVerb):
-        raise ConfigError(f"The verb must be one of {list(get_args(BulkVerb))}, not {verb!r}.")
+    check_choice("bulk verb", verb, get_args(BulkVerb))
     session, count = client.session(), 0
     search = await session.portal.call(looking.search(session, filters))
     while not search.finished:

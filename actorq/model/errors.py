@@ -2,7 +2,7 @@
 
 import contextlib
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from actorq.model.status import JobStatus
 
@@ -100,6 +100,11 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     """A sentence that offers the nearest choice to a mistyped word."""
     nearest = difflib.get_close_matches(word, list(choices), n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else otherwise
+
+
+def check_choice(what: str, word: object, choices: Collection[str]) -> None:
+    if word not in list(choices):
+        raise ConfigError(f"There is no {what} {word!r}. {suggest(str(word), choices, f'Use one of {list(choices)}.')}")
 
 
 def check_count(option: str, value: int, highest: int, fix: str = "") -> int:

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import msgspec
 from msgspec import Struct
 
-from actorq.model.errors import ConfigError, InvalidArguments, suggest
+from actorq.model.errors import ConfigError, InvalidArguments, check_choice
 from actorq.model.names import MAX_NAME_BYTES, check_name
 from actorq.model.templates import canonical, template
 from actorq.model.times import Duration, seconds
@@ -36,9 +36,7 @@ class Unique:
     def __init__(self, key: str | None = None, *, window: Duration = 0, on_duplicate: OnDuplicate = "merge") -> None:
         if not isinstance(key, str | None):
             raise ConfigError(f"A unique key is one template, as in Unique('{{shop}}:{{order_id}}'), not {key!r}.")
-        if on_duplicate not in (choices := get_args(OnDuplicate)):
-            fix = suggest(str(on_duplicate), choices, f"Use one of {list(choices)}.")
-            raise ConfigError(f"on_duplicate cannot be {on_duplicate!r}. {fix}")
+        check_choice("on_duplicate mode", on_duplicate, get_args(OnDuplicate))
         self.rule = UniqueKey(key, seconds("window", window), on_duplicate)
 
 

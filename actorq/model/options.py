@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from actorq.model import values
 from actorq.model.envelope import Envelope
-from actorq.model.errors import ConfigError, check_count, suggest
+from actorq.model.errors import ConfigError, check_choice, check_count
 from actorq.model.ids import new_id
 from actorq.model.keys import UniqueKey, check_tags
 from actorq.model.names import check_name, check_queue
@@ -99,9 +99,8 @@ def encode_meta(meta: object) -> bytes:
 
 
 def check_keywords(given: Mapping[str, object], allowed: type) -> None:
-    known = allowed.__annotations__
-    for name in given.keys() - known.keys():
-        raise ConfigError(f"There is no option {name!r}. {suggest(name, known, f'Use one of {list(known)}.')}")
+    for name in given.keys() - allowed.__annotations__.keys():
+        check_choice("option", name, allowed.__annotations__)
 
 
 def check_list(option: str, items: Iterable[T]) -> list[T]:

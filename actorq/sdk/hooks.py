@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from msgspec import Struct
 
-from actorq.model.errors import ConfigError, suggest
+from actorq.model.errors import ConfigError, check_choice, suggest
 from actorq.sdk.current import Attempt
 
 Hook = TypeVar("Hook", bound=Callable[..., Any])
@@ -53,12 +53,8 @@ class Callbacks:
         self.by_event: defaultdict[str, list[Callable[[JobEvent], Any]]] = defaultdict(list)
 
     def on(self, events: tuple[EventName, ...]) -> Callable[[Hook], Hook]:
-        known = get_args(EventName)
         for event in events or [""]:
-            if event not in known:
-                raise ConfigError(
-                    f"There is no event {event!r}. {suggest(str(event), known, f'Name any of {list(known)}.')}"
-                )
+            check_choice("event", event, get_args(EventName))
 
         def register(hook: Hook) -> Hook:
             if not _takes(hook, 1):

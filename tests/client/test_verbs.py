@@ -293,7 +293,7 @@ def test_a_mistyped_queue_state_or_verb_is_refused():
         (lambda: app.pause_sync("defualt"), "Did you mean 'default'"),
         (lambda: app.kickall_sync("defualt"), "Did you mean 'default'"),
         (lambda: app.jobs_sync(state="burried"), "Did you mean 'buried'"),
-        (lambda: app.apply_to_all_sync("kik"), "not 'kik'"),
+        (lambda: app.apply_to_all_sync("kik"), "verb 'kik'. Did you mean 'kick'"),
     ]:
         with pytest.raises(ConfigError, match=hint):
             call()
