@@ -53,7 +53,7 @@ def resque(servers: Servers, jobs: int) -> Iterator[Callable[[], object]]:
         def moved() -> bool:
             return wait_until(lambda: not client.exists(*unsent), timeout=600, interval=0.02)
 
-        bridge = Bridge(app, RedisSettings.load(url), QueuePlan.parse("default"), 0.1)
+        bridge = Bridge(app, RedisSettings(url), QueuePlan.parse("default"), 0.1)
         yield lambda: asyncio.run(bridge.run(asyncio.to_thread(moved)))
 
 

@@ -11,8 +11,8 @@ from actorq.cli.dashboard import Site, keep_dashboard
 from actorq.link.tasks import race, until_signalled
 from actorq.model.errors import ActorqError
 from actorq.model.settings import Settings
+from actorq.model.words import describe_exit
 from actorq.wire.addresses import ACTORS
-from actorq.worker.children import describe_exit
 from actorq.worker.supervisor import Supervisor
 
 

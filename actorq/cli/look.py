@@ -10,11 +10,11 @@ from cyclopts import Parameter
 from actorq.cli.options import AsJson, Where, checking_usage
 from actorq.cli.output import as_json, complain, print_list, print_table, span
 from actorq.client.client import SyncClient
-from actorq.link.logs import printable
 from actorq.model.errors import ActorUnavailable, BrokerUnreachable
 from actorq.model.listings import QueueInfo
 from actorq.model.names import check_name
 from actorq.model.status import STATES, JobStatus
+from actorq.telemetry.logs import printable
 
 JobId = Annotated[str, Parameter(help="The job's id, as enqueue gave it.")]
 SHOWN_CHARS = 2000

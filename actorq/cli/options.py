@@ -12,12 +12,12 @@ from actorq.broker.urls import parse_urls
 from actorq.cli import UsageError
 from actorq.client.client import BaseClient, SyncClient
 from actorq.client.portal import new_event_loop
-from actorq.link.logs import set_up_logging
 from actorq.link.tasks import cancel_the_rest
 from actorq.model.errors import ConfigError
 from actorq.model.names import check_namespace
 from actorq.model.settings import Settings
 from actorq.model.times import parse_duration, seconds
+from actorq.telemetry.logs import set_up_logging
 from actorq.telemetry.observe import Listen, observing
 from actorq.telemetry.readings import Subject
 

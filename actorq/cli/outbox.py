@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 from actorq.cli.options import AsJson, Service, Where, checking_usage, duration
 from actorq.cli.output import print_list, span
 from actorq.link.tasks import race, until_signalled
-from actorq.model.errors import ConfigError
+from actorq.model.errors import ConfigError, driver_words
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -32,7 +32,7 @@ class Place:
         from sqlalchemy.exc import SQLAlchemyError
 
         from actorq.outbox import Outbox
-        from actorq.outbox.database import explain, open_engine
+        from actorq.outbox.database import open_engine
 
         with checking_usage():
             engine = open_engine(self.database, create=create)
@@ -40,7 +40,7 @@ class Place:
             with where.client() as client:
                 yield Outbox(client, table=self.table, schema=self.schema), engine
         except SQLAlchemyError as error:
-            raise ConfigError(f"Cannot use the outbox's database: {explain(error)}.") from None
+            raise ConfigError(f"Cannot use the outbox's database: {driver_words(error)}.") from None
         finally:
             engine.dispose()
 

@@ -11,7 +11,7 @@ from json import dumps
 import msgspec
 
 from actorq.broker.urls import without_passwords
-from actorq.link.logs import printable
+from actorq.telemetry.logs import printable
 
 LONGEST_COMPLAINT = 1000
 # With less room than this, a table's last column goes on a line of its own.

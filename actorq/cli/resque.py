@@ -39,7 +39,7 @@ def resque(
 
     with checking_usage():
         plan = QueuePlan.parse(queues)
-        redis = RedisSettings.load(
+        redis = RedisSettings(
             source.redis,
             namespace=source.redis_namespace,
             connections=source.connections,

@@ -11,11 +11,11 @@ from cyclopts import App, Parameter
 from actorq.cli import UsageError
 from actorq.cli.options import AsJson
 from actorq.cli.output import as_json, complain, print_list
-from actorq.link.logs import printable, set_up_logging
 from actorq.link.tasks import STOP_SIGNALS
 from actorq.model import values
 from actorq.model.errors import ActorqError, ConfigError
 from actorq.model.outcomes import Mark
+from actorq.telemetry.logs import printable, set_up_logging
 
 if TYPE_CHECKING:
     from actorq.scripts import Script

@@ -11,9 +11,9 @@ from starlette.responses import HTMLResponse
 from actorq.dashboard import words
 from actorq.dashboard.pages import PAGES, Facts, Page
 from actorq.dashboard.visit import Visit
-from actorq.link.logs import printable
 from actorq.model.status import STATES
 from actorq.model.words import counted
+from actorq.telemetry.logs import printable
 
 
 def _visible(value: object) -> object:

@@ -111,3 +111,9 @@ def check_count(option: str, value: int, highest: int, fix: str = "") -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= highest:
         raise ConfigError(f"{option} must be a whole number from 1 to {highest:,}, not {value!r}. {fix}".strip())
     return value
+
+
+def driver_words(error: Exception) -> str:
+    """The first line of a database driver's own error. The rest, and what SQLAlchemy adds, may quote a row."""
+    cause = getattr(error, "orig", None) or error
+    return str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__

@@ -1,4 +1,6 @@
-"""Wording that the command line and the dashboard share."""
+"""Wording that several parts share."""
+
+import signal
 
 PAST = {
     "ack": "acked",
@@ -12,3 +14,9 @@ PAST = {
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe_exit(status: int) -> str:
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with code {status}"

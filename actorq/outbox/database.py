@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import anyio.to_thread
 from sqlalchemy import Connection, Engine, create_engine, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
-from actorq.model.errors import ActorqError, ConfigError
+from actorq.model.errors import ActorqError, ConfigError, driver_words
 from actorq.shell.database import is_refusal
 
 if TYPE_CHECKING:
@@ -64,11 +64,5 @@ def _transact_blocking(engine: Engine, work: Callable[[Connection], T]) -> T:
 def is_away(engine: AnyEngine, error: Exception) -> bool:
     """As against a mistake in the settings."""
     if engine.dialect.name == "sqlite":
-        return "locked" in explain(error)
+        return "locked" in driver_words(error)
     return isinstance(error, OperationalError | OSError) and not is_refusal(getattr(error, "orig", error))
-
-
-def explain(error: Exception) -> str:
-    """The driver's own words, without the statement and its parameters."""
-    cause = error.orig if isinstance(error, DBAPIError) else error
-    return str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__

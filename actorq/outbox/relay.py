@@ -20,10 +20,10 @@ from actorq.client.portal import Errand
 from actorq.client.request import Shipment
 from actorq.link.tasks import race, wait_up_to
 from actorq.model.envelope import Envelope
-from actorq.model.errors import ActorqError, ConfigError, EnqueueError, LoginRefused
+from actorq.model.errors import ActorqError, ConfigError, EnqueueError, LoginRefused, driver_words
 from actorq.model.times import Duration, as_datetime, seconds
 from actorq.model.values import CODEC_ERRORS
-from actorq.outbox.database import DATABASE_ERRORS, AnyEngine, DatabaseAway, explain, is_away, transact
+from actorq.outbox.database import DATABASE_ERRORS, AnyEngine, DatabaseAway, is_away, transact
 from actorq.outbox.entries import DEFAULT_LEASE, Entry
 from actorq.outbox.staging import Outbox
 from actorq.telemetry.metrics import RELAYED
@@ -115,7 +115,7 @@ class Relay:
             await transact(self._engine, self._check_table)
         except DATABASE_ERRORS as error:
             kind = DatabaseAway if is_away(self._engine, error) else ConfigError
-            raise kind(f"Cannot use the outbox's database: {explain(error)}.") from None
+            raise kind(f"Cannot use the outbox's database: {driver_words(error)}.") from None
         try:
             await self._connect()
         except (ConfigError, LoginRefused):
@@ -138,7 +138,7 @@ class Relay:
                 await self._drain(stop)
             except Exception as error:  # Nobody awaits this task, so it must not end.
                 if not self._failing:
-                    log.warning("Cannot relay the outbox, and will keep trying. %s.", explain(error))
+                    log.warning("Cannot relay the outbox, and will keep trying. %s.", driver_words(error))
                 self._failing = True
             else:
                 if self._failing:

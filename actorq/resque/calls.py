@@ -52,8 +52,8 @@ def _positional(definition: Definition) -> list[str]:
 
 def _refuse_rounding(task: str, name: str, written: msgspec.Raw, typed: Any) -> None:
     """Where the task says `float`, msgspec takes an integer of any size for the nearest one."""
-    floats = {each for each in numbers(msgspec.json.decode(values.encode(typed))) if isinstance(each, float)}
-    if floats and any(each not in floats and float(each) in floats for each in numbers(msgspec.json.decode(written))):
+    floats = {each for each in numbers(values.encode(typed)) if isinstance(each, float)}
+    if floats and any(each not in floats and float(each) in floats for each in numbers(written)):
         raise InvalidArguments(
             f"Argument {name!r} of {task} holds an integer that a float would round. Annotate it as int or Decimal."
         )

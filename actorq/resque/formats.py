@@ -1,9 +1,7 @@
 """Resque's JSON: a job, a worker's current job, and a failure."""
 
 import base64
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -25,13 +23,9 @@ class Payload(Struct, gc=False):
 read_payload = msgspec.json.Decoder(Payload).decode
 
 
-def numbers(value: Any) -> Iterator[float]:
-    """Every number in a JSON value."""
-    if isinstance(value, int | float):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from numbers(item)
+def numbers(written: bytes | Raw) -> list[float]:
+    """Every number in this JSON."""
+    return [leaf for _, leaf in values.leaves(msgspec.json.decode(written)) if isinstance(leaf, int | float)]
 
 
 def timestamp(at: datetime | None = None) -> str:

@@ -4,7 +4,6 @@ import os
 from typing import Any, Self
 
 import anyio.to_thread
-import msgspec
 import redis
 
 from actorq.client.portal import needs_loop
@@ -31,7 +30,7 @@ class Resque:
         insecure_tls: bool = False,
         big_integers: bool = False,
     ) -> None:
-        self.settings = RedisSettings.load(
+        self.settings = RedisSettings(
             url, namespace=namespace, connections=connections, tls_cert=tls_cert, insecure_tls=insecure_tls
         )
         self._big_integers = big_integers
@@ -81,7 +80,7 @@ class Resque:
             payload = values.encode_finite({"class": check_name("class name", class_name), "args": args})
         except values.CODEC_ERRORS as error:
             raise InvalidArguments(f"The call of {class_name} cannot be sent: {error}.") from None
-        if not self._big_integers and any(map(_may_be_rounded, numbers(msgspec.json.decode(payload)))):
+        if not self._big_integers and any(map(_may_be_rounded, numbers(payload))):
             raise InvalidArguments(
                 f"An argument of {class_name} holds an integer past 2**53, which JavaScript and goworker round. "
                 "Send it as a string, or use Resque(big_integers=True) if the worker reads it exactly."

@@ -3,8 +3,7 @@
 import os
 import re
 import ssl
-from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from actorq.model.errors import ConfigError
@@ -20,40 +19,29 @@ _SHAPE = (
 )
 
 
-def default_url() -> str:
-    """`REDIS_PROVIDER` holds the name of another variable, as it does on Heroku."""
-    return os.environ.get(os.environ.get("REDIS_PROVIDER") or "REDIS_URL", "").strip() or DEFAULT_URL
-
-
-@dataclass(frozen=True)
 class RedisSettings:
     """Only `label` may be shown. `options` are the keywords of a redis-py connection."""
 
-    label: str
-    scheme: str
-    namespace: str
-    connections: int
-    options: dict[str, Any] = field(repr=False)
-
-    @classmethod
-    def load(
-        cls,
+    def __init__(
+        self,
         url: str | None = None,
         *,
         namespace: str = DEFAULT_NAMESPACE,
         connections: int = DEFAULT_CONNECTIONS,
         tls_cert: str | os.PathLike[str] | None = None,
         insecure_tls: bool = False,
-    ) -> Self:
+    ) -> None:
         if connections < 1:
             raise ConfigError(f"Redis needs 1 connection or more, not {connections}.")
-        scheme, options = _parse(url or default_url())
-        if scheme == "rediss":
-            options |= _tls_options(tls_cert, insecure_tls)
+        self.namespace = namespace
+        self.connections = connections
+        variable = os.environ.get("REDIS_PROVIDER") or "REDIS_URL"  # It names another variable, as on Heroku.
+        self.scheme, self.options = _parse(url or os.environ.get(variable, "").strip() or DEFAULT_URL)
+        if self.scheme == "rediss":
+            self.options |= _tls_options(tls_cert, insecure_tls)
         elif tls_cert or insecure_tls:
             raise ConfigError("There is a TLS setting, but the Redis URL has no TLS. Start it with rediss://.")
-        label = options.get("path") or f"{options['host']}:{options['port']}"
-        return cls(label, scheme, namespace, connections, options)
+        self.label = self.options.get("path") or f"{self.options['host']}:{self.options['port']}"
 
     def open(self, library: Any) -> Any:
         """A client of `library`, which is `redis` or `redis.asyncio`. It connects on first use."""

@@ -2,15 +2,15 @@
 
 import errno
 import os
-import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from actorq.model.outcomes import Permanent
+from actorq.model.words import describe_exit
 from actorq.scripts.environment import environment
 from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.masking import header_secrets, mask, named_secrets
-from actorq.scripts.process import Output, Tail, run_process
+from actorq.scripts.process import Tail, run_process
 from actorq.scripts.script import Engine, Script, log
 
 LOGGED_CHARS = 256
@@ -38,11 +38,9 @@ class CommandEngine(Engine):
     ) -> str:
         """Run `command` for `script`. `variables` are added to its environment, but replace nothing there."""
         env = environment(script, self._env, self._use_env)
-        output = Output(Tail(), Tail())
+        output = {"stdout": Tail(), "stderr": Tail()} if self._capture else {}
         try:
-            status = await run_process(
-                command, {**variables, **env}, self._directory, output if self._capture else None, shared
-            )
+            status = await run_process(command, {**variables, **env}, self._directory, output.values(), shared)
         except OSError as error:
             if error.errno == errno.E2BIG:
                 raise Permanent(f"The parameters of {script.name} are too large. Pass a reference instead.") from None
@@ -53,13 +51,13 @@ class CommandEngine(Engine):
                 shown = texts if script.header.debug else _ends(texts, LOGGED_CHARS)
                 log.info("%s wrote%s", script.name, _labelled(shown))
         if status:
-            raise ScriptFailed(f"{script.name} {_describe(status)}.{_labelled(_ends(texts, ERROR_CHARS))}")
+            raise ScriptFailed(f"{script.name} {describe_exit(status)}.{_labelled(_ends(texts, ERROR_CHARS))}")
         return texts.get("stdout", "")
 
 
-def _texts(output: Output, script: Script, env: Mapping[str, str]) -> dict[str, str]:
+def _texts(output: Mapping[str, Tail], script: Script, env: Mapping[str, str]) -> dict[str, str]:
     """Masked before they are cut short, which could leave half a secret."""
-    tails = {name: tail for name, tail in (("stdout", output.stdout), ("stderr", output.stderr)) if tail.kept}
+    tails = {name: tail for name, tail in output.items() if tail.kept}
     if not tails:
         return {}
     inherited = {name: value for name, value in env.items() if name not in script.header.env}
@@ -81,9 +79,3 @@ def _ends(texts: Mapping[str, str], length: int) -> dict[str, str]:
 
 def _labelled(texts: Mapping[str, str]) -> str:
     return "".join(f"\n{name}: {text.rstrip()}" for name, text in texts.items())
-
-
-def _describe(status: int) -> str:
-    return (
-        f"exited with code {status}" if status > 0 else f"was ended by signal {-status} ({signal.strsignal(-status)})"
-    )

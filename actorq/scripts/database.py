@@ -1,5 +1,6 @@
 """Opens a database from a DSN as go-job or SQLAlchemy writes it. No error quotes the DSN."""
 
+import functools
 import re
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ _MALFORMED = (
 )
 
 
+@functools.cache
 def open_database(dsn: str, driver: str = "") -> sqlalchemy.Engine:
     """It keeps no connection between uses, so that nothing that one script sets reaches the next."""
     scheme = found[1] if (found := re.match(r"([\w+]+)://", dsn)) else ""

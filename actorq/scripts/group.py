@@ -15,7 +15,7 @@ from actorq.scripts.header import parse_script
 from actorq.scripts.loading import Loader, Parser
 from actorq.scripts.script import Engine, Script, log
 from actorq.scripts.sources import FolderSource, Source
-from actorq.sdk.task import Task, TaskOptions
+from actorq.sdk.task import Task
 from actorq.sdk.tasks import Tasks
 
 ScriptTask = Task[..., Any, Coroutine[Any, Any, Any]]
@@ -69,21 +69,14 @@ class Scripts(Tasks):
         async def run(**parameters: Any) -> Any:
             return await script.run(parameters)
 
-        self._tasks[script.name] = self.task(run, **self._task_options(script))
-        self.loaded[script.name] = script
-        return self._tasks[script.name]
-
-    def _task_options(self, script: Script) -> TaskOptions:
         header, cron = script.header, None
         if header.schedule is not None:
             cron = Cron(header.schedule.expression, max_runs=header.max_runs, until=header.deadline)
-        return {
-            "name": script.name,
-            "queue": self._queue,
-            "retry": Retry(header.retries + 1, backoff=self._backoff),
-            "timeout": header.timeout or LONGEST,  # None would mean the app's.
-            "cron": cron,
-        }
+        retry = Retry(header.retries + 1, backoff=self._backoff)
+        timeout = header.timeout or LONGEST  # None would mean the app's.
+        task = self.task(run, name=script.name, queue=self._queue, retry=retry, timeout=timeout, cron=cron)
+        self._tasks[script.name], self.loaded[script.name] = task, script
+        return task
 
     def _discover(self, source: Source) -> None:
         for path in source.list():

@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +34,7 @@ class JavaScriptEngine(CommandEngine):
             "filename": str(script.file or script.name),
             "body": script.body,
             "parameters": dict(parameters),
-            "bigIntegers": list(_big_integers(dict(parameters), ())),
+            "bigIntegers": _big_integers(parameters),
             "envNames": [*self._env, *script.header.env],
         }
         with contextlib.ExitStack() as stack:
@@ -43,10 +42,7 @@ class JavaScriptEngine(CommandEngine):
             return await self.execute(script, [node, _RUNNER, str(file)], {}, [file])
 
 
-def _big_integers(value: Any, path: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], str]]:
+def _big_integers(parameters: Parameters) -> list[tuple[object, str]]:
     """Where each integer is that JSON.parse would round, and its digits."""
-    if isinstance(value, int) and abs(value) > _LARGEST_EXACT:
-        yield path, str(value)
-    elif isinstance(value, dict | list | tuple):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _big_integers(item, (*path, key))
+    found = values.leaves(dict(parameters))
+    return [(path, str(value)) for path, value in found if isinstance(value, int) and abs(value) > _LARGEST_EXACT]

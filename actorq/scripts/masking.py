@@ -2,11 +2,12 @@
 
 import re
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
 from actorq.model.outcomes import find_mark
+from actorq.model.values import leaves
 from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.header import Header
 
@@ -25,11 +26,11 @@ _PASSWORD = re.compile(r"://[^:/@\s]*:(\S+)@|password\s*=\s*(?:'([^']*)'|([^\s&;
 def header_secrets(header: Header) -> set[str]:
     """A name is no sure sign of a secret, so all of `env` and `metadata` counts unless it is `public`."""
     found = set()
-    for name, entry in [*header.env.items(), *header.metadata.items()]:
-        for path, value in _leaves(name, entry):
-            found |= _passwords(value)
-            if name not in (*header.public, "driver"):
-                found |= named_secrets({path: value}) | (set() if _ORDINARY.fullmatch(value) else _lines(value))
+    for path, leaf in [*leaves(header.env), *leaves(header.metadata)]:
+        name, value = ".".join(map(str, path)), "" if leaf is None else str(leaf)
+        found |= _passwords(value)
+        if path[0] not in (*header.public, "driver"):
+            found |= named_secrets({name: value}) | (set() if _ORDINARY.fullmatch(value) else _lines(value))
     return found
 
 
@@ -68,14 +69,6 @@ def mask_error(error: Exception, secrets: set[str]) -> Exception | None:
         return mark.with_traceback(None)
     kind = "" if isinstance(error, ScriptFailed) else f"{type(error).__name__}: "
     return ScriptFailed(mask(f"{kind}{error}", secrets))
-
-
-def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(f"{path}.{key}", item)
-    elif value is not None:
-        yield path, str(value)
 
 
 def _lines(value: str) -> set[str]:

@@ -12,10 +12,10 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+import anyio
 
 from actorq.scripts.threads import in_thread
 
@@ -39,22 +39,17 @@ class Tail:
         self.dropped += len(joined) - len(self.kept)
 
 
-class Output(Struct):
-    stdout: Tail
-    stderr: Tail
-
-
 async def run_process(
     command: Sequence[str],
     env: Mapping[str, str],
     directory: Path | None,
-    output: Output | None,
+    tails: Iterable[Tail],
     shared: Sequence[int] = (),
 ) -> int:
-    """Give its exit status. Without `output`, it writes where this process does. It inherits `shared`."""
+    """Give its exit status. Without `tails` for stdout and stderr, it shares ours. It inherits `shared`."""
     with contextlib.ExitStack() as stack:
         lifeline = _lifeline(stack)
-        streams = [_Stream(stack, tail) for tail in (output.stdout, output.stderr)] if output else []
+        streams = [_Stream(stack, tail) for tail in tails]
         with contextlib.ExitStack() as theirs:
             stdout, stderr = [theirs.enter_context(stream.writer) for stream in streams] or (None, None)
             process = subprocess.Popen(
@@ -139,9 +134,4 @@ async def _exit_of(process: subprocess.Popen[bytes], stack: contextlib.ExitStack
         await in_thread(process.wait)
         return
     stack.callback(os.close, handle)
-    loop, exited = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(handle, exited.set)
-    try:
-        await exited.wait()
-    finally:
-        loop.remove_reader(handle)
+    await anyio.wait_readable(handle)

@@ -1,7 +1,6 @@
 """The SQL engine."""
 
 import asyncio
-import functools
 import os
 from typing import TYPE_CHECKING
 
@@ -30,7 +29,6 @@ class SqlEngine(Engine):
         self._dsn = dsn or os.environ.get("ACTORQ_SCRIPTS_DSN", "")
         self._driver = driver
         self._client = client
-        self._open = functools.cache(_open)
 
     async def run(self, script: Script, parameters: Parameters) -> dict[str, int]:
         run = await in_thread(lambda: self._prepare(script, parameters))  # The imports would hold up the loop.
@@ -43,6 +41,7 @@ class SqlEngine(Engine):
 
     def _prepare(self, script: Script, parameters: Parameters) -> "SqlRun":
         with MissingExtra.guard("scripts"):
+            from actorq.scripts.database import open_database
             from actorq.scripts.sql_run import SqlRun
 
         if self._client is not None:
@@ -51,13 +50,7 @@ class SqlEngine(Engine):
         if not (dsn := metadata.get("dsn") or self._dsn):
             raise ScriptFailed(f"{script.name} has no database. Give its metadata a dsn, or set ACTORQ_SCRIPTS_DSN.")
         driver = metadata.get("driver", self._driver) if metadata.get("dsn") else self._driver
-        return SqlRun(script, parameters, self._open(dsn, driver), dsn)
-
-
-def _open(dsn: str, driver: str) -> "sqlalchemy.Engine":
-    from actorq.scripts.database import open_database
-
-    return open_database(dsn, driver)
+        return SqlRun(script, parameters, open_database(dsn, driver), dsn)
 
 
 async def _stop(run: "SqlRun", work: asyncio.Future[dict[str, int]]) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sql
 
-from actorq.model.errors import ConfigError
+from actorq.model.errors import ConfigError, driver_words
 from actorq.model.tables import R, Rows, Table
 from actorq.shell.database import Database, StoreError
 from actorq.shell.rows import SqlRows
@@ -40,7 +40,7 @@ class Store:
                         metadata.create_all(self._connection, checkfirst=False)
                 on_failure.pop_all()
         except (OSError, sql.exc.DBAPIError) as error:
-            problem = f"Cannot open the store {database.label}: {_describe(error)}."
+            problem = f"Cannot open the store {database.label}: {driver_words(error)}."
             if database.is_mistake(getattr(error, "orig", error)):
                 raise ConfigError(f"{problem} Check ACTORQ_STORE.") from None
             raise StoreError(problem) from None
@@ -88,15 +88,10 @@ class Store:
             too_large = getattr(error.orig, "sqlstate", None) == _TOO_LARGE_TO_INDEX
             if too_large or isinstance(error, sql.exc.IntegrityError | sql.exc.DataError):
                 # The store is sound, so waiting would not help: the fault is in what the step wrote.
-                raise ValueError(f"the store cannot hold a row: {_describe(error)}") from None
+                raise ValueError(f"the store cannot hold a row: {driver_words(error)}") from None
             if self.database.remote:
                 self._connection.invalidate()  # The next use connects anew, perhaps to a new primary.
-            raise StoreError(f"The store {self.database.label} failed: {_describe(error)}.") from None
+            raise StoreError(f"The store {self.database.label} failed: {driver_words(error)}.") from None
         finally:
             for rows in self._rows.values():
                 rows.forget()
-
-
-def _describe(error: Exception) -> str:
-    """Only the first line: the rest may quote a row."""
-    return str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")

@@ -1,8 +1,6 @@
 """What spans and metrics take from OpenTelemetry's messaging conventions."""
 
 SCHEMA_URL = "https://opentelemetry.io/schemas/1.44.0"
-# The outcomes that count as errors.
-FAILURES = frozenset({"retry", "buried", "crashed"})
 
 
 def operation(name: str) -> dict[str, str]:

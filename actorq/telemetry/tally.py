@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from actorq.link.topology import Topology
-from actorq.telemetry.conventions import FAILURES, operation
+from actorq.telemetry.conventions import operation
 from actorq.telemetry.metrics import CONSUMED, PROCESS_DURATION, WAIT_DURATION
 from actorq.telemetry.readings import Histogram, Reading
 from actorq.wire.addresses import work_queue
-from actorq.wire.messages import Verdict
+from actorq.wire.messages import FAILURES, Verdict
 
 
 class Count(Struct, array_like=True):
@@ -18,7 +18,7 @@ class Count(Struct, array_like=True):
     waited: Histogram
 
 
-class Tally(Struct):
+class Tally(Struct, tag=True):
     """By queue, task and outcome."""
 
     counts: dict[tuple[str, str, str], Count] = {}

@@ -11,8 +11,8 @@ from opentelemetry.trace import Link, Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from actorq.model.envelope import Carrier, Envelope
-from actorq.telemetry.conventions import FAILURES, SCHEMA_URL, destination, operation
-from actorq.wire.messages import Verdict
+from actorq.telemetry.conventions import SCHEMA_URL, destination, operation
+from actorq.wire.messages import FAILURES, Verdict
 
 _propagator = TraceContextTextMapPropagator()
 _tracer = trace.get_tracer("actorq", schema_url=SCHEMA_URL)

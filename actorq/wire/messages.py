@@ -151,6 +151,7 @@ Outcome = Literal[
     "gated",
     "rerouted",
 ]
+FAILURES: frozenset[Outcome] = frozenset({"retry", "buried", "crashed"})
 # For each breaker, whether the attempt was healthy.
 Signals = tuple[tuple[BreakerRule, bool], ...]
 

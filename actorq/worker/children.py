@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from actorq.model.words import describe_exit
 from actorq.wire.codec import decode_message, encode
 from actorq.wire.messages import Lease, Turn, Verdict
 from actorq.worker.attempt import Performer
@@ -103,9 +104,3 @@ class Children:
         if held.interruption:
             return performer.interrupted(held, routine)
         return performer.judge.other(held, "crashed", performer.now(), f"its process {describe_exit(status)}")
-
-
-def describe_exit(status: int) -> str:
-    if status < 0:
-        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-    return f"exited with status {status}"

@@ -9,13 +9,12 @@ from actorq.telemetry.readings import OTHER
 from actorq.telemetry.tally import Tally
 from actorq.wire.messages import Verdict
 from actorq.worker.held import Held
-from actorq.worker.words import Counted
 
 INTERVAL = 0.25
 
 
 class Meter:
-    def __init__(self, finish: Callable[[Held, Verdict | None], None], tell: Callable[[Counted], None]) -> None:
+    def __init__(self, finish: Callable[[Held, Verdict | None], None], tell: Callable[[Tally], None]) -> None:
         self._finish = finish
         self._tell = tell
         self._notes: deque[tuple[Verdict, str, float]] = deque()
@@ -40,4 +39,4 @@ class Meter:
         for _ in range(len(self._notes)):
             tally.add(*self._notes.popleft())
         if tally.counts:
-            self._tell(Counted(tally))
+            self._tell(tally)

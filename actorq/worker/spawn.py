@@ -17,9 +17,8 @@ from typing import Any
 
 from actorq.client.making import running
 from actorq.client.portal import new_event_loop
-from actorq.link.logs import set_up_logging
 from actorq.sdk.app import App
-from actorq.telemetry.records import stamp_records
+from actorq.telemetry.logs import set_up_logging, stamp_records
 from actorq.worker.loading import load_app
 from actorq.worker.settings import WorkerSettings
 

@@ -116,7 +116,7 @@ class Supervisor:
     def _tend(self) -> None:
         for ward in list(self._wards):
             if ward.process.poll() is not None:
-                self._bury(ward)
+                self._reap(ward)
             elif leases := ward.check():
                 self._link.post(DISPATCHER, list(map(encode, leases)))
         if not self._ever_ready and any(ward.ready for ward in self._wards):
@@ -125,7 +125,7 @@ class Supervisor:
         self._top_up()
         self._send_heartbeat()
 
-    def _bury(self, ward: Ward) -> None:
+    def _reap(self, ward: Ward) -> None:
         self._wards.remove(ward)
         self._link.post(DISPATCHER, list(map(encode, ward.obituary())))
         self._crashes += ward.leaving is None

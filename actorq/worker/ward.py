@@ -9,14 +9,14 @@ import socket
 import tempfile
 import time
 
+from actorq.model.words import describe_exit
 from actorq.telemetry.tally import Tally
 from actorq.wire.messages import Gone, Lease, Message
-from actorq.worker.board import Board, Posting, board_size
-from actorq.worker.children import describe_exit
+from actorq.worker.board import Board, Posting
 from actorq.worker.settings import WorkerSettings
 from actorq.worker.spawn import spawn
 from actorq.worker.watchdog import LONGEST_BLOCK, PATIENCE
-from actorq.worker.words import Begin, Counted, Leaving, Ready, Retiring, Stop, decode_word, tell
+from actorq.worker.words import Begin, Leaving, Ready, Retiring, Stop, decode_word, tell
 
 # A process that has not ticked for this long cannot lease its running jobs, so its supervisor does.
 SILENT_AFTER = 1.0
@@ -29,7 +29,6 @@ log = logging.getLogger("actorq.worker")
 class Ward:
     def __init__(self, settings: WorkerSettings, changed: asyncio.Event, tally: Tally) -> None:
         with tempfile.TemporaryFile() as shared:
-            shared.truncate(board_size(settings.concurrency))
             self.board = Board(shared.fileno(), settings.concurrency)
             self.process, self._connection, self._lifeline = spawn("actorq.worker.process", shared.fileno())
         self.board.pulse.renewed_at = time.monotonic()
@@ -83,8 +82,8 @@ class Ward:
                 word = decode_word(self._connection.recv_bytes())
                 self.ready |= isinstance(word, Ready)
                 self.retiring |= isinstance(word, Retiring)
-                if isinstance(word, Counted):
-                    self._tally.merge(word.tally)
+                if isinstance(word, Tally):
+                    self._tally.merge(word)
                 if isinstance(word, Leaving):
                     self.leaving = word
                     self._kill_at = min(self._kill_at, time.monotonic() + EXIT_ALLOWANCE)

@@ -36,13 +36,8 @@ class Leaving(Struct, tag=True):
     found_empty: bool
 
 
-class Counted(Struct, tag=True):
-    """The turns that have ended since the last such word."""
-
-    tally: Tally
-
-
-Word = Counted | Begin | Stop | Ready | Retiring | Leaving
+# A `Tally` has the turns that have ended since the last.
+Word = Tally | Begin | Stop | Ready | Retiring | Leaving
 
 decode_word = msgspec.msgpack.Decoder[Word](Word).decode
 

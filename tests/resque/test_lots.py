@@ -14,7 +14,7 @@ pytestmark = pytest.mark.anyio
 
 
 def connect(space):
-    settings = RedisSettings.load(space.node.url, namespace=space.prefix)
+    settings = RedisSettings(space.node.url, namespace=space.prefix)
     return settings.open(redis.asyncio), settings
 
 

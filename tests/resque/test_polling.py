@@ -25,7 +25,7 @@ async def test_the_interval_is_slept_only_once_every_queue_is_empty(space, monke
     monkeypatch.setattr("actorq.resque.lots.LOT_JOBS", 1)
     space.push("high", *[["Noop"]] * 40)
     space.push("low", ["Noop"])
-    settings = RedisSettings.load(space.node.url, namespace=space.prefix)
+    settings = RedisSettings(space.node.url, namespace=space.prefix)
     async with Harness(app) as harness, asyncio.timeout(60):
         await Bridge(app, settings, QueuePlan.parse("high,low"), INTERVAL).run(idle.wait())
         assert [job.queue for job in await harness.enqueued()] == ["high"] * 40 + ["low"]

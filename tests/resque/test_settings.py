@@ -11,9 +11,9 @@ def no_redis_variables(monkeypatch):
 
 
 def test_the_defaults_are_goworkers_and_one_setting_leaves_the_others_alone():
-    settings = RedisSettings.load()
+    settings = RedisSettings()
     assert (settings.label, settings.namespace, settings.connections) == ("localhost:6379", "resque:", 2)
-    settings = RedisSettings.load(namespace="shop:")
+    settings = RedisSettings(namespace="shop:")
     assert (settings.label, settings.key("queue", "mail"), settings.connections) == (
         "localhost:6379",
         "shop:queue:mail",
@@ -23,12 +23,12 @@ def test_the_defaults_are_goworkers_and_one_setting_leaves_the_others_alone():
 
 def test_the_provider_variable_beats_redis_url_and_an_argument_beats_both(monkeypatch):
     monkeypatch.setenv("REDIS_URL", "redis://plain.invalid")
-    assert RedisSettings.load().label == "plain.invalid:6379"
+    assert RedisSettings().label == "plain.invalid:6379"
     monkeypatch.setenv("REDIS_PROVIDER", "HOSTED_URL")
-    assert RedisSettings.load().label == "localhost:6379"
+    assert RedisSettings().label == "localhost:6379"
     monkeypatch.setenv("HOSTED_URL", "redis://hosted.invalid:7000")
-    assert RedisSettings.load().label == "hosted.invalid:7000"
-    assert RedisSettings.load("redis://given.invalid").label == "given.invalid:6379"
+    assert RedisSettings().label == "hosted.invalid:7000"
+    assert RedisSettings("redis://given.invalid").label == "given.invalid:6379"
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_the_provider_variable_beats_redis_url_and_an_argument_beats_both(monkey
     ],
 )
 def test_a_url_gives_its_address_login_and_database_but_never_shows_the_password(url, expected):
-    settings = RedisSettings.load(url)
+    settings = RedisSettings(url)
     assert expected.items() <= settings.options.items()
     assert "crets" not in repr(settings)
 
@@ -58,12 +58,12 @@ def test_a_url_gives_its_address_login_and_database_but_never_shows_the_password
 )
 def test_a_bad_url_is_refused_without_being_quoted(url):
     with pytest.raises(ConfigError, match="Write it as") as error:
-        RedisSettings.load(url)
+        RedisSettings(url)
     assert "hunter2" not in str(error.value)
 
 
 def test_tls_settings_that_would_do_nothing_are_refused(tmp_path):
     with pytest.raises(ConfigError, match="rediss://"):
-        RedisSettings.load("redis://db.invalid", insecure_tls=True)
+        RedisSettings("redis://db.invalid", insecure_tls=True)
     with pytest.raises(ConfigError, match="Cannot load the CA file"):
-        RedisSettings.load("rediss://db.invalid", tls_cert=tmp_path / "missing.pem")
+        RedisSettings("rediss://db.invalid", tls_cert=tmp_path / "missing.pem")

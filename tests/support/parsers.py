@@ -113,7 +113,7 @@ def broker_url(text):
 
 @parser("redis://me:p%40ss@host:6379/2", "unix:///run/redis.sock?db=1", text=True)
 def redis_url(text):
-    assert RedisSettings.load(text or "redis://").options["db"] >= 0
+    assert RedisSettings(text or "redis://").options["db"] >= 0
 
 
 @parser("0.0.0.0:9464", "[::1]:80", text=True)

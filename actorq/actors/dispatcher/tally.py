@@ -3,8 +3,7 @@
 from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import TALLIES, TallyRow
 from actorq.model.listings import TaskStats
-
-FAILURES = frozenset({"retry", "buried", "crashed"})
+from actorq.wire.messages import FAILURES
 
 
 def save(life: Lifecycle) -> None:

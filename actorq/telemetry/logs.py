@@ -3,7 +3,11 @@
 import json
 import logging
 import re
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from typing import Any
+
+from opentelemetry import trace
 
 # What a record made inside a job carries.
 JOB_FIELDS = ("job_id", "job_task", "job_attempt", "trace_id", "span_id")
@@ -53,6 +57,24 @@ class JsonFormatter(logging.Formatter):
 
 def _job_fields(record: logging.LogRecord) -> dict[str, object]:
     return {name: value for name in JOB_FIELDS if (value := getattr(record, name, None))}
+
+
+def stamp_records(running: ContextVar[Any]) -> None:
+    """Put the `running` attempt on every record. With a record factory, `extra={"job_id": ...}` would raise."""
+    make = logging.Logger.makeRecord
+
+    def make_stamped(*args: Any, **kwargs: Any) -> logging.LogRecord:
+        record = make(*args, **kwargs)
+        if (attempt := running.get(None)) is not None:
+            fields = {"job_id": attempt.job.id, "job_task": attempt.job.task, "job_attempt": attempt.turn.attempt}
+            if (span := trace.get_current_span().get_span_context()).is_valid:
+                fields["trace_id"] = trace.format_trace_id(span.trace_id)
+                fields["span_id"] = trace.format_span_id(span.span_id)
+            for name, value in fields.items():
+                vars(record).setdefault(name, value)
+        return record
+
+    logging.Logger.makeRecord = make_stamped  # type: ignore[method-assign]
 
 
 def set_up_logging(level: str, style: str = "text") -> None:
