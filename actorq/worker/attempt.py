@@ -55,7 +55,7 @@ class Performer:
         """The verdict on a job that must not start."""
         job = attempt.job
         if job.deadline and job.deadline <= now:
-            return self.judge.buried(attempt, now, "its deadline passed before it could start")
+            return self.judge.expired(attempt, now)
         if routine is None:
             reason = f"no worker of its queue has a task {job.task!r}. {suggest(job.task, self.routines)}"
             return self.judge.other(attempt, "unknown", now, reason.rstrip(". "))

@@ -60,7 +60,7 @@ class Clearance:
 
     def wish_ahead(self, held: Held) -> None:
         """For a turn that is about to start. Only a lease makes sure that its permit will be ended."""
-        if held.routine is None or not held.routine.limited or self._must_claim(held):
+        if held.routine is None or not held.routine.limited or self._must_claim(held) or self._is_expired(held):
             return
         if self._is_leased(held):
             with contextlib.suppress(InvalidArguments):  # Its slot will say so.
@@ -96,6 +96,9 @@ class Clearance:
             or (self.cancels.alert and self.cancels.in_doubt(held))
         )
 
+    def _is_expired(self, held: Held) -> bool:
+        return bool(held.job.deadline) and held.job.deadline <= self._now()
+
     def _is_leased(self, held: Held) -> bool:
         return bool(held.leased_at) and time.monotonic() - held.leased_at < LEASE_TRUST
 
@@ -118,6 +121,8 @@ class Clearance:
         return {} if closed else gates
 
     async def _pass_gates(self, held: Held, gates: dict[Rule, Gate]) -> Verdict | bool:
+        if self._is_expired(held):  # It must not use up a token, or a place in line.
+            return self._judge.expired(held, self._now())
         held.wishes += 1
         if held.wishes > MOST_WISHES:
             return self._wait(held, gates, "its permits came too late")

@@ -108,6 +108,9 @@ class Judge:
         log.error("%s is buried: %s\n%s", _name(attempt), reason, verdict.traceback.rstrip())
         return verdict
 
+    def expired(self, attempt: Attempt, now: float) -> Verdict:
+        return self.buried(attempt, now, "its deadline passed before it could start")
+
     def unfit(self, attempt: Attempt, now: float, error: Exception) -> Verdict:
         return self.buried(attempt, now, "its arguments do not fit the task", error.with_traceback(None))
 

@@ -5,6 +5,7 @@ from actorq.actors.dispatcher.admission import await_newer_worker
 from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import JobRow
 from actorq.wire.addresses import COORDINATOR
+from actorq.wire.codec import decode_job
 from actorq.wire.gates import GateTicket
 from actorq.wire.messages import Verdict
 
@@ -59,7 +60,8 @@ def _apply_setback(life: Lifecycle, row: JobRow, verdict: Verdict) -> None:
             life.end(row, "cancelled", "cancelled by its id", verdict.ended_at)
         case "gated":
             life.close_turn(row)
-            life.park(row, "waiting", verdict.reason)
+            # At its deadline it goes out again, for a worker to bury it and call its callbacks.
+            life.park(row, "waiting", verdict.reason, due_at=decode_job(row.job).deadline)
             row.tie().gated = True
             ticket = GateTicket(row.id, row.turn, row.number, list(verdict.gates), life.carrier(row))
             life.step.send(COORDINATOR, ticket)
