@@ -44,7 +44,7 @@ class BaseJob(Generic[R_co]):
         session = self._session()
         watch = partial(session.ending, self.id)
         record = await wait_for_end(session, watch, timeout, complaint=f"Job {self.id} did not end", actor="dispatcher")
-        if record.status.state != "done":
+        if record.status.state != "done" or record.status.reason == "purged":
             raise JobFailed(record.to_status())
         result: R_co = self._read_result(record.result) if record.result else None  # type: ignore[assignment]
         return result

@@ -14,10 +14,12 @@ from actorq.client.request import Shipment
 from actorq.link.link import CHECK_INTERVAL, Link
 from actorq.link.tasks import answered_within, race, start_quietly
 from actorq.model.envelope import Envelope
-from actorq.model.errors import ActorqError, ActorUnavailable, BrokerUnreachable, JobNotFound
+from actorq.model.errors import ActorqError, ActorUnavailable, BrokerUnreachable, ConfigError, JobNotFound
 from actorq.model.ids import new_id
+from actorq.model.values import CODEC_ERRORS
 from actorq.wire.addresses import DISPATCHER, TAGS, Address
 from actorq.wire.cancels import Cancel, CancelBy
+from actorq.wire.codec import decode_message, encode
 from actorq.wire.messages import Admission, Admitted, Inquire, Ping, Question
 from actorq.wire.record import Record
 
@@ -54,6 +56,10 @@ class Session:
     @overload
     async def ask(self, actor: Address, question: Callable[[str, str], Question], kind: object) -> Any: ...
     async def ask(self, actor: Address, question: Callable[[str, str], Question], kind: Any) -> Any:
+        try:  # The actor would bury a question that it cannot read, and never answer.
+            decode_message(encode(question("", "")))
+        except CODEC_ERRORS as error:
+            raise ConfigError(f"An argument is wrong: {str(error).partition(' - at ')[0]}.") from None
         self.producer.notices.flush()  # So that the answer knows of every job that this client enqueued.
         # Tags hears of jobs from the dispatcher, so a question must take the same way not to overtake them.
         via = DISPATCHER if actor == TAGS else None

@@ -12,6 +12,7 @@ from actorq import (
     App,
     AttemptTimeout,
     ConfigError,
+    JobFailed,
     RateLimit,
     RemoteError,
     ResultTimeout,
@@ -221,6 +222,34 @@ def test_gates_follow_the_harnesss_clock(app, harness):
         counts.append(harness.drain_sync())
         harness.advance_sync(62)  # A rate limit runs 2.5% under its rate.
     assert counts == [1, 1, 1]
+
+
+def test_jobs_at_a_gate_are_buried_at_their_deadline_and_take_no_token(app, harness):
+    limited = app.task(lambda key: key, name="limited", gates=[RateLimit("api", rate=1, per=60)], unique=Unique())
+    jobs = [limited.options(deadline=deadline).enqueue_sync(key) for key, deadline in enumerate([None, 9, 40, None])]
+    harness.drain_sync()
+    harness.advance_sync(10)
+    harness.drain_sync(raise_errors=False)
+    assert [job.status_sync().state for job in jobs] == ["done", "buried", "waiting", "waiting"]
+    assert limited.enqueue_sync(1).duplicate is False
+    harness.advance_sync(52)  # The first in line is woken for the token, and has expired.
+    harness.drain_sync(raise_errors=False)
+    assert [job.status_sync().state for job in jobs[2:]] == ["buried", "done"]
+
+
+def test_a_purged_result_is_not_given_as_none(app, harness):
+    job = app.task(lambda: 7, name="seven", tags=["user"]).enqueue_sync()
+    harness.drain_sync()
+    app.purge_tag_sync("user")
+    with pytest.raises(JobFailed, match="purged"):
+        job.result_sync()
+
+
+def test_a_question_that_its_actor_could_not_read_is_refused(app, harness):
+    for ask in (lambda: app.jobs_sync(match=7), lambda: app.list_tag_sync("t", after=None)):
+        with pytest.raises(ConfigError, match="Expected `str"):
+            ask()
+    assert app.jobs_sync() == []
 
 
 def test_an_attached_client_enqueues_by_name_with_the_tasks_own_options(app, harness):
