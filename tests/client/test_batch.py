@@ -119,3 +119,24 @@ def test_a_sync_clients_batch_blocks_as_the_client_does(harness, member):
 
     assert batch.wait(5).done == client.get_batch(batch.id).status().done == 1
     assert (batch.member(0).result(5), batch.callback.result(5)) == ("a", "z")
+
+
+def test_a_batch_completes_though_its_members_ids_are_in_the_ledger_already(app, harness, member, ran, report, reports):
+    app.batch_sync(map(member.bind, ["old", "fail"]), id="night")
+    harness.drain_sync(raise_errors=False)
+    harness.advance_sync(2 * 86400)
+    member.options(id="night:2", delay=9).enqueue_sync("stranger")
+    app.batch_sync(map(member.bind, "abc"), on_complete=report.bind(), id="night")
+    harness.drain_sync()
+    [seen] = reports
+    assert (ran[-1], seen.done, [error.id for error in seen.errors]) == ("a", 1, ["night:1", "night:2"])
+
+
+def test_a_kick_does_not_bring_back_a_batch_that_is_forgotten(app, harness, member, report, reports):
+    batch = app.batch_sync([member.bind("fail")], on_complete=report.bind())
+    app.bury_sync(batch.callback.id)
+    harness.drain_sync(raise_errors=False)
+    harness.advance_sync(2 * 86400)
+    assert app.kickall_sync() == 2
+    assert harness.drain_sync(raise_errors=False) == 2
+    assert (app.batches_sync(), batch.callback.status_sync().state, reports) == ([], "cancelled", [])

@@ -29,6 +29,9 @@ class Progress:
             self._advance(group)
 
     def wait(self, ticket: GroupTicket) -> None:
+        if ticket.turn > 1 and self._groups.get(ticket.membership.group) is None:  # Buried as it waited, and kicked.
+            self._step.send(DISPATCHER, Resume(ticket.id, ticket.turn, failed="its batch or graph has been forgotten"))
+            return
         group = self._group(ticket.membership.group)
         if ticket.membership.index != CALLBACK:
             graph.await_steps(self._step, ticket)
@@ -42,7 +45,9 @@ class Progress:
             return  # The id was used again with more calls. They must not stand in for members that are still to end.
         if not marks.mark(self._step, member.group, member.index):
             if member.followed and known is not None and known.completed:
-                self._step.send(DISPATCHER, GroupEnded(member.group))  # A kicked step has left a result behind.
+                self._step.send(
+                    DISPATCHER, GroupEnded(member.group)
+                )  # A step that came again has left a result behind.
             return
         group = self._group(member.group)
         group.counts[member.state] = group.counts.get(member.state, 0) + 1
@@ -77,13 +82,16 @@ class Progress:
             self._forget_at(group, expires_at)
             return
         self._groups.delete(group.id)
-        for _, job_id, turn in group.callbacks:
+        start, end = key_range(group.id)
+        waiting = [(job_id, turn) for _, job_id, turn in group.callbacks]
+        for edge in step.rows(EDGES).find(after=start, until=end):
+            if waiter := step.rows(WAITERS).get(edge.waiter):
+                waiting.append((waiter.id, waiter.turn))
+                step.rows(WAITERS).delete(waiter.id)
+        for job_id, turn in waiting:
             step.send(DISPATCHER, Resume(job_id, turn, failed=f"the enqueue of batch {group.id} never finished"))
         if group.is_graph and not group.completed:
             step.send(DISPATCHER, GroupEnded(group.id))
-        start, end = key_range(group.id)
-        for edge in step.rows(EDGES).find(after=start, until=end):
-            step.rows(WAITERS).delete(edge.waiter)
         for rows in (step.rows(MARKS), step.rows(SETBACKS), step.rows(EDGES)):
             rows.delete_range(start, end)
 

@@ -30,6 +30,8 @@ def notice(life: Lifecycle, job: Envelope, encoded: bytes) -> None:
 
 def submit(life: Lifecycle, job: Envelope, encoded: bytes) -> None:
     if life.jobs.get(job.id) is not None or life.aliases.get(job.id) is not None:
+        if job.membership is not None:
+            groups.rejoin(life, job, job.membership)
         return  # The same id again is the same job, for as long as the ledger remembers it.
     row = life.create(job.id, job.task, job.queue or DEFAULT_QUEUE, encoded, life.now)
     if job.membership is None:

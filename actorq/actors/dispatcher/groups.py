@@ -6,6 +6,7 @@ from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import OUTPUTS, JobRow, OutputRow
 from actorq.model.envelope import Envelope
 from actorq.model.groups import CALLBACK, Briefing, Membership, StepResult
+from actorq.model.status import ENDED
 from actorq.model.tables import join_key, key_range
 from actorq.model.values import HIGHEST_MAX_BYTES
 from actorq.wire.addresses import BATCHES
@@ -23,6 +24,22 @@ def await_group(life: Lifecycle, row: JobRow, membership: Membership) -> None:
         life.step.send(BATCHES, GroupTicket(row.id, row.turn, membership, life.carrier(row)))
 
 
+def rejoin(life: Lifecycle, job: Envelope, membership: Membership) -> None:
+    """A member's id is in the ledger already. Its group may be a new one with an old id, and must hear of it."""
+    if membership.index == CALLBACK:
+        return
+    row = life.jobs.get(job.id)
+    if row is None or row.ties is None or row.ties.membership is None or row.ties.membership.group != membership.group:
+        place = membership.group, membership.index
+        clash = f"it never ran, since another job has its id, {job.id}"
+        life.step.send(BATCHES, MemberEnded(*place, "buried", membership.followed, job.id, job.task, clash))
+    elif row.ties.counted:
+        row.ties.membership, row.ties.counted = membership, False
+        life.jobs.put(row)
+        if row.state in ENDED:
+            member_ended(life, row)
+
+
 def resume(life: Lifecycle, message: Resume) -> tuple[JobRow, Envelope] | None:
     """Give the job what it waited for. Returns it if it may go on."""
     row = life.jobs.get(message.id)
@@ -36,7 +53,7 @@ def resume(life: Lifecycle, message: Resume) -> tuple[JobRow, Envelope] | None:
         return None
     job = decode_job(row.job)
     if membership.into and life.step.rows(OUTPUTS).get(join_key(membership.group, membership.needs[0])) is None:
-        life.end(row, "cancelled", "the result that it needs was purged")
+        life.end(row, "cancelled", "the result that it needs is gone: it was purged, or its graph has ended")
         return None
     if membership.into:
         arguments = msgspec.json.decode(job.args, type=dict[str, msgspec.Raw])
@@ -50,8 +67,9 @@ def member_ended(life: Lifecycle, row: JobRow) -> None:
     membership = row.tie().membership
     if row.state != "buried":  # It will never run again, so it need not keep copies of other jobs' results.
         row.tie().briefing = None
-    if membership is None or membership.index == CALLBACK:
+    if membership is None or membership.index == CALLBACK or row.tie().counted:
         return
+    row.tie().counted = True
     ended = MemberEnded(membership.group, membership.index, row.state, membership.followed, trace=life.carrier(row))
     if row.state != "done":
         ended.id, ended.task, ended.explanation = row.id, row.task, _explain(row, membership)[:ERROR_CHARS]

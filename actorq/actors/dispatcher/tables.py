@@ -40,6 +40,8 @@ class Ties(Struct, array_like=True, gc=False):
     scheduled: bool = False
     # The latest request of an operator that changed it.
     steered_by: str = ""
+    # Its batch or graph has been told that it ended, and may be forgotten by the time that it ends again.
+    counted: bool = False
 
 
 class JobRow(Row, gc=False):

@@ -1,7 +1,5 @@
 """What an operator can do to a job by its id."""
 
-import msgspec
-
 from actorq.actors.dispatcher import admission, by_hand, cancels, groups, strays
 from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import JobRow
@@ -107,9 +105,7 @@ def _kick(life: Lifecycle, row: JobRow) -> None:
     life.revive(row)
     job.inherited = None
     ties = row.ties
-    if ties is not None and ties.membership is not None:
-        ties.membership = msgspec.structs.replace(ties.membership, followed=False)
-        if ties.membership.waits and ties.briefing is None:
-            groups.await_group(life, row, ties.membership)
-            return
-    admission.route(life, row, job)
+    if ties is not None and ties.membership is not None and ties.membership.waits and ties.briefing is None:
+        groups.await_group(life, row, ties.membership)
+    else:
+        admission.route(life, row, job)

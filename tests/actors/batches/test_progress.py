@@ -77,10 +77,10 @@ def test_a_callback_whose_ticket_is_later_than_the_retention_still_runs(driver):
     assert is_empty(driver)
 
 
-def test_a_batch_that_is_never_sealed_is_forgotten_and_its_callback_cancelled(driver):
-    driver.step(callback(1), ended(0))
+def test_a_batch_that_is_never_sealed_is_forgotten_and_the_jobs_that_wait_for_it_cancelled(driver):
+    driver.step(callback(1), ended(0), GroupTicket("step", 1, Membership("g", 3, "step", (1, 2))))
     driver.advance(UNSEALED_LIFETIME)
-    assert ["never finished" in resume.failed for resume in resumed(driver)] == [True]
+    assert ["never finished" in resume.failed for resume in resumed(driver)] == [True, True]
     assert is_empty(driver)
 
 
@@ -97,7 +97,7 @@ def test_only_the_first_errors_are_kept_in_the_order_in_which_they_came(driver):
     assert [each.error for each in status(driver).errors] == [f"{index} broke" for index in indexes[:KEPT_ERRORS]]
 
 
-def test_the_result_of_a_step_that_is_kicked_after_its_graph_has_ended_is_let_go(driver):
+def test_the_result_of_a_step_that_ends_again_after_its_graph_has_ended_is_let_go(driver):
     driver.step(Seal("g", 2), ended(0, "buried", followed=True), ended(1, "cancelled"))
     driver.step(ended(0, followed=True))
     assert driver.take(DISPATCHER) == [GroupEnded("g")] * 2
