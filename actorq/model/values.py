@@ -69,8 +69,12 @@ def encode_finite(value: Any) -> bytes:
     """Encode, but refuse NaN and infinity, which JSON would turn into null."""
     written = check_depth(encode(value))
     if b"null" in written:
-        _refuse_nan(msgspec.to_builtins(value, enc_hook=lambda model: model.model_dump(mode="json"), str_keys=True))
+        _refuse_nan(msgspec.to_builtins(value, enc_hook=_look_inside, str_keys=True))
     return written
+
+
+def _look_inside(value: Any) -> Any:
+    return None if isinstance(value, msgspec.Raw) else value.model_dump(mode="json")  # Raw is JSON already.
 
 
 def _refuse_nan(value: Any) -> None:

@@ -1,9 +1,11 @@
 """A function's signature as the schema of its arguments and its result."""
 
+import copy
 import inspect
 import re
 import typing
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -136,9 +138,16 @@ class Schema:
 
 def _differs(arrived: Any, given: Any) -> bool:
     try:
-        return bool(arrived != given)
-    except ArithmeticError:  # Decimal("sNaN") refuses to be compared.
+        return bool(arrived != given and arrived != _with_fixed_offsets(given))
+    except (ArithmeticError, *values.CODEC_ERRORS):  # Decimal("sNaN") refuses to be compared.
         return True
+
+
+def _with_fixed_offsets(value: Any) -> Any:
+    """In the hour in which its zone's clocks change, a datetime equals none in another zone, not even its instant."""
+    parts = values.leaves(msgspec.to_builtins(value, builtin_types=[datetime], enc_hook=vars))
+    times = (part for _, part in parts if isinstance(part, datetime))
+    return copy.deepcopy(value, {id(each): datetime.fromisoformat(each.isoformat()) for each in times})
 
 
 def _discreet(error: BaseException) -> str:

@@ -4,6 +4,7 @@ import traceback
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, Literal, NoReturn
+from zoneinfo import ZoneInfo
 
 import msgspec
 import pydantic
@@ -44,6 +45,7 @@ def schema_of(kind):
         (Order, Order([Line(1)])),
         (list[User], [User(age=3, seen=NOON)]),
         (User | None, None),
+        (msgspec.Raw, msgspec.Raw(b"[null]")),
         (datetime, NOON),
         (Decimal, Decimal("0.10000000000000000000001")),
         (bytes, b"\x00\xff"),
@@ -56,6 +58,14 @@ def test_arguments_and_results_arrive_equal(kind, value):
     schema = schema_of(kind)
     assert schema.read_arguments(schema.write_arguments((value,), {}, 1000)) == {"value": value}
     assert schema.read_result(schema.write_result(value, 1000)) == value
+
+
+@pytest.mark.parametrize("fold", [0, 1])
+def test_a_time_in_the_hour_that_repeats_arrives_as_its_instant(fold):
+    at = datetime(2027, 10, 31, 2, 30, fold=fold, tzinfo=ZoneInfo("Europe/Oslo"))
+    schema = schema_of(tuple[datetime, list[User]])
+    bare, [user] = schema.read_arguments(schema.write_arguments(((at, [User(age=3, seen=at)]),), {}, 1000))["value"]
+    assert bare.timestamp() == user.seen.timestamp() == at.timestamp()
 
 
 REFUSALS = {
