@@ -33,10 +33,12 @@ def next_window(window: int, demand: Demand) -> int:
     """0 means "do not consume". Each change costs a new consumer, so the steps are large."""
     if demand.stalled or (demand.waited or 0) > STALE:
         return 0
-    if window == 0:
-        return SMALLEST if demand.waited is None and demand.open < LARGEST else 0
     affordable = min(LARGEST, MOST_JOBS // max(demand.parcel_jobs, 1), MOST_BYTES // max(demand.parcel_bytes, 1))
-    if demand.free_slots and demand.waited is None and demand.open >= window and window * GROWTH <= affordable:
+    # A new consumer's window comes on top of what is open, and nothing is acked while a report awaits its confirm.
+    has_room = demand.waited is None and demand.open <= affordable
+    if window == 0:
+        return SMALLEST if has_room else 0
+    if has_room and demand.free_slots and demand.open >= window and window * GROWTH <= affordable:
         return window * GROWTH
     if window > affordable * GROWTH or window > demand.peak * GROWTH**2:
         return max(window // GROWTH, SMALLEST)

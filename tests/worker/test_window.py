@@ -50,3 +50,20 @@ def test_under_steady_demand_the_window_settles_within_its_bounds(deliveries, jo
         window = next_window(window, steady)
     assert SMALLEST <= window <= LARGEST
     assert next_window(window, steady) == window
+
+
+@pytest.mark.parametrize(
+    "rounds",
+    [[{"waited": STALE * 2}, {}, {}, {}], [{"parcel_bytes": 99}] * 2 + [{}] * 2],
+    ids=["it closes and opens", "it grows and shrinks"],
+)
+def test_a_window_that_keeps_changing_takes_no_more_and_more_while_nothing_is_acked(rounds):
+    window, deliveries, size = SMALLEST, SMALLEST, 1 << 20
+    for changes in rounds * 100:
+        wanted = next_window(window, demand(**{"open": deliveries, "peak": deliveries, "parcel_bytes": size} | changes))
+        window, deliveries = wanted, deliveries + wanted * (wanted != window)  # Each consumer fills its own.
+    assert deliveries <= 3 * min(LARGEST, MOST_BYTES // min(each.get("parcel_bytes", size) for each in rounds))
+
+
+def test_consuming_resumes_even_after_a_parcel_that_is_more_than_a_window_may_hold():
+    assert next_window(0, demand(open=0, parcel_jobs=2 * MOST_JOBS)) == SMALLEST
