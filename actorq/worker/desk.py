@@ -152,7 +152,10 @@ class Desk:
 
     def _lease_what_lingers(self, now: float) -> None:
         for held in self._watchdog.busy():
-            has_news = held.told != "running" or held.progress_made != held.reported_progress
+            # Progress waits for the last lease's confirm, or leases would pile up, each with the whole job.
+            has_news = held.told != "running" or (
+                held.progress_made != held.reported_progress and held.reported_at <= self._reporter.confirmed_until
+            )
             lingers = now - max(held.began, held.reported_at) > RUNNING_LEASE_AFTER or not self._intake.consuming
             if held.stage != "taken" and has_news and lingers:
                 self._reporter.lease(held)

@@ -38,6 +38,8 @@ class Reporter:
         # Every turn in this process, by job id, until its verdict is on its way.
         self.held: dict[str, Held] = {}
         self.deliveries = Deliveries()
+        # The broker has all that was said up to this moment.
+        self.confirmed_until = 0.0
         self._link = link
         self._judge = judge
         self._pacer = Pacer(link)
@@ -81,6 +83,7 @@ class Reporter:
                 self._quiet.clear()
                 began, entries = time.monotonic(), [self._entries.popleft() for _ in range(len(self._entries))]
                 await self._report(entries)
+                self.confirmed_until = began
                 self._quiet.set()
                 if self._is_stream(entries):
                     await asyncio.sleep(began + STREAM_INTERVAL - time.monotonic())
