@@ -13,8 +13,9 @@ from actorq.wire.addresses import Address, feed_topic
 from actorq.wire.codec import unpack
 from actorq.wire.feed import Change, Entry, Kind, Page, Snapshot
 
-# One question stays in the mailbox of an actor that is away, instead of a pile of them.
-SNAPSHOT_TIMEOUT = 600.0
+# An answer can be lost, and no change counts until it comes. The wait doubles, so an actor that is away gets no pile.
+FIRST_PATIENCE = 10.0
+LONGEST_PATIENCE = 600.0
 
 
 class Feed:
@@ -61,13 +62,14 @@ class Feed:
 
     async def _take_snapshot(self) -> tuple[float, int]:
         pages: list[Page] = []
+        patience = FIRST_PATIENCE
         while not pages or pages[-1].more:
             after = pages[-1].entries[-1].key if pages else ""
             try:
                 question = partial(Snapshot, after=after)
-                pages.append(await self._link.ask(self._actor, question, Page, SNAPSHOT_TIMEOUT, SNAPSHOT_TIMEOUT))
+                pages.append(await self._link.ask(self._actor, question, Page, patience, patience))
             except ActorUnavailable:
-                pages.clear()
+                pages, patience = [], min(2 * patience, LONGEST_PATIENCE)
         self.replace(entry for page in pages for entry in page.entries)
         return pages[0].origin, pages[0].version
 

@@ -8,9 +8,13 @@ from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.compose import run_actor
 from actorq.link.feed import Feed
 from actorq.link.link import Link
+from actorq.shell.shell import serve
+from actorq.shell.store import Store
+from actorq.testing.virtual import VirtualLoop
 from actorq.wire.addresses import TAGS
 from actorq.wire.cancels import Lift, Post
 from actorq.wire.feed import Entry
+from actorq.wire.step import Step
 from tests.support.copies import store_copies
 
 pytestmark = pytest.mark.anyio
@@ -50,3 +54,26 @@ async def test_a_follower_gets_every_page_ignores_repeats_and_recovers_from_a_ga
 
         for task in tasks:
             task.cancel()
+
+
+@pytest.mark.parametrize("outage", [0, 3600])
+def test_a_follower_soon_asks_again_for_a_lost_snapshot_and_seldom_for_one_whose_actor_is_away(monkeypatch, outage):
+    async def main(loop):
+        broker = MemoryBroker(loop.time)
+        link = Link(broker, "t")
+        feed = Feed(link, TAGS, lambda: None)
+        tasks = [asyncio.create_task(feed.follow(await link.dialer.connect()))]
+        await loop.run_for(outage)
+        assert len(broker.queues["t.mailbox.tags"].ready) < 12
+
+        with monkeypatch.context() as patch:
+            if not outage:  # As when the actor dies between its ack and its answer.
+                patch.setattr(Step, "answer", lambda *_: None)
+            tasks.append(asyncio.create_task(serve(tags(), Store(tags()), Link(broker, "t"))))
+            await loop.run_for(1)
+        await link.send(TAGS, Post([Entry("k", "tag", "a", 1)]))
+        await loop.run_for(10)
+        assert feed.values["tag"] == {"a": 1}
+
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        runner.run(main(runner.get_loop()))
