@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pytest
 
+from actorq.wire.addresses import ACTORS
 from devkit.redis import redis
 from tests.support.fleet import ROOT
 
@@ -61,8 +62,9 @@ def test_the_examples_print_what_the_page_shows(page, fleet):
     if (fleet.folder / "tasks.py").exists():
         fleet.queues.update(re.findall(r'queue="(.+?)"', page.read_text()))
         served = fleet.start("run", "tasks:app")
-        for part in ("worker", "dispatcher actor"):
+        for part in ("worker", *(f"{actor.name} actor" for actor in ACTORS)):
             fleet.await_log(served, f"The {part} is running")
+        served.wait_until(lambda: any(worker.queues for worker in fleet.client.workers()), "announce its tasks")
     programs, shown = zip(*examples(page), strict=True)
     (fleet.folder / "page.py").write_text(f"\nprint(end={SEPARATOR!r})\n".join(programs))
     environment = fleet.environment | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

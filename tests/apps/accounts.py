@@ -60,10 +60,9 @@ async def export(user: str) -> None:
 
 
 @app.task(unique=Unique("{user}", on_duplicate="replace"), timeout=0.3)
-def stubborn(user: str, seconds: float) -> None:
-    until = time.monotonic() + seconds
+def stubborn(user: str, more_writes: int) -> None:
     note("write")
-    while time.monotonic() < until:
+    for _ in range(more_writes):
         note("write")
         time.sleep(0.02)
 

@@ -74,4 +74,6 @@ async def test_a_broadcast_that_one_listener_does_not_take_reaches_the_others_an
         listener = await (await other.channel()).declare_queue(exclusive=True, arguments=full)
         await listener.bind(fleet.topology.json_exchange)
         await connection.broadcast(fleet.topology.json_exchange, b"news")
-    assert await connection.depth(fleet.topology.name(DISPATCHER)) == (1, 0)
+    async with asyncio.timeout(30):  # The broker tells of the one refusal without waiting for the other queue.
+        while await connection.depth(fleet.topology.name(DISPATCHER)) != (1, 0):
+            await asyncio.sleep(0.02)

@@ -19,7 +19,7 @@ APP = "tests.apps.operated:app"
 @pytest.fixture(scope="module")
 def running(rabbit_url):
     with contextlib.closing(Fleet(rabbit_url)) as fleet:
-        fleet.queues |= {"mail", "slow", "unserved", "raw", "shared", "doomed", "watched"}
+        fleet.queues |= {"mail", "slow", "unserved", "raw", "shared", "doomed0", "doomed1", "watched"}
         worker = fleet.start("worker", APP, "--queues", "default,mail,slow")
         fleet.actors()
         fleet.await_log(worker, "The worker is running")
@@ -126,15 +126,15 @@ def test_failed_jobs_are_found_and_steered_by_filter(actorq, ask, running):
 
 @pytest.mark.parametrize(("answer", "status", "left"), [(b"\n", 1, 1), (b"y\n", 0, 0)])
 def test_on_a_terminal_deleting_by_filter_asks_first(running, answer, status, left):
-    running.client.put("doomed", 1, id="doomed")
+    running.client.put(queue := f"doomed{left}", 1)
     ours, theirs = pty.openpty()
     with open(ours, "r+b", buffering=0) as terminal, open(theirs, "r+b", buffering=0) as tty:  # noqa: PTH123
         terminal.write(answer)
-        arguments = [*ACTORQ, "delete", "--queue", "doomed"]
+        arguments = [*ACTORQ, "delete", "--queue", queue]
         process = subprocess.Popen(arguments, stdin=tty, stdout=tty, stderr=tty, env=running.environment)
         assert any(b"Delete 1 job?" in line for line in terminal)
         process.wait(60)
-    assert (process.returncode, len(running.client.jobs(queue="doomed"))) == (status, left)
+    assert (process.returncode, len(running.client.jobs(queue=queue))) == (status, left)
 
 
 def test_a_paused_queue_starts_nothing_while_its_running_job_and_other_queues_go_on(actorq, ask, running):
@@ -160,6 +160,7 @@ def test_workers_gates_and_batches_show_what_is_going_on(actorq, ask, running):
     running.await_counts(waiting=1)
     [waiting] = ask("jobs", "--state", "waiting")
     assert "printer" in ask("show", waiting["id"])["reason"]
+    assert wait_until(lambda: any(gate["waiting"] for gate in ask("gates")), timeout=60)  # It hears after the ledger.
     assert [(gate["name"], gate["running"], gate["waiting"]) for gate in ask("gates")] == [("printer", 1, 1)]
     assert wait_until(lambda: "print_page" in actorq("workers")[1], timeout=60)
     assert [sorted(worker["queues"]) for worker in ask("workers")] == [["default", "mail", "slow"]]

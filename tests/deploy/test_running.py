@@ -54,7 +54,7 @@ def viewer():
 
 def assert_the_shop_works(fleet):
     fleet.use(shop)
-    reminder = mail.send_receipt.options(delay=600).enqueue_sync(123, 1)
+    reminder = mail.send_receipt.options(delay=600).enqueue_sync(23, 1)  # Not a customer, who might leave first.
     order = orders.fulfil.enqueue_sync(orders.Order(1, 7, "teapot", 4200, "valid"))
     album = shop.batch_sync([photos.make_thumbnail.bind("1.jpg")], on_complete=photos.publish_album.bind("Pots"))
     label, quote = scripts["label.sh"].enqueue_sync(name="Ada"), scripts["quote.js"].enqueue_sync(prices=[900])
@@ -64,8 +64,8 @@ def assert_the_shop_works(fleet):
     assert "Pigeon Post, to Ada" in label.result_sync(90)
     assert "$9.00" in quote.result_sync(90)
 
-    cancel = fleet.cli("cancel", "tag", "user:123", "--json")
-    assert json.loads(cancel.stdout)["cancelled"] >= 1  # The shop's own customers may have added some.
+    cancel = fleet.cli("cancel", "tag", "user:23", "--json")
+    assert json.loads(cancel.stdout)["cancelled"] == 1
     with pytest.raises(JobFailed) as failure:
         reminder.result_sync(60)
     assert failure.value.status.state == "cancelled"

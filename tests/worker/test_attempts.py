@@ -77,15 +77,20 @@ def test_a_timeout_stops_each_attempt_before_the_next_starts(fleet, kind):
 def test_a_deadline_stops_a_running_job_for_good(fleet, kind):
     chores.visit[kind].enqueue_sync().result_sync(timeout=60)  # So that no start-up uses the time.
 
-    status = fleet.await_state(chores.waits[kind].options(deadline=1.5).enqueue_sync("never"), "buried")
+    for deadline in (1.5, 15):  # On a busy machine, the first can pass before the job starts.
+        status = fleet.await_state(chores.waits[kind].options(deadline=deadline).enqueue_sync("never"), "buried")
+        if "before it could start" not in status.reason:
+            break
 
     assert status.attempt == 1
     assert "ran past its deadline" in status.error
 
 
 def test_time_in_the_queue_uses_up_a_deadline(fleet):
+    chores.wait_async.enqueue_sync("queued")
     chores.tick.enqueue_sync(seconds=0.5)
     job = chores.tick.options(deadline=0.2).enqueue_sync()
+    fleet.journal.open("queued")
 
     assert "before it could start" in fleet.await_state(job, "buried").reason
     assert not fleet.journal.read("start", id=job.id)

@@ -11,9 +11,10 @@ import psutil
 import pytest
 
 from actorq import ActorUnavailable, JobFailed
+from actorq.wire.addresses import FEED_STATE
 from devkit.rabbitmq import RabbitNode
 from devkit.relay import Relay
-from devkit.waiting import run_blocking
+from devkit.waiting import run_blocking, wait_until
 from tests.apps import accounts
 from tests.apps.accounts import app
 from tests.support.fleet import Fleet
@@ -40,6 +41,10 @@ class TestOnOneFleet:
             fleet.actors()
             fleet.worker(APP)
             yield fleet
+
+    @pytest.fixture(autouse=True)
+    def always_learn_of_duplicates(self, monkeypatch):
+        monkeypatch.setattr("actorq.client.session.GLANCE_TIMEOUT", 30)
 
     @pytest.mark.parametrize("by", ["tag", "id", "queue"])
     def test_a_cancel_stops_each_kind_of_running_job_for_good(self, fleet, by):
@@ -101,7 +106,7 @@ class TestOnOneFleet:
         assert accounts.overrun.enqueue_sync().duplicate is False
 
     def test_nothing_with_its_key_runs_until_a_job_that_ignores_its_timeout_has_stopped(self, fleet):
-        first = accounts.stubborn.enqueue_sync("u", 0.8)
+        first = accounts.stubborn.enqueue_sync("u", 40)
         fleet.journal.wait_for("write", 25, id=first.id, attempt=2)  # By now it has timed out again.
         second = accounts.stubborn.enqueue_sync("u", 0)
         second.result_sync(timeout=60)
@@ -182,7 +187,8 @@ def test_a_worker_that_starts_with_no_actor_up_waits_if_a_job_was_cancelled(flee
     actors = fleet.actors()
     cancelled, wanted = accounts.plain.enqueue_sync(), accounts.plain.enqueue_sync()
     assert cancelled.cancel_sync()
-    fleet.client.tags()  # By its answer, what the cancel made tags send has been sent.
+    session = fleet.client.session()  # The first cancel has to declare the queue that says so, and does not wait.
+    assert wait_until(lambda: session.portal.start(session.depth(FEED_STATE)).result().messages, timeout=60)
     fleet.kill(actors)
 
     fleet.await_log(fleet.worker(APP), "no actor is there to say which")
