@@ -154,11 +154,11 @@ class Stepper:
         forwards = self._actor.mailbox != DISPATCHER
         for message in messages:
             if type(message) is Ping:
-                step.answer(message.reply_to, message.ref, None)
+                step.answer(message, None)
             elif type(message) is Snapshot:
                 entries = [row.entry for row in step.rows(FEED).find(after=message.after, limit=SNAPSHOT_PAGE)]
                 page = Page(leader.origin, leader.feed_version, entries, more=len(entries) == SNAPSHOT_PAGE)
-                step.answer(message.reply_to, message.ref, page)
+                step.answer(message, page)
             elif forwards and type(message) is Unreadable:
                 step.send(DISPATCHER, message)
             else:

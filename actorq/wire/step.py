@@ -11,7 +11,7 @@ from actorq.model.tables import R, Rows, Table
 from actorq.wire.addresses import DISPATCHER, Address, feed_topic, inbox
 from actorq.wire.codec import encode, set_aside
 from actorq.wire.feed import Change, Entry
-from actorq.wire.messages import Answer, Message
+from actorq.wire.messages import Answer, Message, Question
 from actorq.wire.tables import FEED, Leader, Posted, Timer
 
 
@@ -42,9 +42,9 @@ class Step:
         """Deliver at least once, in order. `spread` asks for small parcels, to reach many consumers."""
         self.mail[address, spread].append(encode(message))
 
-    def answer(self, reply_to: str, ref: str, value: object) -> None:
+    def answer(self, question: Question, value: object) -> None:
         """Reply after the commit. An answer can be lost, so whoever waits for one asks again."""
-        self.answers[inbox(reply_to)].append(encode(Answer(ref, encode(value))))
+        self.answers[inbox(question.reply_to)].append(encode(Answer(question.ref, encode(value))))
 
     def set_timer(self, key: str, at: float, message: Message) -> None:
         """Be handed `message` at `at`. If the key already has a timer, the earlier one stands."""

@@ -34,10 +34,10 @@ def decide(retention: Retention, step: Step, messages: list[Message]) -> None:
                 progress.seal(message)
             case InquireGroup():
                 group = groups.get(message.group)
-                step.answer(message.reply_to, message.ref, group and status(group))
+                step.answer(message, group and status(group))
             case ListGroups():
                 newest = groups.find(order_by="created_at", descending=True, limit=message.limit)
-                step.answer(message.reply_to, message.ref, [status(group, with_errors=False) for group in newest])
+                step.answer(message, [status(group, with_errors=False) for group in newest])
             case Chore(name="forget"):
                 progress.forget(message.subject)
             case _:

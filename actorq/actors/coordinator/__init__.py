@@ -29,7 +29,7 @@ def decide(step: Step, messages: list[Message]) -> None:
             case Acquire():
                 request = f"{message.reply_to} {message.ref}"
                 granted = [permits.acquire(step, lines, wish, request) for wish in message.wishes]
-                step.answer(message.reply_to, message.ref, granted)
+                step.answer(message, granted)
             case Chore(name="gate"):
                 lines.known_gate(message.subject)
             case Chore(name="audit"):
@@ -37,9 +37,7 @@ def decide(step: Step, messages: list[Message]) -> None:
             case ListGates():
                 lines.update()
                 gates = step.rows(GATES).find_from(message.start, message.limit)
-                step.answer(
-                    message.reply_to, message.ref, [gate.limit.status(step.now, gate.waiting) for gate in gates]
-                )
+                step.answer(message, [gate.limit.status(step.now, gate.waiting) for gate in gates])
             case _:
                 step.set_aside(message)
     lines.update()

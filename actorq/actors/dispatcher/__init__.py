@@ -121,7 +121,7 @@ def _handle(life: Lifecycle, message: wire.Message, keep: Retention) -> None:
         case wire.Lease():
             leases.grant(life, message)
         case wire.Claim():
-            leases.claim(life, message)
+            step.answer(message, [leases.claim(life, lease) for lease in message.leases])
         case Resume():
             if resumed := groups.resume(life, message):
                 admission.route(life, *resumed)
@@ -156,7 +156,7 @@ def _handle(life: Lifecycle, message: wire.Message, keep: Retention) -> None:
             life.save_counts()
             # Another actor's question can only be here as a dead letter, and whoever asked has given up.
             if (answer := _answer(life, message)) is not _NOT_OURS:
-                step.answer(message.reply_to, message.ref, answer)
+                step.answer(message, answer)
         case _:
             strays.take_in(life, message)
 

@@ -281,7 +281,7 @@ def _review(life: Lifecycle, sweep: SweepRow) -> None:
         if must_wait and step.now < (settled_at := max(sweep.swept_at, sweep.began_at) + cancel.settle):
             next_look = settled_at
         elif not (must_wait and (sweep.running or _await_late_starts(life, sweep, cancel))):
-            step.answer(cancel.reply_to, cancel.ref, sweep.covered)
+            step.answer(cancel, sweep.covered)
             sweep.answered = True
     if not sweep.outstanding:
         next_look = min(next_look, _retire(life, sweep))

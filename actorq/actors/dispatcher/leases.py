@@ -10,7 +10,7 @@ from actorq.actors.dispatcher.tables import WORKERS, JobRow, WorkerRow
 from actorq.actors.dispatcher.verdicts import lose
 from actorq.wire.addresses import COORDINATOR, DISPATCHER
 from actorq.wire.gates import Audit, TurnEnded
-from actorq.wire.messages import Chore, Claim, Gone, Heartbeat, Lease, Tick
+from actorq.wire.messages import Chore, Gone, Heartbeat, Lease, Tick
 from actorq.wire.step import Step
 
 TICK_INTERVAL = 1.0
@@ -41,11 +41,7 @@ def _hold(life: Lifecycle, row: JobRow | None, lease: Lease) -> bool:
     return row is not None and row.holder == lease.worker
 
 
-def claim(life: Lifecycle, message: Claim) -> None:
-    life.step.answer(message.reply_to, message.ref, [_claim(life, lease) for lease in message.leases])
-
-
-def _claim(life: Lifecycle, lease: Lease) -> bool:
+def claim(life: Lifecycle, lease: Lease) -> bool:
     """A cancelled job can end here and now, unless this is a repeat of a claim that let it start."""
     row = life.open_turn(lease.id, lease.turn, lease.task, lease.queue, lease.job)
     is_repeat = row is not None and row.holder == lease.worker

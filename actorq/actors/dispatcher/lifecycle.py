@@ -19,7 +19,7 @@ from actorq.wire.addresses import COORDINATOR, SCHEDULER, TAGS, Address, raw_que
 from actorq.wire.cancels import Tagged, Untagged
 from actorq.wire.codec import decode_job
 from actorq.wire.gates import TurnEnded
-from actorq.wire.messages import Care, Chore, Signals, Ticket, Turn, Verdict
+from actorq.wire.messages import Care, Chore, Question, Signals, Ticket, Turn, Verdict
 from actorq.wire.step import Step
 
 HISTORY_LENGTH = 30
@@ -179,7 +179,7 @@ class Lifecycle:
         if row.watchers:
             watchers, row.watchers = row.watchers, ()
             for watcher in watchers:
-                self.step.answer(watcher, row.id, record(row))
+                self.step.answer(Question(watcher, row.id), record(row))
 
     def delete(self, row: JobRow) -> None:
         """For its batch, its graph and whoever waits for it, this is a cancel. In the totals it is nothing."""

@@ -28,7 +28,7 @@ def pause(step: Step, question: PauseSchedule) -> None:
     if row is not None and row.rule is not None and row.paused != question.paused:
         row.paused = question.paused
         _arm(step, row)
-    step.answer(question.reply_to, question.ref, row is not None and row.rule is not None)
+    step.answer(question, row is not None and row.rule is not None)
 
 
 def tick(step: Step, task: str) -> None:
@@ -51,7 +51,7 @@ def list_schedules(step: Step, question: ListSchedules) -> None:
     while len(found) < question.limit and (page := rows.find(after=after, limit=question.limit - len(found))):
         after = page[-1].task
         found += [_describe(row, row.rule.expression) for row in page if row.rule is not None]
-    step.answer(question.reply_to, question.ref, found)
+    step.answer(question, found)
 
 
 def _describe(row: ScheduleRow, expression: str) -> ScheduleInfo:

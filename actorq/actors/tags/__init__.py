@@ -35,10 +35,10 @@ def decide(step: Step, messages: list[Message]) -> None:
                 step.send(addresses.DISPATCHER, _find(members, message))
             case CountTags():
                 rows = step.rows(TAGS).find_from(message.start, message.limit)
-                step.answer(message.reply_to, message.ref, {row.tag: row.live for row in rows})
+                step.answer(message, {row.tag: row.live for row in rows})
             case ListTagged():
                 page = members.page(message.tag, message.after, message.limit, ended_too=message.ended_too)
-                step.answer(message.reply_to, message.ref, [job_id for job_id, _ in page])
+                step.answer(message, [job_id for job_id, _ in page])
             case Chore(name="lifted"):
                 step.rows(LIFTED).delete(message.subject)
             case _:
