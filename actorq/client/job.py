@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from actorq.client.portal import run_blocking
 from actorq.client.session import Session
 from actorq.client.twins import Blocking, twins
 from actorq.client.waiting import wait_for_end
@@ -40,7 +39,8 @@ class BaseJob(Generic[R_co]):
         session = self._session()
         return (await session.portal.call(session.record(self.id))).to_status()
 
-    async def _result(self, timeout: Duration | None) -> R_co:
+    async def _result(self, timeout: Duration | None = None) -> R_co:
+        """Wait for what the task returned. Raises JobFailed if the job ends any other way, or ResultTimeout."""
         session = self._session()
         watch = partial(session.ending, self.id)
         record = await wait_for_end(session, watch, timeout, complaint=f"Job {self.id} did not end", actor="dispatcher")
@@ -63,23 +63,15 @@ class BaseJob(Generic[R_co]):
         return await session.cancel("id", [record.status.id], wait=wait)
 
     status, status_sync = twins(_status)
+    result, result_sync = twins(_result)
     cancel, cancel_sync = twins(_cancel)
-
-    def result_sync(self, timeout: Duration | None = None) -> R_co:
-        return run_blocking(self._result(timeout))
 
 
 class Job(BaseJob[R_co]):
     __slots__ = ()
-
-    async def result(self, timeout: Duration | None = None) -> R_co:
-        """Wait for what the task returned. Raises JobFailed if the job ends any other way, or ResultTimeout."""
-        return await self._result(timeout)
 
 
 class SyncJob(BaseJob[Any], Blocking):
     """The handle that `SyncClient` gives, whose methods block."""
 
     __slots__ = ()
-
-    result = BaseJob.result_sync

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 import msgspec
 
 from actorq.client.job import Job
-from actorq.client.portal import require_loop, run_blocking
+from actorq.client.portal import blocking, needs_loop
 from actorq.client.request import Request
 from actorq.model.errors import ConfigError, InvalidArguments
 from actorq.model.gates import Gate
@@ -138,13 +138,6 @@ class Call(Request[R_co]):
         self.by_name = False
         self.definition = definition
 
-    def enqueue(self) -> Coroutine[Any, Any, Job[R_co]]:
-        require_loop("enqueue")
-        return self._enqueue()
-
-    def enqueue_sync(self) -> Job[R_co]:
-        return run_blocking(self._enqueue())
-
     def enqueue_on_commit(self, *, using: str | None = None) -> None:
         """With `actorq.django`: enqueue once the transaction on database `using` commits, or now if there is none."""
         self.definition.owner.on_commit(self.enqueue_sync, using)
@@ -153,6 +146,9 @@ class Call(Request[R_co]):
         client = self.definition.owner.client()
         job_id, duplicate = await client.submit(self)
         return Job(job_id, client.session, self.definition.schema.read_result, duplicate)
+
+    enqueue = needs_loop(_enqueue, "enqueue")
+    enqueue_sync = blocking(_enqueue)
 
     def then(self, task: "Task[Concatenate[R_co, P], S, Any]", /, *args: P.args, **kwargs: P.kwargs) -> Pipeline[S]:
         """Start a pipeline: this call's result is the task's first argument. Give its others here."""

@@ -3,12 +3,12 @@
 import graphlib
 import itertools
 from collections import Counter
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
 
 from actorq.client.batch import Batch, finish_group, group_id, place
 from actorq.client.job import Job
-from actorq.client.portal import require_loop, run_blocking
+from actorq.client.portal import blocking, needs_loop
 from actorq.client.request import Request
 from actorq.client.session import Session
 from actorq.model.errors import ConfigError, suggest
@@ -59,22 +59,15 @@ class Graph(Generic[R_co]):
             )
         self._nodes = nodes
 
-    def enqueue(self, *, id: str | None = None) -> Coroutine[Any, Any, GraphJob[R_co]]:
-        """With `id`, enqueueing again adds no step twice."""
-        require_loop("enqueue")
-        return self._enqueue(id)
-
-    def enqueue_sync(self, *, id: str | None = None) -> GraphJob[R_co]:
-        return run_blocking(self._enqueue(id))
-
     def enqueue_on_commit(self, *, id: str | None = None, using: str | None = None) -> None:
         """With `actorq.django`: enqueue once the transaction on database `using` commits, or now if there is none."""
         group = group_id(id)  # A bad id is refused now, while the transaction can still roll back.
         self._nodes[0].call.definition.owner.on_commit(lambda: self.enqueue_sync(id=group), using)
 
-    async def _enqueue(self, given_id: str | None) -> GraphJob[R_co]:
+    async def _enqueue(self, *, id: str | None = None) -> GraphJob[R_co]:
+        """With `id`, enqueueing again adds no step twice."""
         with tracing.sending():
-            nodes, group = self._nodes, group_id(given_id)
+            nodes, group = self._nodes, group_id(id)
             client = nodes[0].call.definition.owner.client()
             session, maker = client.session(), client.job_maker()
             followed = {index for node in nodes for index in node.needs}
@@ -90,6 +83,9 @@ class Graph(Generic[R_co]):
             for node, job in zip(nodes, jobs, strict=True)
         }
         return last
+
+    enqueue = needs_loop(_enqueue, "enqueue")
+    enqueue_sync = blocking(_enqueue)
 
 
 class Pipeline(Graph[R_co]):
