@@ -18,7 +18,7 @@ from actorq.model.names import check_namespace
 from actorq.model.settings import Settings
 from actorq.model.times import parse_duration, seconds
 from actorq.telemetry.logs import set_up_logging
-from actorq.telemetry.observe import Listen, observing
+from actorq.telemetry.observe import Listen, observe
 from actorq.telemetry.readings import Subject
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON, for programs.")]
@@ -71,15 +71,10 @@ class Service(Logs):
         """Run a process's `work`, with the logs, probes and metrics of its `parts`."""
         with checking_usage():
             listen = Listen.parse(self.http) if self.http else None
-
-        async def observed() -> None:
-            async with observing(role, listen, parts):
-                await work()
-
         self.set_up_logging()
         with asyncio.Runner(loop_factory=new_event_loop) as runner:
             try:
-                runner.run(observed())
+                runner.run(observe(work, role, listen, *parts))
             finally:
                 runner.run(cancel_the_rest())
 

@@ -133,8 +133,9 @@ async def enqueue_batch(
 
 async def finish_group(session: Session, group: str, total: int, jobs: list[Envelope]) -> None:
     """Send the group's last jobs, then say that no more will come."""
-    seal = Seal(group, total, any(map(_is_callback, jobs)))
-    tracing.describe_batch(total + sum(map(_is_callback, jobs)))
+    callbacks = sum(job.membership.index == CALLBACK for job in jobs if job.membership)
+    seal = Seal(group, total, callbacks > 0)
+    tracing.describe_batch(total + callbacks)
     await Bulk(session).send(jobs)
     try:
         await session.portal.call(session.link.send(BATCHES, seal, timeout=session.timeout))
@@ -143,10 +144,6 @@ async def finish_group(session: Session, group: str, total: int, jobs: list[Enve
         raise EnqueueUnknown(
             f"Its jobs were enqueued, but {group} may not be sealed. {error} {fix}", [group], total
         ) from error
-
-
-def _is_callback(job: Envelope) -> bool:
-    return job.membership is not None and job.membership.index == CALLBACK
 
 
 def _refuse_own_id(call: Request[Any]) -> None:

@@ -28,7 +28,7 @@ async def doctor(session: Session, *, resend: bool = False) -> list[Finding]:
     if DISPATCHER.name in up:
         findings += await _check_queues(session, queues)
         ids = await lost.find(session, queues, overdue_too=SCHEDULER.name in up)
-        findings.append(await _resend(session, ids) if resend and ids else _report_lost(ids))
+        findings.append(await _check_lost(session, ids, resend))
     return findings
 
 
@@ -48,11 +48,7 @@ async def _check_topology(session: Session, queues: list[QueueInfo]) -> list[Fin
     connection, topology = await session.link.dialer.connect(), session.link.dialer.topology
     addresses = [DEAD_LETTERS, *ACTORS, *(kind(queue.name) for queue in queues for kind in (work_queue, raw_queue))]
     wanted = [topology.queues(address)[-1] for address in addresses]
-    present = {}
-    for queue in wanted:
-        async with answered_within(session.timeout):
-            if await connection.exists(queue.name):
-                present[queue.name] = queue
+    present = {queue.name: queue for queue in wanted if await lost.exists(session, queue.name)}
     findings = [
         Finding("topology", f"Queue {name!r}, which takes dead letters, is missing.", "Restart the dispatcher.")
         for name in sorted({queue.dead_letters for queue in present.values() if queue.dead_letters} - set(present))
@@ -93,12 +89,10 @@ async def _check_queues(session: Session, queues: list[QueueInfo]) -> list[Findi
     return findings or [Finding("queues", "No job waits for a worker to start or a pause to end.")]
 
 
-def _report_lost(ids: list[str]) -> Finding:
+async def _check_lost(session: Session, ids: list[str], resend: bool) -> Finding:
     if not ids:
         return Finding("jobs", "None is lost.")
+    if resend:
+        count = await verbs.steer_each(session, "resend", ids)
+        return Finding("jobs", f"Sent out again the jobs that the broker lost ({count:,}):", ids=ids)
     return Finding("jobs", f"The ledger has jobs that the broker lost ({len(ids):,}):", "actorq doctor --resend", ids)
-
-
-async def _resend(session: Session, ids: list[str]) -> Finding:
-    count = await verbs.steer_each(session, "resend", ids)
-    return Finding("jobs", f"Sent out again the jobs that the broker lost ({count:,}):", ids=ids)

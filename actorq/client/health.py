@@ -1,7 +1,6 @@
 """Asks each actor whether it is there."""
 
 import asyncio
-import contextlib
 from typing import Literal
 
 from actorq.client.session import Session
@@ -24,14 +23,14 @@ async def health(session: Session, *, timeout: Duration = 3) -> list[ActorHealth
 async def _ping(session: Session, actor: Address, timeout: float) -> ActorHealth:
     link, clock = session.link, asyncio.get_running_loop().time
     depth = await link.dialer.depth(actor)
+    lag = None
     if depth.consumers:  # Pings would pile up in the mailbox of one that is away.
         await link.dialer.reach(actor)
         began = clock()
-        with contextlib.suppress(ActorUnavailable):
+        try:
             await link.ask(actor, Ping, None, timeout, absence=0)
-            return ActorHealth(
-                name=actor.name, state="up", lag_seconds=round(clock() - began, 4), backlog=depth.messages
-            )
-        depth = await link.dialer.depth(actor)
-    state: Literal["silent", "away"] = "silent" if depth.consumers else "away"
-    return ActorHealth(name=actor.name, state=state, lag_seconds=None, backlog=depth.messages)
+            lag = round(clock() - began, 4)
+        except ActorUnavailable:
+            depth = await link.dialer.depth(actor)
+    state: Literal["up", "silent", "away"] = "up" if lag is not None else "silent" if depth.consumers else "away"
+    return ActorHealth(name=actor.name, state=state, lag_seconds=lag, backlog=depth.messages)

@@ -29,6 +29,11 @@ async def is_empty(session: Session, address: Address) -> bool:
     return not (await session.depth(address)).messages
 
 
+async def exists(session: Session, broker_queue: str) -> bool:
+    async with answered_within(session.timeout):
+        return await (await session.link.dialer.connect()).exists(broker_queue)
+
+
 async def _look(session: Session, queues: list[QueueInfo], overdue_too: bool) -> set[tuple[datetime, str]]:
     missing = set()
     for queue in queues:
@@ -44,16 +49,10 @@ async def _look(session: Session, queues: list[QueueInfo], overdue_too: bool) ->
 async def _ready_and_not_queued(session: Session, queue: str) -> AsyncIterator[JobSummary]:
     no_work, no_raw = await is_empty(session, work_queue(queue)), await is_empty(session, raw_queue(queue))
     # Most queues have no raw jobs, and a backlog of a million is not worth reading to learn that.
-    if no_work or (no_raw and await _has_raw_queue(session, queue)):
+    if no_work or (no_raw and await exists(session, session.link.dialer.topology.name(raw_queue(queue)))):
         async for job in _each(session, JobFilter(state="ready", queue=queue)):
             if not job.leased and (no_raw if job.task == RAW_TASK else no_work):
                 yield job
-
-
-async def _has_raw_queue(session: Session, queue: str) -> bool:
-    dialer = session.link.dialer
-    async with answered_within(session.timeout):
-        return await (await dialer.connect()).exists(dialer.topology.name(raw_queue(queue)))
 
 
 async def _each(session: Session, wanted: JobFilter) -> AsyncIterator[JobSummary]:

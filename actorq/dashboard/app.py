@@ -7,7 +7,7 @@ from pathlib import Path
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
@@ -48,7 +48,7 @@ class Dashboard:
             Route("/healthz", probes.alive),
             Route("/readyz", partial(probes.ready, self._client)),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
-            self._guarded("/backlog/{queue}", self._backlog),
+            self._guarded("/backlog/{queue}", probes.backlog),
             *(self._guarded(path, partial(self._show, page)) for path, page in PAGES.items()),
             *(self._guarded(f"/do/{name}", partial(self._act, action), "POST") for name, action in ACTIONS.items()),
         ]
@@ -98,9 +98,3 @@ class Dashboard:
         entry = self._audit.add(visit.operator, action.describe(visit), outcome, ok=ok)
         kept = visit.parameters(action.keeps)
         return RedirectResponse(link(visit.request, action.page, **kept, notice=entry.id), 303)
-
-    async def _backlog(self, visit: Visit) -> Response:
-        try:
-            return JSONResponse(await probes.backlog(visit))
-        except ActorqError as error:
-            return JSONResponse({"error": explain(error)}, status_of(error))

@@ -1,11 +1,11 @@
 """Answers for orchestrators and autoscalers."""
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from actorq.client.client import Client
 from actorq.client.looking import no_such_queue
-from actorq.dashboard.visit import Visit
+from actorq.dashboard.visit import Visit, explain, status_of
 from actorq.model.errors import ActorqError
 from actorq.wire.addresses import DISPATCHER
 
@@ -24,11 +24,14 @@ async def ready(client: Client, request: Request) -> Response:
     return PlainTextResponse("ready\n")
 
 
-async def backlog(visit: Visit) -> dict[str, str | int]:
+async def backlog(visit: Visit) -> Response:
     """A wrong 0 would scale the workers away, so whatever is unknown is an error."""
-    await visit.require(DISPATCHER)
-    queue, stats = visit.request.path_params["queue"], await visit.client.stats()
-    if queue not in stats:
-        raise no_such_queue(queue, list(stats))
-    counts = stats[queue]
-    return {"queue": queue, "backlog": counts.ready + counts.running, "ready": counts.ready, "running": counts.running}
+    try:
+        await visit.require(DISPATCHER)
+        queue, stats = visit.request.path_params["queue"], await visit.client.stats()
+        if queue not in stats:
+            raise no_such_queue(queue, list(stats))
+    except ActorqError as error:
+        return JSONResponse({"error": explain(error)}, status_of(error))
+    ready, running = stats[queue].ready, stats[queue].running
+    return JSONResponse({"queue": queue, "backlog": ready + running, "ready": ready, "running": running})

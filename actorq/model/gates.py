@@ -33,10 +33,6 @@ class BaseRule(Struct, frozen=True, array_like=True):
     def key(self) -> str:
         return gate_key(self.kind, self.name)
 
-    @property
-    def settings(self) -> tuple[Any, ...]:
-        return msgspec.structs.astuple(self)[1:]
-
 
 class RateRule(BaseRule, frozen=True, tag=1):
     kind = "rate limit"

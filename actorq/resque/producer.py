@@ -1,7 +1,8 @@
 """Enqueues for a Resque or goworker worker."""
 
 import os
-from typing import Any, Self
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import Any
 
 import anyio.to_thread
 import redis
@@ -14,7 +15,7 @@ from actorq.resque.formats import LARGEST_SAFE_INTEGER, numbers
 from actorq.resque.settings import DEFAULT_CONNECTIONS, DEFAULT_NAMESPACE, RedisSettings
 
 
-class Resque:
+class Resque(AbstractContextManager["Resque"], AbstractAsyncContextManager["Resque"]):
     """Connects on first use. Safe across threads and `fork`. `redis` is its pooled client, for commands of your own.
 
     Set `big_integers` if the workers read integers past 2**53 exactly: Ruby does, and goworker with `UseNumber`.
@@ -61,14 +62,8 @@ class Resque:
         """Disconnect. Harmless to repeat; the next use connects again."""
         self.redis.close()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *_: object) -> None:
         self.close()
@@ -80,7 +75,8 @@ class Resque:
             payload = values.encode_finite({"class": check_name("class name", class_name), "args": args})
         except values.CODEC_ERRORS as error:
             raise InvalidArguments(f"The call of {class_name} cannot be sent: {error}.") from None
-        if not self._big_integers and any(map(_may_be_rounded, numbers(payload))):
+        integers = () if self._big_integers else (each for each in numbers(payload) if isinstance(each, int))
+        if any(abs(each) > LARGEST_SAFE_INTEGER for each in integers):
             raise InvalidArguments(
                 f"An argument of {class_name} holds an integer past 2**53, which JavaScript and goworker round. "
                 "Send it as a string, or use Resque(big_integers=True) if the worker reads it exactly."
@@ -89,7 +85,3 @@ class Resque:
 
     def _explain(self, error: redis.RedisError) -> str:
         return f"Redis at {self.settings.label}: {error}"
-
-
-def _may_be_rounded(number: float) -> bool:
-    return isinstance(number, int) and abs(number) > LARGEST_SAFE_INTEGER

@@ -3,6 +3,8 @@
 import inspect
 from collections.abc import Iterable, Mapping
 
+import msgspec
+
 from actorq.model import values
 from actorq.model.errors import ConfigError
 from actorq.model.gates import Gate
@@ -28,7 +30,7 @@ def check_agreement(known: dict[str, tuple[str, Gate]], task: str, gates: list[G
     for gate in gates:
         rule = gate.rule
         other_task, other = known.setdefault(f"{rule.kind} {template(rule.name).shape}", (task, gate))
-        if other.rule.settings != rule.settings:
+        if msgspec.structs.replace(other.rule, name=rule.name) != rule:
             raise ConfigError(
                 f"{task} and {other_task} give the {rule.kind} {rule.name!r} different settings. "
                 "Define it once and use it in both, or give one another name."

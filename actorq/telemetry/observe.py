@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from actorq.model.errors import ConfigError, MissingExtra
@@ -37,8 +37,7 @@ class Process:
         return [Reading(READY, {}, int(not self.trouble())), *(reading for each in measured for reading in each)]
 
 
-@contextlib.asynccontextmanager
-async def observing(role: str, listen: Listen | None, parts: Sequence[Subject]) -> AsyncIterator[None]:
+async def observe(work: Callable[[], Awaitable[object]], role: str, listen: Listen | None, *parts: Subject) -> None:
     process = Process(parts)
     async with contextlib.AsyncExitStack() as stack:
         if (sdk := stack.enter_context(exporting(role))) and exporter_names("metrics"):
@@ -49,4 +48,4 @@ async def observing(role: str, listen: Listen | None, parts: Sequence[Subject]) 
             with MissingExtra.guard("telemetry"):
                 from actorq.telemetry.probes import serving
             stack.enter_context(serving(*listen, process))
-        yield
+        await work()

@@ -70,7 +70,10 @@ class Children:
             verdict = begin(held) or self._exchange(child, held)
         except (EOFError, OSError):
             child.close()
-            return self._explain_death(held, routine, child.process.returncode)
+            if held.interruption:
+                return self._performer.interrupted(held, routine)
+            how = f"its process {describe_exit(child.process.returncode)}"
+            return self._performer.judge.other(held, "crashed", self._performer.now(), how)
         held.stop = None
         if held.interruption:  # The kill may be on its way, and must not hit the next job.
             child.close()
@@ -98,9 +101,3 @@ class Children:
             held.progress_made = word.progress
         assert isinstance(word, Verdict)
         return word
-
-    def _explain_death(self, held: Held, routine: Routine, status: int) -> Verdict:
-        performer = self._performer
-        if held.interruption:
-            return performer.interrupted(held, routine)
-        return performer.judge.other(held, "crashed", performer.now(), f"its process {describe_exit(status)}")

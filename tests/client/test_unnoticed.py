@@ -92,7 +92,7 @@ async def test_no_count_of_their_queue_is_zero(session):
         ("depth", looking.stats),
         ("depth", lambda session: taking.take(session, "default", timeout=60)),
         ("exists", lambda session: doctor._check_topology(session, [])),
-        ("exists", lambda session: lost._has_raw_queue(session, "default")),
+        ("exists", lambda session: lost.exists(session, "t.raw.default")),
         ("declare", lambda session: doctor._check_topology(session, [])),
         ("cancel", lambda session: taking.take(session, "default", timeout=60)),
     ],
