@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from actorq.worker.board import Board
+from actorq.worker.board import Pulse
 from actorq.worker.contact import Contact
 from devkit.relay import Relay
 from devkit.waiting import wait_until
@@ -15,7 +15,7 @@ from tests.apps import accounts
     ids=["short outage", "longer outage", "cut off", "only the process is cut off", "alarm"],
 )
 def test_plain_jobs_stop_last_and_only_if_the_broker_is_silent(silence, unrenewed, lost, deaf):
-    contact = Contact(Board(-1, 1).pulse, lease=10)
+    contact = Contact(Pulse(), lease=10)
     assert (contact.is_lost(unrenewed, silence), contact.is_deaf(unrenewed)) == (lost, deaf)
 
 
