@@ -1,10 +1,10 @@
 """A script's settings, read from its header's YAML and checked. No error quotes a value that may be secret."""
 
-import contextlib
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import yaml
@@ -15,6 +15,8 @@ from actorq.model.errors import ConfigError, suggest
 from actorq.model.times import parse_go_duration, parse_instant
 from actorq.scripts.errors import BadScript
 from actorq.scripts.forms import split_header
+
+_Reader = Callable[[str, yaml.Node], Any]
 
 DEFAULT_TIMEOUT = 60.0
 MAX_CHARACTERS = 65_536
@@ -59,16 +61,19 @@ def parse_script(text: str) -> tuple[Header, str]:
     """Give a script's settings, and its body with blank lines where the header was."""
     written, body = split_header(text)
     given: dict[str, Any] = {}
-    for name, key, value in _entries("The header", _compose(written)):
-        with _at(key):
-            name = "retries" if name == "retry" else name
-            if name not in _READERS:
-                fix = suggest(name, _READERS, f"Use one of {', '.join(_READERS)}, or end the header above this line.")
-                raise ConfigError(f"There is no header key {name!r}. {fix}")
-            if name in given:
-                raise ConfigError("retry and retries are the same key. Keep one.")
-            if not _is_null(value):
-                given[name] = _READERS[name](name, value)
+
+    def read(name: str, value: yaml.Node) -> None:
+        name = "retries" if name == "retry" else name
+        if name not in _READERS:
+            fix = suggest(name, _READERS, f"Use one of {', '.join(_READERS)}, or end the header above this line.")
+            raise ConfigError(f"There is no header key {name!r}. {fix}")
+        if name in given:
+            raise ConfigError("retry and retries are the same key. Keep one.")
+        if value.tag != f"{_YAML_TAG}null":
+            given[name] = _READERS[name](name, value)
+
+    if (node := _compose(written)) is not None:
+        _mapping(read, "The header", node)
     if given.pop("no_timeout", False):
         given["timeout"] = None
     if given.pop("exit_on_error", False):
@@ -107,32 +112,21 @@ def _compose(written: str) -> yaml.Node | None:
     raise BadScript(_TOO_DEEP)
 
 
-@contextlib.contextmanager
-def _at(node: yaml.Node) -> Iterator[None]:
-    try:
-        yield
-    except BadScript:
-        raise
-    except ConfigError as error:
-        raise BadScript(str(error), node.start_mark.line + 1) from None
-
-
-def _entries(what: str, node: yaml.Node | None) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
-    if node is None:
-        return
+def _mapping(read: _Reader, what: str, node: yaml.Node) -> dict[str, Any]:
+    """What `read` makes of each entry. Its errors get the line of the key."""
     if not isinstance(node, yaml.MappingNode):
         raise BadScript(f"{what} must be keys with values. {_SHAPE}", node.start_mark.line + 1)
-    seen = set()
+    entries = {}
     for key, value in node.value:
-        with _at(key):
-            if (name := _text("A key", key)) in seen:
+        try:
+            if (name := _text("A key", key)) in entries:
                 raise ConfigError(f"{name} is given twice. Keep one.")
-        seen.add(name)
-        yield name, key, value
-
-
-def _is_null(node: yaml.Node) -> bool:
-    return node.tag == f"{_YAML_TAG}null"
+            entries[name] = read(name, value)
+        except BadScript:
+            raise
+        except ConfigError as error:
+            raise BadScript(str(error), key.start_mark.line + 1) from None
+    return entries
 
 
 def _text(name: str, node: yaml.Node) -> str:
@@ -164,22 +158,10 @@ def _schedule(name: str, node: yaml.Node) -> Schedule | None:
     return parse_schedule(text) if (text := _text(name, node)) else None
 
 
-def _env(name: str, node: yaml.Node) -> dict[str, str]:
-    variables = {}
-    for variable, key, value in _entries(name, node):
-        with _at(key):
-            if not variable or "=" in variable:
-                raise ConfigError("A name in env cannot be empty or hold '='. Write `NAME: value`.")
-            variables[variable] = _text(variable, value)
-    return variables
-
-
-def _metadata(name: str, node: yaml.Node) -> dict[str, Any]:
-    entries = {}
-    for entry, key, value in _entries(name, node):
-        with _at(key):
-            entries[entry] = _METADATA_READERS.get(entry, _anything)(entry, value)
-    return entries
+def _variable(name: str, node: yaml.Node) -> str:
+    if not name or "=" in name:
+        raise ConfigError("A name in env cannot be empty or hold '='. Write `NAME: value`.")
+    return _text(name, node)
 
 
 def _names(name: str, node: yaml.Node) -> tuple[str, ...]:
@@ -195,9 +177,8 @@ def _anything(name: str, node: yaml.Node) -> Any:
         raise ConfigError(f"{name} is not a value that YAML knows. Put it in quotes.") from None
 
 
-_Readers = dict[str, Callable[[str, yaml.Node], Any]]
-_METADATA_READERS: _Readers = {"driver": _text, "dsn": _text, "transaction": _switch, "use_env": _switch}
-_READERS: _Readers = {
+_METADATA_READERS: dict[str, _Reader] = {"driver": _text, "dsn": _text, "transaction": _switch, "use_env": _switch}
+_READERS: dict[str, _Reader] = {
     "schedule": _schedule,
     "timeout": _timeout,
     "no_timeout": _switch,
@@ -209,7 +190,7 @@ _READERS: _Readers = {
     "exit_on_error": _switch,
     "script_type": _text,
     "transaction": _switch,
-    "env": _env,
-    "metadata": _metadata,
+    "env": partial(_mapping, _variable),
+    "metadata": partial(_mapping, lambda name, node: _METADATA_READERS.get(name, _anything)(name, node)),
     "public": _names,
 }
