@@ -22,7 +22,7 @@ from actorq.model.errors import ActorqError, ActorUnavailable, JobFailed, Result
 from actorq.model.ids import new_id
 from actorq.model.names import check_name
 from actorq.model.options import Options
-from actorq.telemetry.environment import exporting
+from actorq.telemetry.observe import exporting
 
 # How often a wait for a job looks at what holds it up.
 LOOK_INTERVAL = 2.0

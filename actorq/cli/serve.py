@@ -17,7 +17,7 @@ from actorq.cli.store import ActorName, StoreOption, advising_adoption, choose_s
 from actorq.link.link import Link
 from actorq.link.tasks import race, until_signalled
 from actorq.model.settings import DEFAULT_LEASE, Retention, store_location
-from actorq.telemetry.environment import exporter_names
+from actorq.telemetry.observe import exporter_names
 from actorq.worker.loading import load_app
 from actorq.worker.settings import DEFAULT_CONCURRENCY, DEFAULT_GRACE, QueuePlan, WorkerSettings
 

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar, Unpack
 
 import msgspec
 
-from actorq.client import clearing, doctor, health, looking, taking, verbs
+from actorq.client import clearing, doctor, looking, taking, verbs
 from actorq.client.batch import Batch, SyncBatch, enqueue_batch
 from actorq.client.bulk import Bulk, Calls
 from actorq.client.job import Job, SyncJob
@@ -182,7 +182,7 @@ class BaseClient:
     gates, gates_sync = twins(in_portal(looking.gates))
     breaker_state, breaker_state_sync = twins(in_portal(looking.breaker_state))
     stats, stats_sync = twins(in_portal(looking.stats))
-    health, health_sync = twins(in_portal(health.health))
+    health, health_sync = twins(in_portal(doctor.health))
     doctor, doctor_sync = twins(in_portal(doctor.doctor))
 
     def __enter__(self) -> Self:

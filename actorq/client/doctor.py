@@ -1,18 +1,46 @@
-"""Looks for what keeps jobs from running, and gives the fix for each."""
+"""Asks each actor whether it is there, looks for what keeps jobs from running, and gives the fix for each."""
 
+import asyncio
 import re
+from typing import Literal
 
-from actorq.client import health, looking, lost, verbs
+from actorq.client import looking, lost, verbs
 from actorq.client.session import Session
 from actorq.link.tasks import answered_within
-from actorq.model.errors import BrokerRefused
+from actorq.model.errors import ActorUnavailable, BrokerRefused
 from actorq.model.health import ActorHealth, Finding
 from actorq.model.listings import QueueInfo
-from actorq.wire.addresses import ACTORS, DEAD_LETTERS, DISPATCHER, SCHEDULER, raw_queue, work_queue
+from actorq.model.times import Duration, seconds
+from actorq.wire.addresses import ACTORS, DEAD_LETTERS, DISPATCHER, SCHEDULER, Address, raw_queue, work_queue
+from actorq.wire.messages import Ping
 
 OLDEST_BROKER = (3, 13)
 # Status is promised to be true within this long.
 LONGEST_LAG = 1.0
+
+
+async def health(session: Session, *, timeout: Duration = 3) -> list[ActorHealth]:
+    """Each actor's state and lag. It raises only if the broker cannot be reached."""
+    limit = seconds("timeout", timeout, positive=True)
+    async with answered_within(limit + session.timeout):
+        await session.link.open_inbox()  # First, or the time that it takes to connect would pass for lag.
+        return await asyncio.gather(*(_ping(session, actor, limit) for actor in ACTORS))
+
+
+async def _ping(session: Session, actor: Address, timeout: float) -> ActorHealth:
+    link, clock = session.link, asyncio.get_running_loop().time
+    depth = await link.dialer.depth(actor)
+    lag = None
+    if depth.consumers:  # Pings would pile up in the mailbox of one that is away.
+        await link.dialer.reach(actor)
+        began = clock()
+        try:
+            await link.ask(actor, Ping, None, timeout, absence=0)
+            lag = round(clock() - began, 4)
+        except ActorUnavailable:
+            depth = await link.dialer.depth(actor)
+    state: Literal["up", "silent", "away"] = "up" if lag is not None else "silent" if depth.consumers else "away"
+    return ActorHealth(name=actor.name, state=state, lag_seconds=lag, backlog=depth.messages)
 
 
 async def doctor(session: Session, *, resend: bool = False) -> list[Finding]:
@@ -20,7 +48,7 @@ async def doctor(session: Session, *, resend: bool = False) -> list[Finding]:
     findings = await _check_broker(session)
     if not findings[-1].ok:
         return findings  # In an alarm nothing can be asked, and every actor would seem to hang.
-    actors = await health.health(session)
+    actors = await health(session)
     up = {actor.name for actor in actors if actor.ok}
     queues = await looking.list_queues(session) if DISPATCHER.name in up else []
     findings += await _check_topology(session, queues)

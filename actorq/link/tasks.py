@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import signal
-from collections.abc import AsyncIterator, Awaitable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from actorq.model.errors import BrokerUnreachable
@@ -21,11 +22,20 @@ def start_quietly(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     return task
 
 
-async def race(*work: Awaitable[object]) -> None:
+def in_own_thread(work: Callable[[], T]) -> asyncio.Future[T]:
+    """For work that may last as long as a job: a few such would fill the loop's small pool."""
+    executor = ThreadPoolExecutor(1, "actorq-blocking")
+    try:
+        return asyncio.get_running_loop().run_in_executor(executor, work)
+    finally:
+        executor.shutdown(wait=False)
+
+
+async def race(*work: Awaitable[object], until: str = asyncio.FIRST_COMPLETED) -> None:
     """Run until the first ends, then cancel and await the rest. Unlike a task group's, its error is not wrapped."""
     tasks = list(map(asyncio.ensure_future, work))
     try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait(tasks, return_when=until)
     finally:
         for task in tasks:
             task.cancel()

@@ -85,8 +85,7 @@ class Relay:
             yield
         finally:
             stop.set()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(task, GRACE)
+            await wait_up_to(GRACE, task)
 
     async def run(self) -> None:
         """Publish until cancelled, through outages of the database and the broker."""

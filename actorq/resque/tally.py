@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
+from actorq.link.tasks import race
 from actorq.model.listings import JobSummary
 from actorq.model.status import ENDED
 from actorq.resque import formats
@@ -38,7 +39,8 @@ class Tally:
                     continue
                 due = await lots.due(LOTS_AT_ONCE)
                 more |= len(due) == LOTS_AT_ONCE
-                await _together(self._look_at(lots, lot) for lot in {*due, *self._running[queue]})
+                if looks := [self._look_at(lots, lot) for lot in {*due, *self._running[queue]}]:
+                    await race(*looks, until=asyncio.FIRST_EXCEPTION)
         finally:
             shown = [jobs for by_lot in self._running.values() for jobs in by_lot.values()]
             await self._roster.publish({job: record for jobs in shown for job, record in jobs.items()})
@@ -85,13 +87,3 @@ def _pause(unfinished: Iterable[JobSummary]) -> float:
     """The longer nothing has happened to a lot, the less often it is asked about."""
     changed_at = max((job.changed_at.timestamp() for job in unfinished), default=0.0)
     return min(max((time.time() - changed_at) / 10, QUIET_PAUSE), LONGEST_PAUSE)
-
-
-async def _together(work: Iterable[Awaitable[None]]) -> None:
-    """Like `gather`, but the first error stops the rest."""
-    tasks = list(map(asyncio.ensure_future, work))
-    try:
-        await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -46,12 +47,10 @@ class CommandEngine(Engine):
                 raise Permanent(f"The parameters of {script.name} are too large. Pass a reference instead.") from None
             raise ScriptFailed(f"{script.name} could not start: {error}.") from None
         finally:  # After a timeout too, when the output is the only clue.
-            texts = _texts(output, script, env)
-            if texts:
-                shown = texts if script.header.debug else _ends(texts, LOGGED_CHARS)
-                log.info("%s wrote%s", script.name, _labelled(shown))
+            if texts := _texts(output, script, env):
+                log.info("%s wrote%s", script.name, _quote(texts, sys.maxsize if script.header.debug else LOGGED_CHARS))
         if status:
-            raise ScriptFailed(f"{script.name} {describe_exit(status)}.{_labelled(_ends(texts, ERROR_CHARS))}")
+            raise ScriptFailed(f"{script.name} {describe_exit(status)}.{_quote(texts, ERROR_CHARS)}")
         return texts.get("stdout", "")
 
 
@@ -73,9 +72,7 @@ def _text(tail: Tail, secrets: set[str]) -> str:
     return f"[about {tail.dropped:,} bytes left out]\n{text[max(map(len, secrets), default=0) :]}"
 
 
-def _ends(texts: Mapping[str, str], length: int) -> dict[str, str]:
-    return {name: text if len(text) <= length else f"...{text[-length:]}" for name, text in texts.items()}
-
-
-def _labelled(texts: Mapping[str, str]) -> str:
-    return "".join(f"\n{name}: {text.rstrip()}" for name, text in texts.items())
+def _quote(texts: Mapping[str, str], length: int) -> str:
+    """The end of each stream, under its name."""
+    ends = {name: text if len(text) <= length else f"...{text[-length:]}" for name, text in texts.items()}
+    return "".join(f"\n{name}: {end.rstrip()}" for name, end in ends.items())

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import anyio
 
-from actorq.scripts.threads import in_thread
+from actorq.link.tasks import in_own_thread
 
 OUTPUT_BYTES = 32 << 10
 # How long a script's last output may trail its exit, as it does through `tee`.
@@ -131,7 +131,7 @@ async def _exit_of(process: subprocess.Popen[bytes], stack: contextlib.ExitStack
     try:
         handle = os.pidfd_open(process.pid)
     except (AttributeError, OSError):  # Not Linux, or a sandbox that lacks the call.
-        await in_thread(process.wait)
+        await in_own_thread(process.wait)
         return
     stack.callback(os.close, handle)
     await anyio.wait_readable(handle)

@@ -4,10 +4,10 @@ import asyncio
 import os
 from typing import TYPE_CHECKING
 
+from actorq.link.tasks import in_own_thread
 from actorq.model.errors import MissingExtra
 from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.script import Engine, Parameters, Script
-from actorq.scripts.threads import in_thread
 
 if TYPE_CHECKING:
     import sqlalchemy
@@ -31,8 +31,8 @@ class SqlEngine(Engine):
         self._client = client
 
     async def run(self, script: Script, parameters: Parameters) -> dict[str, int]:
-        run = await in_thread(lambda: self._prepare(script, parameters))  # The imports would hold up the loop.
-        work = in_thread(run.run)
+        run = await in_own_thread(lambda: self._prepare(script, parameters))  # The imports would hold up the loop.
+        work = in_own_thread(run.run)
         try:
             return await asyncio.shield(work)
         except asyncio.CancelledError:
@@ -55,6 +55,6 @@ class SqlEngine(Engine):
 
 async def _stop(run: "SqlRun", work: asyncio.Future[dict[str, int]]) -> None:
     while not work.done():
-        await in_thread(run.stop)
+        await in_own_thread(run.stop)
         await asyncio.wait([work], timeout=_STOP_AGAIN)
     work.exception()  # Expected, so it is not to be logged as forgotten.

@@ -12,7 +12,7 @@ import msgspec
 
 from actorq.sdk.app import App
 from actorq.sdk.current import Attempt
-from actorq.telemetry.environment import exporting
+from actorq.telemetry.observe import exporting
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.messages import Verdict
 from actorq.worker.attempt import Performer

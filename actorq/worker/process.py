@@ -16,7 +16,7 @@ from actorq.client.portal import process_portal
 from actorq.link.link import Link
 from actorq.link.tasks import STOP_SIGNALS
 from actorq.sdk.app import App
-from actorq.telemetry.environment import exporting
+from actorq.telemetry.observe import exporting
 from actorq.worker.attempt import Performer
 from actorq.worker.board import Board
 from actorq.worker.children import Children

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from actorq import App, Concurrency, RateLimit, Retry, Unique
-from actorq.telemetry.environment import exporting
+from actorq.telemetry.observe import exporting
 from benchmarks.apps import probe
 from benchmarks.apps.producer import Producer, lanes
 from benchmarks.apps.work import HAS_MODEL, PAYLOAD, QUEUES, WORKLOAD, Order, perform, perform_async

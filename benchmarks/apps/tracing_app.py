@@ -4,7 +4,7 @@ import sys
 import time
 
 from actorq import App
-from actorq.telemetry.environment import exporting
+from actorq.telemetry.observe import exporting
 from benchmarks.apps import probe
 
 app = App(enqueue_timeout=60)

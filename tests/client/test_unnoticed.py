@@ -9,7 +9,7 @@ from actorq import BrokerUnreachable
 from actorq.actors.dispatcher import dispatcher
 from actorq.actors.tags import tags
 from actorq.broker.memory import MemoryBroker, MemoryConnection
-from actorq.client import clearing, doctor, health, looking, lost, taking
+from actorq.client import clearing, doctor, looking, lost, taking
 from actorq.client.session import Session
 from actorq.compose import run_actor
 from actorq.link.link import Link
@@ -88,7 +88,7 @@ async def test_no_count_of_their_queue_is_zero(session):
 @pytest.mark.parametrize(
     ("silent", "call"),
     [
-        ("depth", lambda session: health.health(session, timeout=0.1)),
+        ("depth", lambda session: doctor.health(session, timeout=0.1)),
         ("depth", looking.stats),
         ("depth", lambda session: taking.take(session, "default", timeout=60)),
         ("exists", lambda session: doctor._check_topology(session, [])),

@@ -3,7 +3,7 @@
 import asyncio
 
 from actorq import chain
-from actorq.telemetry.environment import exporting
+from actorq.telemetry.observe import exporting
 from tests.apps.traced import app, fan_out, flaky, in_child, in_thread, on_loop, tracer
 
 
