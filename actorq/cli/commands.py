@@ -10,7 +10,7 @@ from actorq.cli import UsageError
 # MODULE:COMMAND, or MODULE:commands for subcommands under the module's own name.
 COMMANDS = {
     "Run": {
-        "serve:run": "Run every actor, a worker and the dashboard, for a laptop.",
+        "fleet:run": "Run every actor, a worker and the dashboard, for a laptop.",
         "serve:actor": "Run one or more actors.",
         "serve:worker": "Run the jobs of an app, of folders of scripts, or of both.",
         "dashboard:dashboard": "Serve the web dashboard.",

@@ -10,7 +10,6 @@ from cyclopts import Parameter
 
 from actorq.broker.rabbit import RabbitBroker
 from actorq.cli import UsageError
-from actorq.cli.dashboard import Site
 from actorq.cli.options import Duration, Service, Where, checking_usage, duration
 from actorq.cli.output import complain
 from actorq.cli.store import ActorName, StoreOption, advising_adoption, choose_stores
@@ -70,6 +69,11 @@ class Keeping:
     retention: Annotated[Duration, Parameter(env_var="ACTORQ_RETENTION", help="How long ended jobs stay.")] = "24h"
     retention_jobs: Annotated[int, Parameter(env_var="ACTORQ_RETENTION_JOBS", help="How many stay.")] = Retention().jobs
 
+    def checked(self) -> Retention:
+        if self.retention_jobs < 1:
+            raise UsageError(f"--retention-jobs must be 1 or more, not {self.retention_jobs}.")
+        return Retention(max(duration("ACTORQ_RETENTION", self.retention), 1), self.retention_jobs)
+
 
 def worker(
     app: AppName = None, /, *, pool: Pool = Pool(), where: Where = Where(), service: Service = Service()
@@ -94,7 +98,7 @@ def actor(
     from actorq.shell.vitals import Vitals
 
     settings = where.settings()
-    chosen = choose_stores(names, store, settings.namespace, _retention(keeping))
+    chosen = choose_stores(names, store, settings.namespace, keeping.checked())
     gc.freeze()
     gc.set_threshold(20_000)  # A step makes thousands of rows, none of them in a cycle.
     # It connects only once somebody asks for metrics.
@@ -113,42 +117,3 @@ def actor(
 
     with advising_adoption(["all"] if until_eof else names, store_location(store), settings.namespace):
         service.run(vitals[0].status.name if len(chosen) == 1 else "actors", serve, *vitals)
-
-
-def run(
-    app: Annotated[
-        str | None, Parameter(name="MODULE:APP", help="The App to work for. Without it or --scripts, actors only.")
-    ] = None,
-    /,
-    *,
-    store: StoreOption = None,
-    pool: Pool = Pool(),
-    keeping: Keeping = Keeping(),
-    site: Site = Site(),
-    where: Where = Where(),
-    service: Service = Service(),
-) -> None:
-    from actorq.cli.fleet import run_fleet
-    from actorq.worker.supervisor import Supervisor
-
-    settings = pool.settings(app or "", where, service) if app or pool.scripts else None
-    broker = settings.broker if settings else where.settings()
-    _retention(keeping)
-    environment = {
-        "ACTORQ_URL": broker.url,
-        "ACTORQ_NAMESPACE": broker.namespace,
-        "ACTORQ_STORE": store_location(store) or ".actorq",
-        "ACTORQ_RETENTION": keeping.retention,
-        "ACTORQ_RETENTION_JOBS": str(keeping.retention_jobs),
-        "ACTORQ_LOG_LEVEL": service.log_level,
-        "ACTORQ_LOG_FORMAT": service.log_format,
-        "ACTORQ_HTTP": "",  # The port is this process's.
-    }
-    supervisor = Supervisor(settings) if settings else None
-    service.run("worker", lambda: run_fleet(broker, environment, supervisor, site), *filter(None, [supervisor]))
-
-
-def _retention(keeping: Keeping) -> Retention:
-    if keeping.retention_jobs < 1:
-        raise UsageError(f"--retention-jobs must be 1 or more, not {keeping.retention_jobs}.")
-    return Retention(max(duration("ACTORQ_RETENTION", keeping.retention), 1), keeping.retention_jobs)

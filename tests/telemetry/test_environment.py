@@ -49,7 +49,7 @@ def test_without_the_extra_a_process_says_so_and_goes_on(monkeypatch, caplog):
 
 def test_nothing_is_loaded_or_switched_on_until_it_is_asked_for():
     program = """
-import sys, actorq.cli.serve, actorq.compose, actorq.worker.process
+import sys, actorq.cli.fleet, actorq.compose, actorq.worker.process
 from actorq.telemetry import sends, tracing
 print(sends.is_on(), tracing.is_on(), {"opentelemetry.sdk", "prometheus_client", "grpc"} & set(sys.modules))
 """
