@@ -10,6 +10,7 @@ from actorq.cli import UsageError
 from actorq.cli.options import AsJson, Where, checking_usage
 from actorq.cli.output import as_json, print_list, relative
 from actorq.model.cron import find_zone, parse_schedule
+from actorq.model.errors import check_count
 from actorq.model.listings import ScheduleInfo
 from actorq.model.times import parse_instant
 
@@ -30,10 +31,9 @@ def next_ticks(
     json: AsJson = False,
 ) -> None:
     """Print when a cron expression fires, one ISO 8601 instant a line. Needs no broker."""
-    if not 1 <= count <= MAX_COUNT:
-        raise UsageError(f"--count must be from 1 to {MAX_COUNT:,}, not {count}.")
     ticks: list[str] = []
     with checking_usage():
+        check_count("--count", count, MAX_COUNT)
         instant = time.time() if after is None else parse_instant("--after", after, YEARS).timestamp()
         schedule = parse_schedule(expression, find_zone(tz))
         for _ in range(count):

@@ -12,7 +12,7 @@ from cyclopts.validators import Number
 from actorq.cli import UsageError
 from actorq.cli.options import Logs, Where, checking_usage
 from actorq.link.tasks import race, until_signalled
-from actorq.model.errors import MissingExtra
+from actorq.model.errors import ConfigError, MissingExtra
 from actorq.model.settings import Settings
 
 if TYPE_CHECKING:
@@ -59,14 +59,14 @@ async def keep_dashboard(site: Site, broker: Settings) -> None:
     """For `actorq run`, whose jobs matter more than a taken port or a missing library."""
     try:
         with MissingExtra.guard("dashboard"):
-            from actorq.dashboard.server import CannotListen, listen, serve
+            from actorq.dashboard.server import listen, serve
     except MissingExtra as error:
         log.warning("There is no dashboard. %s", error)
         await asyncio.Event().wait()
     pages = site.dashboard(broker)
     try:
         listener = listen(site.host, site.port)
-    except CannotListen as error:
+    except ConfigError as error:
         log.warning("%s It takes a free port instead.", error)
         listener = listen(site.host, 0)
     await serve(pages, listener)

@@ -1,17 +1,21 @@
-"""The handle of a job."""
+"""The handle of a job, and how a handle waits."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from actorq.client.session import Session
 from actorq.client.twins import Blocking, twins
-from actorq.client.waiting import wait_for_end
-from actorq.model.errors import JobFailed, JobNotFound
+from actorq.model.errors import JobFailed, JobNotFound, ResultTimeout
 from actorq.model.status import JobStatus
-from actorq.model.times import Duration
+from actorq.model.times import Duration, seconds
 
 R_co = TypeVar("R_co", covariant=True)
+T = TypeVar("T")
+
+# Time for one question, so that even `timeout=0` gives what has already ended.
+SHORTEST_WAIT = 0.25
 
 
 class BaseJob(Generic[R_co]):
@@ -75,3 +79,22 @@ class SyncJob(BaseJob[Any], Blocking):
     """The handle that `SyncClient` gives, whose methods block."""
 
     __slots__ = ()
+
+
+async def wait_for_end(
+    session: Session,
+    watch: Callable[[Callable[[str], None]], Coroutine[Any, Any, T]],
+    timeout: Duration | None,
+    *,
+    complaint: str,
+    actor: str,
+) -> T:
+    """Wait in real time. `watch` runs in the portal, and is given a way to say what it is still waiting for."""
+    limit = None if timeout is None else max(seconds("timeout", timeout), SHORTEST_WAIT)
+    why_not = deque([f"The {actor} has not answered."], maxlen=1)
+    try:
+        return await session.portal.call(watch(why_not.append), limit)
+    except ResultTimeout:
+        raise  # From a harness, which knows that the wait could never end.
+    except TimeoutError:
+        raise ResultTimeout(f"{complaint} within {limit:g} s. {why_not[0]}") from None

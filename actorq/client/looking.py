@@ -6,7 +6,8 @@ from typing import TypedDict, Unpack
 
 from actorq.client.searching import JobSearch
 from actorq.client.session import Session
-from actorq.link.backlog import add_unnoticed
+from actorq.link.link import Link
+from actorq.link.tasks import answered_within
 from actorq.model.errors import ConfigError, check_choice, suggest
 from actorq.model.gates import BreakerState, GateStatus, gate_key
 from actorq.model.groups import BatchStatus
@@ -15,8 +16,8 @@ from actorq.model.listings import JobFilter, JobSummary, QueueInfo, ScheduleInfo
 from actorq.model.names import check_name
 from actorq.model.options import check_keywords, check_limit
 from actorq.model.status import STATES, QueueStats, State
-from actorq.wire.addresses import BATCHES, COORDINATOR, DISPATCHER, SCHEDULER, TAGS
-from actorq.wire.cancels import CountTags, ListTagged
+from actorq.wire.addresses import BATCHES, COORDINATOR, DISPATCHER, SCHEDULER, TAGS, work_queue
+from actorq.wire.cancels import CountTags, HasOutstanding, ListTagged
 from actorq.wire.cron import ListSchedules
 from actorq.wire.gates import ListGates
 from actorq.wire.groups import ListGroups
@@ -81,6 +82,16 @@ async def list_queues(session: Session) -> list[QueueInfo]:
     queues = await session.ask(DISPATCHER, ListQueues, list[QueueInfo])
     await add_unnoticed(session.link, {queue.name: queue.stats for queue in queues}, session.timeout)
     return queues
+
+
+async def add_unnoticed(link: Link, stats: dict[str, QueueStats], timeout: float) -> None:
+    """A producer may have died before its notices. Each parcel holds at least one job, unless that was cancelled."""
+    for queue, counts in stats.items():
+        if not counts.ready:
+            async with answered_within(timeout):
+                parcels = (await link.dialer.depth(work_queue(queue))).messages
+            if parcels and not await link.ask(DISPATCHER, partial(HasOutstanding, queue=queue), bool, timeout, timeout):
+                counts.ready = parcels
 
 
 async def workers(session: Session) -> list[WorkerInfo]:

@@ -9,13 +9,9 @@ from collections.abc import Iterator
 import uvicorn
 
 from actorq.dashboard.app import Dashboard
-from actorq.model.errors import ActorqError
+from actorq.model.errors import ConfigError
 
 log = logging.getLogger("actorq.dashboard")
-
-
-class CannotListen(ActorqError):
-    """The port is taken, or the address is not this machine's."""
 
 
 class _Server(uvicorn.Server):
@@ -29,7 +25,7 @@ def listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         reason = (error.strerror or str(error)).partition(" (")[0]
-        raise CannotListen(f"The dashboard cannot listen on port {port} of {host}: {reason}.") from None
+        raise ConfigError(f"The dashboard cannot listen on port {port} of {host}: {reason}.") from None
 
 
 async def serve(dashboard: Dashboard, listener: socket.socket) -> None:

@@ -70,7 +70,7 @@ class Keys(Struct, frozen=True, array_like=True):
         if b".0" in args or b".0" in self.defaults:
             arguments = _decode_numbers(canonical(arguments))
         holes = canonical(arguments if text is None else template(text).fill(arguments))
-        key = _digest(f"{task} {holes}")  # A key outlasts a purge, so it must not spell out the arguments.
+        key = digest(f"{task} {holes}".encode())  # A key outlasts a purge, so it must not spell out the arguments.
         return tags, UniqueKey(key, self.unique.window, self.unique.on_duplicate)
 
 
@@ -78,11 +78,11 @@ def shorten(key: str) -> str:
     """Any text as a key that is short and printable, and as distinct as the text."""
     if key.isprintable() and len(key) <= MAX_NAME_BYTES:
         return key
-    return f"{''.join(filter(str.isprintable, key[:100]))}#{_digest(key)}"
+    return f"{''.join(filter(str.isprintable, key[:100]))}#{digest(key.encode())}"
 
 
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+def digest(data: bytes, size: int = 16) -> str:
+    return hashlib.blake2b(data, digest_size=size).hexdigest()
 
 
 def check_tags(tags: Iterable[str]) -> tuple[str, ...]:

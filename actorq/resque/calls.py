@@ -1,6 +1,5 @@
 """Turns a Resque payload into a call of one of the app's tasks."""
 
-import inspect
 import re
 from typing import Any
 
@@ -10,7 +9,7 @@ from actorq.model import values
 from actorq.model.errors import InvalidArguments, suggest
 from actorq.resque.formats import LARGEST_SAFE_INTEGER, numbers, read_payload
 from actorq.sdk.app import App
-from actorq.sdk.task import Call, Definition, Task
+from actorq.sdk.task import Call, Task
 
 _LONG_NUMBER = re.compile(rb"\d{%d}" % len(str(LARGEST_SAFE_INTEGER)))
 
@@ -19,9 +18,8 @@ class Calls:
     """For one queue. A class is a task's name or alias, and its arguments fill the parameters in order."""
 
     def __init__(self, app: App, queue: str) -> None:
-        self._tasks: dict[str, tuple[Task[..., Any, Any], list[str]]] = {
-            name: (Task(definition, definition.options).options(queue=queue), _positional(definition))
-            for name, definition in app.definitions.items()
+        self._tasks: dict[str, Task[..., Any, Any]] = {
+            name: Task(each, each.options).options(queue=queue) for name, each in app.definitions.items()
         }
 
     def read(self, payload: bytes) -> Call[Any]:
@@ -33,8 +31,8 @@ class Calls:
             name = job.name[:200]
             fix = suggest(name, self._tasks, "Give a task that name, or list it in the task's aliases.")
             raise InvalidArguments(f"No task has the class name {name!r}. {fix}")
-        task, parameters = self._tasks[job.name]
-        args = job.args or ()
+        task, args = self._tasks[job.name], job.args or ()
+        parameters = task.definition.schema.positional
         if len(args) > len(parameters):
             raise InvalidArguments(f"{task.name} takes {len(parameters)} arguments {parameters}, not {len(args)}.")
         given = dict(zip(parameters, args, strict=False))
@@ -43,11 +41,6 @@ class Calls:
             for name, written in given.items():
                 _refuse_rounding(task.name, name, written, typed[name])
         return task.bind(**{name: typed[name] for name in given})
-
-
-def _positional(definition: Definition) -> list[str]:
-    parameters = inspect.signature(definition.function).parameters.values()
-    return [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
 
 
 def _refuse_rounding(task: str, name: str, written: msgspec.Raw, typed: Any) -> None:

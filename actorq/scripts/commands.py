@@ -1,21 +1,28 @@
 """What the engines that start a process have in common."""
 
+import contextlib
 import errno
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from actorq.model.outcomes import Permanent
 from actorq.model.words import describe_exit
-from actorq.scripts.environment import environment
 from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.masking import header_secrets, mask, named_secrets
 from actorq.scripts.process import Tail, run_process
 from actorq.scripts.script import Engine, Script, log
+from actorq.sdk.current import current
 
 LOGGED_CHARS = 256
 ERROR_CHARS = 800
+PARAMETER_PREFIX = "PARAM_"
+
+_BASICS = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR")
+_OURS = re.compile(rf"ACTORQ_|{PARAMETER_PREFIX}|OTEL_.*HEADERS")
+_BROKER_URL = re.compile(r"amqps?://", re.IGNORECASE)
 
 
 class CommandEngine(Engine):
@@ -38,7 +45,7 @@ class CommandEngine(Engine):
         self, script: Script, command: Sequence[str], variables: Mapping[str, str], shared: Sequence[int] = ()
     ) -> str:
         """Run `command` for `script`. `variables` are added to its environment, but replace nothing there."""
-        env = environment(script, self._env, self._use_env)
+        env = _environment(script, self._env, self._use_env)
         output = {"stdout": Tail(), "stderr": Tail()} if self._capture else {}
         try:
             status = await run_process(command, {**variables, **env}, self._directory, output.values(), shared)
@@ -52,6 +59,23 @@ class CommandEngine(Engine):
         if status:
             raise ScriptFailed(f"{script.name} {describe_exit(status)}.{_quote(texts, ERROR_CHARS)}")
         return texts.get("stdout", "")
+
+
+def _environment(script: Script, engine_env: Mapping[str, str], use_env: bool) -> dict[str, str]:
+    """The worker's basics, or with `use_env` all but actorq's own; then the engine's; then the header's."""
+    if script.header.metadata.get("use_env", use_env):
+        variables = {name: value for name, value in os.environ.items() if not _is_ours(name, value)}
+    else:
+        variables = {name: value for name in _BASICS if (value := os.environ.get(name)) is not None}
+    with contextlib.suppress(RuntimeError):  # A script that is run by hand has no job.
+        attempt = current()
+        variables |= {"JOB_ID": attempt.id, "JOB_ATTEMPT": str(attempt.attempt)}
+    return {**variables, **engine_env, **script.header.env}
+
+
+def _is_ours(name: str, value: str) -> bool:
+    # An app may read its broker's URL from a variable of any name.
+    return bool(_OURS.match(name) or _BROKER_URL.search(value))
 
 
 def _texts(output: Mapping[str, Tail], script: Script, env: Mapping[str, str]) -> dict[str, str]:

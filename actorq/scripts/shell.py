@@ -10,8 +10,7 @@ from typing import Any
 
 from actorq.model import values
 from actorq.model.outcomes import Permanent
-from actorq.scripts.commands import CommandEngine
-from actorq.scripts.environment import PARAMETER_PREFIX
+from actorq.scripts.commands import PARAMETER_PREFIX, CommandEngine
 from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.process import hidden_file
 from actorq.scripts.script import Parameters, Script

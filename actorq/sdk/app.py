@@ -15,7 +15,7 @@ from actorq.model.retry import Retry
 from actorq.model.times import Duration
 from actorq.model.values import DEFAULT_MAX_BYTES
 from actorq.sdk.hooks import Callbacks, EventName, Hook, Layer, Scope, as_context_manager, as_layer, enter
-from actorq.sdk.task import Definition, check_retry, check_timeout
+from actorq.sdk.task import check_retry, check_timeout
 from actorq.sdk.tasks import Tasks
 from actorq.wire.messages import TaskInfo
 
@@ -40,7 +40,7 @@ class App(Tasks, Client):
         self.timeout = check_timeout(timeout)
         self.callbacks = Callbacks()
         self.scope: Scope | None = None
-        self._middleware: list[Layer] = []
+        self.layers: list[Layer] = []
         self._lifespan: Callable[[], Any] | None = None
 
     @property
@@ -75,16 +75,12 @@ class App(Tasks, Client):
 
     def middleware(self, hook: Hook) -> Hook:
         """Wrap each attempt, in `async def (job, call_next)` or in a generator of the job. The first is outermost."""
-        self._middleware.append(as_layer(hook))
+        self.layers.append(as_layer(hook))
         return hook
 
     def on(self, *events: EventName) -> Callable[[Hook], Hook]:
         """Call `hook(event)` in the worker when one of these happens to an attempt of any task."""
         return self.callbacks.on(events)
-
-    def layers(self, definition: Definition) -> list[Layer]:
-        """What an attempt of this task runs inside, from the outside in."""
-        return [*self._middleware, *([definition.skip] if definition.skip else [])]
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Any]:

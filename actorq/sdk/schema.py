@@ -50,7 +50,7 @@ class Schema:
         self.types = {parameter.name: hints.get(parameter.name, Any) for parameter in parameters}
         self.returns = hints.get("return", Any)
         self.may_have_sets = any(isinstance(part, _SETS) for hint in self.types.values() for part in _parts(hint))
-        self._positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+        self.positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
         fields = [(each.name, self.types[each.name], _default(each)) for each in parameters]
         arguments = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=extras is None)
         self._decode_named = values.decoder(arguments).decode
@@ -59,7 +59,7 @@ class Schema:
 
     def write_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], limit: int) -> bytes:
         """Encode a call. Only what was given travels, so the worker's own defaults apply."""
-        given = dict(zip(self._positional, args, strict=False), **kwargs)
+        given = dict(zip(self.positional, args, strict=False), **kwargs)
         if len(given) != len(args) + len(kwargs):
             raise InvalidArguments(self._too_many(args, kwargs))
         written = values.encode_arguments(self._task, given, limit, values.encode)
@@ -120,9 +120,9 @@ class Schema:
         values.encode_arguments(self._task, given, limit, values.encode_finite)
 
     def _too_many(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-        for name in kwargs.keys() & self._positional[: len(args)]:
+        for name in kwargs.keys() & self.positional[: len(args)]:
             return f"{self._task} got two values for {name!r}."
-        return f"{self._task} takes {len(self._positional)} positional arguments {self._positional}, not {len(args)}."
+        return f"{self._task} takes {len(self.positional)} positional arguments {self.positional}, not {len(args)}."
 
     def _explain(self, error: BaseException) -> str:
         if mismatch := _MISMATCH.fullmatch(str(error)):

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
-from actorq.link.backlog import add_unnoticed
+from actorq.client.looking import add_unnoticed
 from actorq.link.link import Link
 from actorq.model.errors import ActorqError
 from actorq.model.status import STATES, QueueStats

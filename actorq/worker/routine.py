@@ -39,7 +39,7 @@ class Routine:
         self.callbacks = {
             event: [hook for group in groups for hook in group.get(event, ())] for group in groups for event in group
         }
-        self.layers = app.layers(definition)
+        self.layers = [*app.layers, *([definition.skip] if definition.skip else [])]  # From the outside in.
         self._starting = self.callbacks.pop("start", [])
         self._scope = app.scope
         self._loop_layers = max((index + 1 for index, each in enumerate(self.layers) if each.needs_loop), default=0)

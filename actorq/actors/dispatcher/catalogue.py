@@ -1,7 +1,6 @@
 """The tasks that workers have announced, so that a job sent by name gets its task's options."""
 
 import functools
-import hashlib
 
 import msgspec
 
@@ -15,6 +14,7 @@ from actorq.actors.dispatcher.tables import (
     TaskRow,
     WorkerRow,
 )
+from actorq.model import keys
 from actorq.wire.addresses import SCHEDULER
 from actorq.wire.codec import encode
 from actorq.wire.cron import SetSchedule
@@ -24,7 +24,7 @@ from actorq.wire.step import Step
 
 def announce(step: Step, worker: WorkerRow, message: Announce) -> bool:
     """Returns whether this is news. Workers repeat themselves, in case the store was replaced."""
-    digest = hashlib.blake2b(encode(message.tasks), digest_size=12).hexdigest()
+    digest = keys.digest(encode(message.tasks), 12)
     if worker.catalogue == digest:
         return False
     worker.catalogue, worker.queues, worker.concurrency = digest, tuple(message.queues), message.concurrency

@@ -1,13 +1,12 @@
 """Turns a schedule's ticks into jobs. Only the ledger knows whether the last one has ended."""
 
-import hashlib
-
 import msgspec
 
 from actorq.actors.dispatcher import admission
 from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import RUNS, TASKS, JobRow, RunsRow
 from actorq.model.envelope import Envelope
+from actorq.model.keys import digest
 from actorq.model.status import ENDED
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import SCHEDULER
@@ -20,9 +19,7 @@ LONG_AGO = 1.0
 
 
 def job_id(tick: Fire) -> str:
-    name = (
-        tick.task if len(tick.task.encode()) <= 170 else hashlib.blake2b(tick.task.encode(), digest_size=16).hexdigest()
-    )
+    name = tick.task if len(tick.task.encode()) <= 170 else digest(tick.task.encode())
     return f"cron:{name}:{as_datetime(tick.at):%Y-%m-%dT%H:%M:%SZ}"
 
 

@@ -1,7 +1,6 @@
 """Messages that cannot be read, and dead letters, which a broker policy has pushed out of their queues."""
 
 import base64
-import hashlib
 
 import msgspec
 
@@ -10,6 +9,7 @@ from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import JobRow
 from actorq.model import values
 from actorq.model.envelope import Envelope
+from actorq.model.keys import digest
 from actorq.model.names import DEFAULT_QUEUE
 from actorq.wire import plain_json
 from actorq.wire.addresses import ACTORS, BATCHES, COORDINATOR, DISPATCHER, SCHEDULER, TAGS, Address, work_queue
@@ -60,7 +60,7 @@ def _resend(life: Lifecycle, turn: Turn) -> None:
 
 def _bury(life: Lifecycle, message: Unreadable) -> None:
     """Keep the bytes as a buried job, where they can be seen. The id comes from them, so a repeat adds nothing."""
-    job_id = f"unreadable-{hashlib.blake2b(message.source.encode() + message.body, digest_size=12).hexdigest()}"
+    job_id = f"unreadable-{digest(message.source.encode() + message.body, 12)}"
     if life.jobs.get(job_id) is None:
         queue = message.source.removeprefix("queue ") if message.source.startswith("queue ") else DEFAULT_QUEUE
         args = values.encode({"source": message.source, "body_base64": message.body})
