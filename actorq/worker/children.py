@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from actorq.model.errors import RemoteError
 from actorq.model.words import describe_exit
 from actorq.wire.codec import decode_message, encode
 from actorq.wire.messages import Lease, Turn, Verdict
@@ -49,7 +50,7 @@ class Child:
             self.process.wait(EXIT_TIMEOUT)
         self.kill()
         self.process.wait()
-        os.close(self._lifeline)
+        self._lifeline.close()
 
 
 class Children:
@@ -73,7 +74,12 @@ class Children:
             if held.interruption:
                 return self._performer.interrupted(held, routine)
             how = f"its process {describe_exit(child.process.returncode)}"
-            return self._performer.judge.other(held, "crashed", self._performer.now(), how)
+            judge, now = self._performer.judge, self._performer.now()
+            if child.ready or child.process.returncode < 0:
+                return judge.other(held, "crashed", now, how)
+            # Not the job's doing, and perhaps soon over, as when the lifespan cannot reach a database.
+            held.started_at, error = now, RemoteError(f"It could not start: {how}. See the worker's log.")
+            return judge.failed(held, routine.retry, now, error)
         held.stop = None
         if held.interruption:  # The kill may be on its way, and must not hit the next job.
             child.close()

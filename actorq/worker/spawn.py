@@ -8,12 +8,15 @@ import contextlib
 import fcntl
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Coroutine
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from actorq.client.making import running
 from actorq.client.portal import new_event_loop
@@ -22,18 +25,23 @@ from actorq.telemetry.logs import set_up_logging, stamp_records
 from actorq.worker.loading import load_app
 from actorq.worker.settings import WorkerSettings
 
+# Where the app is found. The app, or a job, may change the current folder later.
+FOLDER = Path.cwd()
+
 log = logging.getLogger("actorq.worker")
+_ties: WeakSet[Connection] = WeakSet()
 
 
-def spawn(module: str, *shared: int, **popen: Any) -> tuple[subprocess.Popen[bytes], Connection, int]:
+def spawn(module: str, *shared: int, **popen: Any) -> tuple[subprocess.Popen[bytes], Connection, Connection]:
     """Gives the process, the way to it, and its lifeline: it dies when that is closed."""
     (ours, theirs), (far_end, lifeline) = socket.socketpair(), os.pipe()
     with theirs, os.fdopen(far_end, "rb"):
         descriptors = (theirs.fileno(), far_end, *shared)
         # -P: the app's folder joins the path only after actorq's imports, so that it cannot shadow them.
         command = [sys.executable, "-P", "-m", module, *map(str, descriptors)]
-        process = subprocess.Popen(command, pass_fds=descriptors, stdin=subprocess.DEVNULL, **popen)
-    return process, Connection(ours.detach()), lifeline
+        folder = FOLDER if FOLDER.is_dir() else None
+        process = subprocess.Popen(command, pass_fds=descriptors, stdin=subprocess.DEVNULL, cwd=folder, **popen)
+    return process, _tie(ours.detach()), _tie(lifeline)
 
 
 def join_parent(doomed: int) -> tuple[Connection, list[int]]:
@@ -47,7 +55,20 @@ def join_parent(doomed: int) -> tuple[Connection, list[int]]:
     # The kernel sends SIGIO, which is fatal, when the pipe closes. A watching thread would need the GIL.
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, doomed)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    return Connection(parent), shared
+    os.register_at_fork(after_in_child=_leave_the_pool)
+    return _tie(parent), shared
+
+
+def _tie(descriptor: int) -> Connection:
+    _ties.add(connection := Connection(descriptor))
+    return connection
+
+
+def _leave_the_pool() -> None:
+    """In a process that a job forks. `terminate()` must end it, and it must not hide the death of its parent."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for connection in _ties:
+        connection.close()
 
 
 def prepare(settings: WorkerSettings) -> App:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import os
 import secrets
 import socket
 import tempfile
@@ -65,7 +64,7 @@ class Ward:
         """What the dispatcher must hear, now that the process is dead."""
         self._listen()
         self._hang_up()
-        os.close(self._lifeline)
+        self._lifeline.close()
         if self.leaving is not None:
             return [*self.leaving.verdicts, Gone(self.name, crashed=False)]
         log.error("Worker %s %s.", self.name, describe_exit(self.process.returncode))

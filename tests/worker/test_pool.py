@@ -1,8 +1,9 @@
+import signal
 from collections import Counter
 
 import pytest
 
-from tests.apps import chores, versions
+from tests.apps import chores, lifespans, versions
 from tests.support.queues import await_work_queue
 
 
@@ -100,6 +101,20 @@ def test_a_lifespan_that_fails_stops_the_worker_with_its_error(fleet):
     assert ended.returncode == 1
     assert "the database is away" in ended.stderr
     assert "check the app's lifespan" in ended.stderr
+
+
+def test_children_bear_jobs_that_fork_or_change_folder_and_a_lifespan_that_fails(fleet, tmp_path):
+    fleet.use(lifespans.wayward)
+    fleet.start("actor", "dispatcher")
+    fleet.worker("tests.apps.lifespans:wayward")
+    (tmp_path / "away").touch()
+    lifespans.move.enqueue_sync(str(tmp_path)).result_sync(timeout=60)
+
+    assert lifespans.fork.enqueue_sync().result_sync(timeout=60) == -signal.SIGTERM
+    assert "crashed" in fleet.await_state(lifespans.fork.enqueue_sync(crash=True), "buried").reason
+
+    (fleet.folder / "away").touch()
+    assert "could not start" in fleet.await_state(lifespans.fork.enqueue_sync(), "delayed").error
 
 
 def test_jobs_cross_a_deploy_in_both_directions(fleet):
