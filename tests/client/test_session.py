@@ -34,11 +34,11 @@ def session(broker, monkeypatch):
 async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, session, monkeypatch):
     answer, lost = Step.answer, []
 
-    def lose_the_first_count(effects, reply_to, ref, value):
+    def lose_the_first_count(effects, question, value):
         if value == 1 and not lost:
             lost.append(value)
         else:
-            answer(effects, reply_to, ref, value)
+            answer(effects, question, value)
 
     monkeypatch.setattr(Step, "answer", lose_the_first_count)
     monkeypatch.setattr("actorq.client.session.ABSENCE", 30)

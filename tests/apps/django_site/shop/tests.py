@@ -32,7 +32,7 @@ class InsideATransaction(TestCase):
             await Order.objects.acreate(state="audit")
             return await call_next()
 
-        with patch.object(app, "_middleware", []):
+        with patch.object(app, "layers", []):
             app.middleware(audit)
             ship.enqueue_sync(Order.objects.create().id)
             self.harness.drain_sync()
