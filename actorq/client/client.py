@@ -6,16 +6,16 @@ import multiprocessing.util
 import os
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Generic, Self, TypeVar, Unpack
 
 import msgspec
 
 from actorq.client import clearing, doctor, looking, taking, verbs
-from actorq.client.batch import Batch, SyncBatch, enqueue_batch
+from actorq.client.batch import Batch, J, SyncBatch, enqueue_batch
 from actorq.client.bulk import Bulk, Calls
 from actorq.client.job import Job, SyncJob
 from actorq.client.making import EnqueueHook, JobMaker
-from actorq.client.portal import blocking, needs_loop, process_lock, process_portal, run_blocking
+from actorq.client.portal import process_lock, process_portal
 from actorq.client.request import Request, Shipment
 from actorq.client.session import Session
 from actorq.client.twins import Blocking, in_portal, twins
@@ -29,6 +29,7 @@ from actorq.model.settings import Settings
 from actorq.model.times import Duration, seconds
 from actorq.telemetry import tracing
 
+B = TypeVar("B", Batch, SyncBatch)
 Hook = TypeVar("Hook", bound=EnqueueHook)
 Arguments = Mapping[str, Any] | None
 
@@ -129,19 +130,6 @@ class BaseClient:
             tracing.describe_batch(count)
         return count
 
-    async def _batch(
-        self,
-        calls: Calls,
-        *,
-        on_complete: Request[Any] | None = None,
-        on_progress: Request[Any] | None = None,
-        id: str | None = None,
-    ) -> Batch:
-        """Enqueue calls as a batch. `on_complete` runs once, when every member has ended in any way."""
-        with tracing.sending():
-            group = await enqueue_batch(self.session(), self.job_maker(), calls, on_complete, on_progress, id)
-        return Batch(group, self.session)
-
     async def _close(self) -> None:
         """Send what is left and disconnect. Harmless to repeat; the next use connects again."""
         session = self._sessions.get(os.getpid())
@@ -151,7 +139,6 @@ class BaseClient:
                 self._at_exit.cancel()
             await session.portal.call(session.close())
 
-    batch_sync = blocking(_batch)
     enqueue_many, enqueue_many_sync = twins(_enqueue_many, enqueues=True)
     close, close_sync = twins(_close)
     put, put_sync = twins(verbs.put, enqueues=True)
@@ -192,23 +179,44 @@ class BaseClient:
         self.close_sync()
 
 
-class Client(BaseClient):
-    """For a service that has no task code. `timeout` bounds each enqueue and each question."""
+class HandleGiver(BaseClient, Generic[J, B]):
+    """The methods that give handles, which block if their client does."""
 
-    async def _enqueue(self, task: str, args: Arguments = None, **options: Unpack[CallOptions]) -> Job[Any]:
+    _job_handle: type[J]
+    _batch_handle: type[B]
+
+    async def _enqueue(self, task: str, args: Arguments = None, **options: Unpack[CallOptions]) -> J:
         """Enqueue a job by its task's name. The task's own queue applies, unless `queue` is given."""
         job_id, duplicate = await self.submit(self.bind(task, args, **options))
-        return Job(job_id, self.session, msgspec.json.decode, duplicate)
+        return self._job_handle(job_id, self.session, msgspec.json.decode, duplicate)
 
-    enqueue = needs_loop(_enqueue, "enqueue")
-    enqueue_sync = blocking(_enqueue)
-    batch = needs_loop(BaseClient._batch, "batch")
+    async def _batch(
+        self,
+        calls: Calls,
+        *,
+        on_complete: Request[Any] | None = None,
+        on_progress: Request[Any] | None = None,
+        id: str | None = None,
+    ) -> B:
+        """Enqueue calls as a batch. `on_complete` runs once, when every member has ended in any way."""
+        with tracing.sending():
+            group = await enqueue_batch(self.session(), self.job_maker(), calls, on_complete, on_progress, id)
+        return self._batch_handle(group, self.session)
 
-    def get_batch(self, batch_id: str) -> Batch:
-        return Batch(check_name("batch id", batch_id), self.session)
+    enqueue, enqueue_sync = twins(_enqueue, enqueues=True)
+    batch, batch_sync = twins(_batch, enqueues=True)
 
-    def job(self, job_id: str) -> Job[Any]:
-        return Job(check_name("job id", job_id), self.session, msgspec.json.decode)
+    def get_batch(self, batch_id: str) -> B:
+        return self._batch_handle(check_name("batch id", batch_id), self.session)
+
+    def job(self, job_id: str) -> J:
+        return self._job_handle(check_name("job id", job_id), self.session, msgspec.json.decode)
+
+
+class Client(HandleGiver[Job[Any], Batch]):
+    """For a service that has no task code. `timeout` bounds each enqueue and each question."""
+
+    _job_handle, _batch_handle = Job, Batch
 
     async def __aenter__(self) -> Self:
         return self
@@ -217,25 +225,7 @@ class Client(BaseClient):
         await self.close()
 
 
-class SyncClient(BaseClient, Blocking):
+class SyncClient(HandleGiver[SyncJob, SyncBatch], Blocking):
     """`Client` for code without an event loop. Safe across threads and `fork`."""
 
-    def enqueue(self, task: str, args: Arguments = None, **options: Unpack[CallOptions]) -> SyncJob:
-        job_id, duplicate = run_blocking(self.submit(self.bind(task, args, **options)))
-        return SyncJob(job_id, self.session, msgspec.json.decode, duplicate)
-
-    def batch(
-        self,
-        calls: Calls,
-        *,
-        on_complete: Request[Any] | None = None,
-        on_progress: Request[Any] | None = None,
-        id: str | None = None,
-    ) -> SyncBatch:
-        return self.get_batch(self.batch_sync(calls, on_complete=on_complete, on_progress=on_progress, id=id).id)
-
-    def get_batch(self, batch_id: str) -> SyncBatch:
-        return SyncBatch(check_name("batch id", batch_id), self.session)
-
-    def job(self, job_id: str) -> SyncJob:
-        return SyncJob(check_name("job id", job_id), self.session, msgspec.json.decode)
+    _job_handle, _batch_handle = SyncJob, SyncBatch
