@@ -81,6 +81,7 @@ class RabbitConnection:
         self._message_ids = itertools.count(1)
         self._open_tags: dict[int, None] = {}
         self._consumers: dict[str, tuple[Callable[[Delivery], None], bool]] = {}
+        self._may_be_blocked = False
         self._closing: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -211,9 +212,15 @@ class RabbitConnection:
         )
         with self._translated():
             try:
+                if self._may_be_blocked:  # Or all that is given up in an alarm would wait in memory for its end.
+                    await self._publishing.create_task(self._publishing.connection.ready())
+                    self._may_be_blocked = False
                 await self._publishing.basic_publish(
                     body, exchange=exchange, routing_key=key, properties=properties, mandatory=bool(key), wait=False
                 )
+            except asyncio.CancelledError:
+                self._may_be_blocked = True
+                raise
             except aiormq.PublishError:
                 raise NoSuchQueue(f"RabbitMQ has no queue {key!r}.") from None
             except aiormq.DeliveryError:

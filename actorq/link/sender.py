@@ -94,6 +94,7 @@ class Sender:
                 post.end(
                     self._trouble or BrokerUnreachable(f"The broker did not confirm within {post.timeout:g} s. {cause}")
                 )
+        self._waiting = [post for post in self._waiting if not post.outcome.done()]  # The round may be stuck for long.
         self._expire_at(min((post.deadline for post in self.unfinished()), default=math.inf))
         if (
             self._round is not None

@@ -94,7 +94,9 @@ def test_in_a_memory_alarm_the_outcome_is_unknown_and_enqueue_works_again_after_
             node.ctl("set_vm_memory_high_watermark", "0.6")
         fleet.client.enqueue("add", id="cleared")
         client.enqueue("add", id="after")
-    assert {"before", "after"} <= set(stored_ids(fleet))
+    stored = set(stored_ids(fleet))
+    assert {"before", "after"} <= stored
+    assert not stored & set("abc"), "Jobs that timed out were kept in memory for as long as the alarm lasted."
 
 
 def test_a_client_outlives_a_killed_broker_and_what_was_confirmed_is_kept(node, fleet):

@@ -1,5 +1,6 @@
 import asyncio
 import time
+import weakref
 
 import pytest
 
@@ -53,6 +54,24 @@ async def test_a_parcel_whose_confirm_was_lost_is_sent_again_as_a_repeat(broker,
     monkeypatch.setattr(MemoryConnection, "publish", store_and_drop)
     await Link(broker, "t").send(WORK, Turn(b""))
     assert [repeat for _, repeat in broker.queues["t.work.default"].ready] == [False, True]
+
+
+async def test_what_times_out_behind_a_stuck_round_is_let_go(broker, monkeypatch):
+    async def never_confirm(*_, **__):
+        published.set()
+        await asyncio.Event().wait()
+
+    link, published = Link(broker, "t"), asyncio.Event()
+    monkeypatch.setattr(MemoryConnection, "publish", never_confirm)
+    link.post(WORK, [encode(Turn(b""))])
+    await published.wait()
+
+    outcome = weakref.ref(link.post(WORK, [encode(Turn(b""))], timeout=0.01)[0].outcome)
+    assert isinstance(await outcome(), BrokerUnreachable)
+
+    await asyncio.sleep(0)  # The callback that woke this task holds the future.
+    assert outcome() is None
+    await link.close()
 
 
 async def test_closing_ends_a_question_instead_of_connecting_again(broker):
