@@ -43,7 +43,7 @@ class WorkerProcess:
         self._telemetry = contextlib.ExitStack()
 
     def on_signal(self, *_: object) -> None:
-        """A signal to the whole group reaches this process too, and means the same as the supervisor's word."""
+        """systemd signals every process of a service. That means the same as the supervisor's word."""
         self._lines.closed = True
         self._portal.loop.call_soon_threadsafe(self._stop_desk)
 
@@ -91,7 +91,7 @@ class WorkerProcess:
 
 def main() -> None:
     # Without a supervisor nobody renews the leases, and a job that went on would soon run in two places.
-    supervisor, (board,) = join_parent(os.getpid())
+    supervisor, (board,) = join_parent()
     begin = decode_word(supervisor.recv_bytes())
     assert isinstance(begin, Begin)
     process = WorkerProcess(begin, supervisor, Board(board, begin.settings.concurrency))

@@ -13,7 +13,7 @@ from actorq.telemetry.tally import Tally
 from actorq.wire.messages import Gone, Lease, Message
 from actorq.worker.board import Board, Posting
 from actorq.worker.settings import WorkerSettings
-from actorq.worker.spawn import spawn
+from actorq.worker.spawn import kill_group, spawn
 from actorq.worker.watchdog import LONGEST_BLOCK, PATIENCE
 from actorq.worker.words import Begin, Leaving, Ready, Retiring, Stop, decode_word, tell
 
@@ -62,6 +62,7 @@ class Ward:
 
     def obituary(self) -> list[Message]:
         """What the dispatcher must hear, now that the process is dead."""
+        kill_group(self.process)  # Before its jobs run again.
         self._listen()
         self._hang_up()
         self._lifeline.close()

@@ -6,6 +6,7 @@ import ctypes
 import gc
 import os
 import signal
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -121,6 +122,12 @@ async def block_loop(latch: str = "go") -> None:
     note("start")
     while not is_open(latch):
         time.sleep(0.02)
+
+
+@app.task
+def wait_for_subprocess() -> None:
+    with subprocess.Popen(["sleep", "3600"]) as sleeper:
+        note("spawned", pid=sleeper.pid)
 
 
 @app.task

@@ -80,12 +80,15 @@ def test_a_kill_leaves_no_orphan_and_the_jobs_start_again(fleet, start_worker, v
     # A supervisor that lives reports the death itself, with no wait for the lease.
     worker = start_worker("--lease", 600 if victim == "process" else 2)
     jobs = start_all(fleet, chores.wait_async.bind(), chores.waits["process"].bind())
-    fleet.await_counts(running=2)
+    stuck = chores.wait_for_subprocess.enqueue_sync()
+    [spawned] = fleet.journal.wait_for("spawned")
+    fleet.await_counts(running=3)
     process, child = (line["pid"] for line in fleet.journal.read("start"))
 
     os.kill({"supervisor": worker.popen.pid, "process": process, "group": -worker.popen.pid}[victim], signal.SIGKILL)
 
-    assert wait_until(lambda: is_gone(process) and is_gone(child), timeout=30)
+    assert wait_until(lambda: all(map(is_gone, [process, child, spawned["pid"]])), timeout=30)
+    stuck.cancel_sync()
     fleet.journal.open("go")
     if victim != "process":
         start_worker()
