@@ -46,12 +46,14 @@ class Keys(Struct, frozen=True, array_like=True):
     tags: tuple[str, ...]
     unique: UniqueKey | None
     defaults: bytes
+    # The task's own name, so that a job sent under an alias gets the same key.
+    task: str = ""
 
     def arguments(self, args: bytes) -> dict[str, Any]:
         given: dict[str, Any] = msgspec.json.decode(args)
         return given if self.defaults == b"{}" else msgspec.json.decode(self.defaults) | given
 
-    def resolve(self, task: str, args: bytes, missing: str = "") -> tuple[list[str], UniqueKey | None]:
+    def resolve(self, args: bytes, missing: str = "") -> tuple[list[str], UniqueKey | None]:
         """A job's tags and key. If an argument is still `missing`, only the tags that do without it."""
         arguments = self.arguments(args)
         try:
@@ -62,7 +64,8 @@ class Keys(Struct, frozen=True, array_like=True):
             ]
         except ConfigError:
             rule = f"1 to {MAX_NAME_BYTES} bytes of printable text"
-            raise InvalidArguments(f"With these arguments, a tag of {task} {list(self.tags)} is not {rule}.") from None
+            tag = f"a tag of {self.task} {list(self.tags)}"
+            raise InvalidArguments(f"With these arguments, {tag} is not {rule}.") from None
         if self.unique is None or missing:
             return tags, None
         # The holes are kept apart, so that "a:b" and "c" differ from "a" and "b:c".
@@ -70,7 +73,7 @@ class Keys(Struct, frozen=True, array_like=True):
         if b".0" in args or b".0" in self.defaults:
             arguments = _decode_numbers(canonical(arguments))
         holes = canonical(arguments if text is None else template(text).fill(arguments))
-        key = digest(f"{task} {holes}".encode())  # A key outlasts a purge, so it must not spell out the arguments.
+        key = digest(f"{self.task} {holes}".encode())  # A key outlasts a purge, so it must not spell out arguments.
         return tags, UniqueKey(key, self.unique.window, self.unique.on_duplicate)
 
 

@@ -57,4 +57,4 @@ def describe_keys(
     defaults = {
         name: each.default for name, each in parameters.items() if name in used and each.default is not each.empty
     }
-    return Keys(tags, rule, values.encode_arguments(task, defaults, values.DEFAULT_MAX_BYTES, values.encode))
+    return Keys(tags, rule, values.encode_arguments(task, defaults, values.DEFAULT_MAX_BYTES, values.encode), task)

@@ -113,9 +113,9 @@ class Definition:
         encoded = schema.write_arguments(args, kwargs, self.owner.client().max_bytes)
         if not self._has_keys:
             return Call(self, encoded, options)
-        tags, unique = self.keys.resolve(self.name, encoded, piped)
+        tags, unique = self.keys.resolve(encoded, piped)
         if unique is not None and schema.may_have_sets:
-            _, unique = self.keys.resolve(self.name, schema.with_sets_sorted(encoded))
+            _, unique = self.keys.resolve(schema.with_sets_sorted(encoded))
         merged = check_tags([*tags, *options.tags]) if options.tags else tuple(tags)
         call: Call[Any] = Call(self, encoded, msgspec.structs.replace(options, tags=merged, unique=unique))
         call.by_name = bool(piped)  # The dispatcher fills in the rest, once it has that argument.

@@ -11,6 +11,7 @@ from actorq.worker.tracebacks import format_traceback
 
 ERROR_CHARS = 2000
 TRACEBACK_CHARS = 16_000
+NO_TIME = "its deadline leaves no time for another attempt"
 
 log = logging.getLogger("actorq.worker")
 
@@ -101,6 +102,8 @@ class Judge:
         return verdict
 
     def released(self, attempt: Attempt, release: Release, now: float) -> Verdict:
+        if _is_too_late(attempt, now + release.after):
+            return self.buried(attempt, now, NO_TIME)
         return self.other(attempt, "released", now, str(release), due_at=now + release.after)
 
     def buried(self, attempt: Attempt, now: float, reason: str, error: BaseException | None = None) -> Verdict:
@@ -125,9 +128,11 @@ def _next_wait(attempt: Attempt, retry: Retry, now: float, error: BaseException)
     if not retry.covers(error):
         return 0.0, "its retry policy does not cover the error"
     wait = mark.after if isinstance(mark, Retryable) and mark.after is not None else retry.wait_after(number)
-    if attempt.job.deadline and now + wait >= attempt.job.deadline:
-        return 0.0, "its deadline leaves no time for another attempt"
-    return wait, ""
+    return (0.0, NO_TIME) if _is_too_late(attempt, now + wait) else (wait, "")
+
+
+def _is_too_late(attempt: Attempt, at: float) -> bool:
+    return 0 < attempt.job.deadline <= at
 
 
 def _describe(error: BaseException) -> str:

@@ -145,3 +145,10 @@ def test_the_markers_behind_a_cancelled_job_are_no_jobs(harness):
     assert zoom.enqueue_sync(1).cancel_sync()
     harness.advance_sync(3600)
     assert (harness.drain_sync(), harness.enqueued_sync(), len(app.jobs_sync())) == (0, [], 1)
+
+
+def test_a_job_sent_under_an_alias_has_the_same_key():
+    renamed = App()
+    task = renamed.task(lambda key: key, name="new", aliases=["old"], unique=Unique("{key}"))
+    with Harness(renamed):
+        assert task.enqueue_sync(1).id == renamed.enqueue_sync("old", {"key": 1}).id

@@ -103,8 +103,9 @@ def test_the_reason_for_an_interruption_decides_whatever_the_job_raised(why, dea
     assert text in verdict.error
 
 
-def test_no_retry_is_planned_for_after_the_deadline():
+def test_no_retry_or_release_is_planned_for_after_the_deadline():
     assert [fail(ValueError(), deadline=NOW + left).outcome for left in (7, 8)] == ["buried", "retry"]
+    assert [fail(Release(after=7), deadline=NOW + left).outcome for left in (7, 8)] == ["buried", "released"]
 
 
 def test_a_broken_retry_policy_buries_the_job_with_both_errors():

@@ -59,7 +59,7 @@ def route(life: Lifecycle, row: JobRow, job: Envelope, *, may_merge: bool = Fals
         life.reroute(row, job.queue or task.info.queue)
         if task.info.keys is not None:
             try:
-                own_tags, key = task.info.keys.resolve(job.task, job.args)
+                own_tags, key = task.info.keys.resolve(job.args)
             except InvalidArguments as error:
                 life.tag(row, tags, job.inherited)
                 row.error = str(error)
