@@ -5,7 +5,6 @@ A job that holds the GIL, or kills its process, leaves the process no way to spe
 
 import ctypes
 import mmap
-import os
 import struct
 from enum import IntEnum
 from typing import NamedTuple
@@ -41,10 +40,13 @@ class Posting(NamedTuple):
     id: str
 
 
+def board_size(slots: int) -> int:
+    return _HEAD + slots * _SLOT.size
+
+
 class Board:
     def __init__(self, descriptor: int, slots: int) -> None:
-        os.ftruncate(descriptor, size := _HEAD + slots * _SLOT.size)
-        self._memory = mmap.mmap(descriptor, size)
+        self._memory = mmap.mmap(descriptor, board_size(slots))
         self.pulse = Pulse.from_buffer(self._memory)
 
     def post(self, slot: int, held: Held) -> None:

@@ -11,7 +11,7 @@ import time
 from actorq.model.words import describe_exit
 from actorq.telemetry.tally import Tally
 from actorq.wire.messages import Gone, Lease, Message
-from actorq.worker.board import Board, Posting
+from actorq.worker.board import Board, Posting, board_size
 from actorq.worker.settings import WorkerSettings
 from actorq.worker.spawn import kill_group, spawn
 from actorq.worker.watchdog import LONGEST_BLOCK, PATIENCE
@@ -28,6 +28,7 @@ log = logging.getLogger("actorq.worker")
 class Ward:
     def __init__(self, settings: WorkerSettings, changed: asyncio.Event, tally: Tally) -> None:
         with tempfile.TemporaryFile() as shared:
+            shared.truncate(board_size(settings.concurrency))
             self.board = Board(shared.fileno(), settings.concurrency)
             self.process, self._connection, self._lifeline = spawn("actorq.worker.process", shared.fileno())
         self.board.pulse.renewed_at = time.monotonic()
