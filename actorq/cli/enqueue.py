@@ -13,7 +13,7 @@ import msgspec
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.options import AsJson, Delay, Where, checking_usage, duration
+from actorq.cli.options import Asking, Delay, checking_usage, duration
 from actorq.cli.output import as_json, complain
 from actorq.client.client import SyncClient
 from actorq.client.request import Request
@@ -40,14 +40,13 @@ def enqueue(
     queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
     id: Annotated[str | None, Parameter(help="The job's id. Enqueueing the same id again adds nothing.")] = None,
     wait: Annotated[bool, Parameter(help="Wait for the job to end, and print its result after the id.")] = False,
-    json: AsJson = False,
-    where: Where = Where(),
+    asking: Asking = Asking(),
 ) -> None:
     with checking_usage():
         check_name("task name", task)
         options = Options().updated({"delay": duration("--delay", delay or "0"), "queue": queue, "id": id, "tags": tag})
     many = arguments == "-" or (arguments is None and _is_piped())
-    with where.client() as client, tempfile.TemporaryFile() as checked, tempfile.TemporaryFile("w+") as ids:
+    with asking.client() as client, tempfile.TemporaryFile() as checked, tempfile.TemporaryFile("w+") as ids:
         # Every line is checked before any is sent, so that bad input changes nothing.
         lines = _lines(client.max_bytes) if many else [("JSON", arguments or "{}")]
         count = sum(checked.write(_checked(place, line, client.max_bytes) + b"\n") > 0 for place, line in lines)
@@ -59,7 +58,7 @@ def enqueue(
         with exporting("cli"):
             client.enqueue_many(_requests(task, options, checked, ids))
         ids.seek(0)
-        _report(client, (line.rstrip("\n") for line in ids), wait, json)
+        _report(client, (line.rstrip("\n") for line in ids), wait, asking.json)
 
 
 def _is_piped() -> bool:

@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from actorq.cli.matching import Filter
-from actorq.cli.options import AsJson, Where
+from actorq.cli.options import Asking
 from actorq.cli.output import print_list, relative, span
 from actorq.model.gates import GateStatus
 from actorq.model.groups import BatchStatus
@@ -20,26 +20,26 @@ BAR_WIDTH = 10
 MODULE_OF_ERROR = re.compile(r"^(?:\w+\.)+(?=\w+(?::|$))")
 
 
-def jobs(*, matching: Filter = Filter(), limit: Limit = 50, json: AsJson = False, where: Where = Where()) -> None:
-    with where.client() as client:
+def jobs(*, matching: Filter = Filter(), limit: Limit = 50, asking: Asking = Asking()) -> None:
+    with asking.client() as client:
         found = client.jobs(limit=limit, **matching.keywords())
     header = ["id", "state", "changed", "task", "queue", "detail"]
-    print_list(found, header, map(_job_row, found), json=json, empty="No job matches.", limit=limit)
+    print_list(found, header, map(_job_row, found), json=asking.json, empty="No job matches.", limit=limit)
 
 
-def workers(*, json: AsJson = False, where: Where = Where()) -> None:
-    with where.client() as client:
+def workers(*, asking: Asking = Asking()) -> None:
+    with asking.client() as client:
         found = client.workers()
     header = ["worker", "queues", "busy", "slots", "joined", "running"]
     empty = "No worker is running. Start one with `actorq worker`."
-    print_list(found, header, map(_worker_row, found), json=json, empty=empty)
+    print_list(found, header, map(_worker_row, found), json=asking.json, empty=empty)
 
 
-def gates(*, limit: Limit = 1000, json: AsJson = False, where: Where = Where()) -> None:
-    with where.client() as client:
+def gates(*, limit: Limit = 1000, asking: Asking = Asking()) -> None:
+    with asking.client() as client:
         found = client.gates(limit=limit)
     header = ["gate", "kind", "running", "waiting", "rule", "state"]
-    print_list(found, header, map(_gate_row, found), json=json, empty="No gate is in use.", limit=limit)
+    print_list(found, header, map(_gate_row, found), json=asking.json, empty="No gate is in use.", limit=limit)
 
 
 def tags(
@@ -47,21 +47,22 @@ def tags(
     /,
     *,
     limit: Limit = 1000,
-    json: AsJson = False,
-    where: Where = Where(),
+    asking: Asking = Asking(),
 ) -> None:
-    with where.client() as client:
+    with asking.client() as client:
         counts = client.tags(prefix, limit=limit)
     print_list(
-        counts, ["tag", "live jobs"], counts.items(), json=json, empty="No live job has such a tag.", limit=limit
+        counts, ["tag", "live jobs"], counts.items(), json=asking.json, empty="No live job has such a tag.", limit=limit
     )
 
 
-def batches(*, limit: Limit = 50, json: AsJson = False, where: Where = Where()) -> None:
-    with where.client() as client:
+def batches(*, limit: Limit = 50, asking: Asking = Asking()) -> None:
+    with asking.client() as client:
         found = client.batches(limit=limit)
     header = ["batch", "progress", "total", "done", "failed", "created", ""]
-    print_list(found, header, map(_batch_row, found), json=json, empty="There is no batch or graph.", limit=limit)
+    print_list(
+        found, header, map(_batch_row, found), json=asking.json, empty="There is no batch or graph.", limit=limit
+    )
 
 
 def _job_row(job: JobSummary) -> Sequence[object]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from actorq.cli.options import AsJson, Where, checking_usage
+from actorq.cli.options import Asking, checking_usage
 from actorq.cli.output import as_json, complain, print_list, print_table, span
 from actorq.client.client import SyncClient
 from actorq.model.errors import ActorUnavailable, BrokerUnreachable
@@ -25,16 +25,15 @@ CLEAR_SCREEN = "\x1b[H\x1b[2J"
 def stat(
     *,
     watch: Annotated[bool, Parameter(help="Count again each second, until interrupted.")] = False,
-    json: AsJson = False,
-    where: Where = Where(),
+    asking: Asking = Asking(),
 ) -> None:
-    with where.client() as client:
-        _print_stats(client, json, redraw=watch)
+    with asking.client() as client:
+        _print_stats(client, asking.json, redraw=watch)
         while watch:
             sys.stdout.flush()
             time.sleep(WATCH_INTERVAL)
             try:
-                _print_stats(client, json, redraw=True)
+                _print_stats(client, asking.json, redraw=True)
             except (ActorUnavailable, BrokerUnreachable) as error:  # Whoever watches wants to see it come back.
                 complain(str(error))
 
@@ -53,12 +52,12 @@ def _row(queue: QueueInfo) -> list[object]:
     return [name, *(getattr(queue.stats, state) for state in STATES), oldest]
 
 
-def show(id: JobId, /, *, json: AsJson = False, where: Where = Where()) -> None:
+def show(id: JobId, /, *, asking: Asking = Asking()) -> None:
     with checking_usage():
         check_name("job id", id)
-    with where.client() as client:
+    with asking.client() as client:
         job = client.job(id).status()
-    if json:
+    if asking.json:
         print(as_json(job))
     else:
         _describe(job)

@@ -52,6 +52,12 @@ class Where:
         return Settings.load(self.url or app.settings.url, self.namespace or app.settings.namespace)
 
 
+@Parameter(name="*", group="Broker")
+@dataclass(frozen=True)
+class Asking(Where):
+    json: Annotated[AsJson, Parameter(group="Parameters")] = False
+
+
 @Parameter(name="*", group="Observing")
 @dataclass(frozen=True)
 class Logs:

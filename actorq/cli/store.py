@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 
 from actorq.broker.rabbit import RabbitBroker
 from actorq.cli import UsageError
-from actorq.cli.options import AsJson, Where
+from actorq.cli.options import Asking
 from actorq.cli.output import as_json
 from actorq.model.errors import suggest
 from actorq.model.settings import Retention, store_location
@@ -29,29 +29,27 @@ commands = App(name="store", help="Adopt or back up the actors' stores.")
 
 
 @commands.command
-def adopt(*names: ActorName, store: StoreOption = None, json: AsJson = False, where: Where = Where()) -> None:
+def adopt(*names: ActorName, store: StoreOption = None, asking: Asking = Asking()) -> None:
     """Let stopped actors go on with a store that is empty, restored or moved. What it lacks stays forgotten."""
     from actorq.compose import adopt_store
 
-    settings = where.settings()
+    settings = asking.settings()
     for actor, database in choose_stores(names, store, settings.namespace):
         adopted = asyncio.run(adopt_store(actor, RabbitBroker(settings.url), settings.namespace, database))
         said = f"{actor.name}: {'adopted' if adopted else 'already accepts'} {database.label}"
-        print(as_json({"actor": actor.name, "store": database.label, "adopted": adopted}) if json else said)
+        print(as_json({"actor": actor.name, "store": database.label, "adopted": adopted}) if asking.json else said)
 
 
 @commands.command
-def backup(
-    *names: ActorName, to: Path, store: StoreOption = None, json: AsJson = False, where: Where = Where()
-) -> None:
+def backup(*names: ActorName, to: Path, store: StoreOption = None, asking: Asking = Asking()) -> None:
     """Copy SQLite stores into a new folder. The actors may be running."""
     from actorq.shell.sqlite import Sqlite
 
-    for actor, database in choose_stores(names, store, where.settings().namespace):
+    for actor, database in choose_stores(names, store, asking.settings().namespace):
         if not isinstance(database, Sqlite):
             raise UsageError("This command copies SQLite files. Back up PostgreSQL with pg_dump.")
         copy = str(database.back_up(to))
-        print(as_json({"actor": actor.name, "backup": copy}) if json else f"{actor.name}: {copy}")
+        print(as_json({"actor": actor.name, "backup": copy}) if asking.json else f"{actor.name}: {copy}")
 
 
 def choose_stores(

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from actorq.cli import UsageError
 from actorq.cli.matching import AreYouSure, DryRun, Filter, apply_to_matching, report
-from actorq.cli.options import AsJson, Delay, Duration, Where, checking_usage, duration
+from actorq.cli.options import Asking, Delay, Duration, checking_usage, duration
 from actorq.cli.output import as_json, complain
 from actorq.client.looking import no_such_queue
 from actorq.client.verbs import BulkVerb
@@ -26,19 +26,18 @@ def put(
     delay: Delay = None,
     tag: Annotated[list[str] | None, Parameter(help="A tag. May be repeated.")] = None,
     id: Annotated[str | None, Parameter(help="The job's id. Putting the same id again adds nothing.")] = None,
-    json: AsJson = False,
-    where: Where = Where(),
+    asking: Asking = Asking(),
 ) -> None:
     try:
         msgspec.json.decode(body)
     except values.CODEC_ERRORS as error:
         raise UsageError(f'The body must be JSON, such as {{"n": 1}} or \'"text"\': {error}.') from None
     written = msgspec.Raw(msgspec.json.format(body.encode(), indent=-1))  # So that no number is rounded.
-    with where.client() as client:
+    with asking.client() as client:
         client.session()  # A bad URL is no fault of usage.
         with checking_usage():
             job_id = client.put(queue, written, delay=duration("--delay", delay or "0"), id=id, tags=tag)
-    print(as_json({"id": job_id}) if json else job_id)
+    print(as_json({"id": job_id}) if asking.json else job_id)
 
 
 def take(
@@ -49,11 +48,10 @@ def take(
     timeout: Annotated[
         Duration, Parameter(help="The job goes back unless it is acked, delayed, buried or deleted within this long.")
     ] = "30m",
-    json: AsJson = False,
-    where: Where = Where(),
+    asking: Asking = Asking(),
 ) -> None:
     patience, limit = None if wait is None else duration("--wait", wait), duration("--timeout", timeout, positive=True)
-    with where.client() as client:
+    with asking.client() as client:
         known = [each.name for each in client.list_queues()]
         unknown = None if queue in known else no_such_queue(queue, known)
         if unknown and patience is None:  # It may be mistyped, or its first job may be yet to come.
@@ -61,11 +59,11 @@ def take(
         taken = client.take(queue, wait=patience, timeout=limit)
     if taken is None:
         raise unknown or ActorqError(f"Queue {queue!r} had no ready job within {patience:g} s.")
-    print(as_json(taken) if json else f"{taken.id}\n{as_json(taken.body)}")
+    print(as_json(taken) if asking.json else f"{taken.id}\n{as_json(taken.body)}")
 
 
-def ack(*ids: Id, json: AsJson = False, where: Where = Where()) -> None:
-    _by_id("ack", ids, json, where)
+def ack(*ids: Id, asking: Asking = Asking()) -> None:
+    _by_id("ack", ids, asking)
 
 
 def delay(
@@ -73,10 +71,9 @@ def delay(
     by: Annotated[
         Duration | None, Parameter(help="How long; 0 is now. Default: 1s, then about twice the last.")
     ] = None,
-    json: AsJson = False,
-    where: Where = Where(),
+    asking: Asking = Asking(),
 ) -> None:
-    _by_id("delay", ids, json, where, by=None if by is None else duration("--by", by))
+    _by_id("delay", ids, asking, by=None if by is None else duration("--by", by))
 
 
 def _by_id_or_filter(verb: BulkVerb) -> Callable[..., None]:
@@ -85,17 +82,16 @@ def _by_id_or_filter(verb: BulkVerb) -> Callable[..., None]:
         matching: Filter = Filter(),
         dry_run: DryRun = False,
         yes: AreYouSure = False,
-        json: AsJson = False,
-        where: Where = Where(),
+        asking: Asking = Asking(),
     ) -> None:
         if bool(ids) == (matching != Filter()):
             raise UsageError(f"{verb} takes either job ids or a filter, such as --queue mail --state buried.")
         if not ids:
-            apply_to_matching(verb, matching, where, dry_run=dry_run, yes=yes, json=json)
+            apply_to_matching(verb, matching, asking, dry_run=dry_run, yes=yes)
         elif dry_run:
             raise UsageError("--dry-run goes with a filter. To look at one job, use `actorq show ID`.")
         else:
-            _by_id(verb, ids, json, where)
+            _by_id(verb, ids, asking)
 
     return command
 
@@ -110,27 +106,26 @@ def kickall(
     /,
     *,
     dry_run: DryRun = False,
-    json: AsJson = False,
-    where: Where = Where(),
+    asking: Asking = Asking(),
 ) -> None:
-    apply_to_matching("kick", Filter(state="buried", queue=queue), where, dry_run=dry_run, yes=True, json=json)
+    apply_to_matching("kick", Filter(state="buried", queue=queue), asking, dry_run=dry_run, yes=True)
 
 
-def pause(queue: str, /, *, json: AsJson = False, where: Where = Where()) -> None:
-    with where.client() as client:
+def pause(queue: str, /, *, asking: Asking = Asking()) -> None:
+    with asking.client() as client:
         client.pause(queue)
-    print(as_json({"queue": queue, "paused": True}) if json else f"Paused queue {queue!r}. Running jobs go on.")
+    print(as_json({"queue": queue, "paused": True}) if asking.json else f"Paused queue {queue!r}. Running jobs go on.")
 
 
-def resume(queue: str, /, *, json: AsJson = False, where: Where = Where()) -> None:
-    with where.client() as client:
+def resume(queue: str, /, *, asking: Asking = Asking()) -> None:
+    with asking.client() as client:
         client.resume(queue)
-    print(as_json({"queue": queue, "paused": False}) if json else f"Resumed queue {queue!r}.")
+    print(as_json({"queue": queue, "paused": False}) if asking.json else f"Resumed queue {queue!r}.")
 
 
-def _by_id(verb: str, ids: tuple[str, ...], json: bool, where: Where, **options: object) -> None:
+def _by_id(verb: str, ids: tuple[str, ...], asking: Asking, **options: object) -> None:
     if not ids:
         raise UsageError(f"Which job? Give one or more ids: actorq {verb} ID...")
-    with where.client() as client:
+    with asking.client() as client:
         getattr(client, verb)(*ids, **options)
-    report(verb, len(set(ids)), json=json)
+    report(verb, len(set(ids)), json=asking.json)
