@@ -23,9 +23,8 @@ from actorq.model.errors import (
 )
 from actorq.model.gates import Breaker, BreakerOpen, Concurrency, GateStatus, RateLimit
 from actorq.model.groups import BatchStatus
-from actorq.model.health import ActorHealth, Finding
 from actorq.model.keys import Unique
-from actorq.model.listings import JobSummary, QueueInfo, ScheduleInfo, Taken, WorkerInfo
+from actorq.model.listings import ActorHealth, Finding, JobSummary, QueueInfo, ScheduleInfo, Taken, WorkerInfo
 from actorq.model.outcomes import AttemptTimeout, Discard, Interrupted, Permanent, Release, Retryable
 from actorq.model.retry import Retry, exponential, fibonacci
 from actorq.model.schedules import Cron

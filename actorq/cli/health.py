@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from actorq.cli.options import Asking, Duration, duration
 from actorq.cli.output import as_json, cell, print_list, styled, terminal_width
 from actorq.model.errors import ActorqError
-from actorq.model.health import Finding
+from actorq.model.listings import Finding
 from actorq.model.words import counted
 
 IDS_SHOWN = 10

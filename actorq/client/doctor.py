@@ -8,8 +8,7 @@ from actorq.client import looking, lost, verbs
 from actorq.client.session import Session
 from actorq.link.tasks import answered_within
 from actorq.model.errors import ActorUnavailable, BrokerRefused
-from actorq.model.health import ActorHealth, Finding
-from actorq.model.listings import QueueInfo
+from actorq.model.listings import ActorHealth, Finding, QueueInfo
 from actorq.model.times import Duration, seconds
 from actorq.wire.addresses import ACTORS, DEAD_LETTERS, DISPATCHER, SCHEDULER, Address, raw_queue, work_queue
 from actorq.wire.messages import Ping

@@ -21,7 +21,6 @@ from actorq.wire.cancels import CountTags, HasOutstanding, ListTagged
 from actorq.wire.cron import ListSchedules
 from actorq.wire.gates import ListGates
 from actorq.wire.groups import ListGroups
-from actorq.wire.messages import Count
 from actorq.wire.operations import Hits, ListQueues, ListWorkers, Search
 
 # The most jobs that one question names.
@@ -73,9 +72,7 @@ async def summaries(session: Session, ids: Sequence[str]) -> list[JobSummary]:
 
 async def stats(session: Session) -> dict[str, QueueStats]:
     """How many jobs each queue has in each state."""
-    counts = await session.ask(DISPATCHER, Count, dict[str, QueueStats])
-    await add_unnoticed(session.link, counts, session.timeout)
-    return counts
+    return {queue.name: queue.stats for queue in await list_queues(session)}
 
 
 async def list_queues(session: Session) -> list[QueueInfo]:

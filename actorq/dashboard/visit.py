@@ -14,8 +14,7 @@ from actorq.client.looking import Filters
 from actorq.dashboard.audit import AuditLog
 from actorq.dashboard.history import History
 from actorq.model.errors import ActorqError, ActorUnavailable, ConfigError
-from actorq.model.health import ActorHealth
-from actorq.model.listings import JobSummary
+from actorq.model.listings import ActorHealth, JobSummary
 from actorq.wire.addresses import Address
 
 PATIENCE = 5.0

@@ -8,13 +8,13 @@ from functools import partial
 
 from actorq.broker.port import Connection, Delivery
 from actorq.link.link import Link
+from actorq.link.tasks import Nudge
 from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.codec import unpack
 from actorq.wire.messages import Message, Unreadable
 from actorq.worker.clearance import Clearance
 from actorq.worker.held import Held, Parcel, hold
 from actorq.worker.lines import Line
-from actorq.worker.nudge import Nudge
 from actorq.worker.report import Reporter
 from actorq.worker.slots import Slots
 from actorq.worker.window import Demand, next_window

@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from actorq.link.link import Link, confirmed
 from actorq.link.pacer import Pacer
+from actorq.link.tasks import Nudge
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import encode
 from actorq.wire.messages import Verdict
 from actorq.worker.held import Held
-from actorq.worker.nudge import Nudge
 from actorq.worker.settle import Deliveries
 from actorq.worker.verdict import Judge
 
