@@ -1,6 +1,7 @@
 """A child process of the pool. It runs one attempt at a time, until its parent closes the socket."""
 
 import asyncio
+import os
 import signal
 from collections.abc import Awaitable
 from multiprocessing.connection import Connection
@@ -58,7 +59,7 @@ async def _relay_progress(judge: Judge, attempt: Attempt, parent: Connection) ->
 
 
 def main() -> None:
-    parent, _ = join_parent()
+    parent, _ = join_parent(-os.getpgrp())
     # systemd signals every process of a service. When an attempt must stop is for the parent to say.
     signal.signal(signal.SIGTERM, lambda *_: None)
     settings, worker = msgspec.msgpack.decode(parent.recv_bytes(), type=tuple[WorkerSettings, str])

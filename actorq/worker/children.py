@@ -1,6 +1,8 @@
 """A pool of child processes, for attempts that must be killable or that may take their process down."""
 
 import contextlib
+import os
+import signal
 import subprocess
 import time
 from collections import deque
@@ -16,7 +18,7 @@ from actorq.worker.attempt import Performer
 from actorq.worker.held import Held
 from actorq.worker.routine import Routine
 from actorq.worker.settings import WorkerSettings
-from actorq.worker.spawn import kill_group, spawn
+from actorq.worker.spawn import spawn
 
 IDLE_LIFETIME = 300.0
 EXIT_TIMEOUT = 5.0
@@ -31,13 +33,15 @@ class Order(Struct):
 
 class Child:
     def __init__(self, settings: WorkerSettings, worker: str) -> None:
-        self.process, self.connection, self._lifeline = spawn("actorq.worker.child")
+        # A group of its own, so that killing it also ends whatever the job has started.
+        self.process, self.connection, self._lifeline = spawn("actorq.worker.child", process_group=0)
         self.connection.send_bytes(encode((settings, worker)))
         self.ready = False
         self.idle_since = 0.0
 
     def kill(self, _held: Held | None = None) -> None:
-        kill_group(self.process)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
 
     def close(self) -> None:
         """Let it leave its lifespan, then make sure that it is gone."""

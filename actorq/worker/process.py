@@ -20,6 +20,7 @@ from actorq.telemetry.observe import exporting
 from actorq.worker.attempt import Performer
 from actorq.worker.board import Board
 from actorq.worker.children import Children
+from actorq.worker.descendants import kill_descendants
 from actorq.worker.desk import Desk
 from actorq.worker.lines import Lines
 from actorq.worker.slots import Slots
@@ -43,7 +44,7 @@ class WorkerProcess:
         self._telemetry = contextlib.ExitStack()
 
     def on_signal(self, *_: object) -> None:
-        """systemd signals every process of a service. That means the same as the supervisor's word."""
+        """A signal to the whole group reaches this process too, and means the same as the supervisor's word."""
         self._lines.closed = True
         self._portal.loop.call_soon_threadsafe(self._stop_desk)
 
@@ -77,6 +78,7 @@ class WorkerProcess:
         if leaving.verdicts:
             self._telemetry.close()
             sys.stdout.flush()
+            kill_descendants(os.getpid())
             os._exit(0)  # The only way to stop a thread.
         await link.close()
 
@@ -91,7 +93,7 @@ class WorkerProcess:
 
 def main() -> None:
     # Without a supervisor nobody renews the leases, and a job that went on would soon run in two places.
-    supervisor, (board,) = join_parent()
+    supervisor, (board,) = join_parent(os.getpid())
     begin = decode_word(supervisor.recv_bytes())
     assert isinstance(begin, Begin)
     process = WorkerProcess(begin, supervisor, Board(board, begin.settings.concurrency))

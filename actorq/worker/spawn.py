@@ -32,33 +32,28 @@ log = logging.getLogger("actorq.worker")
 _ties: WeakSet[Connection] = WeakSet()
 
 
-def spawn(module: str, *shared: int) -> tuple[subprocess.Popen[bytes], Connection, Connection]:
-    """Gives the process, the way to it, and its lifeline: it dies when that is closed.
-
-    It leads a group of its own, so that whatever its jobs start ends with it, and Ctrl-C does not reach that.
-    """
+def spawn(module: str, *shared: int, **popen: Any) -> tuple[subprocess.Popen[bytes], Connection, Connection]:
+    """Gives the process, the way to it, and its lifeline: it dies when that is closed."""
     (ours, theirs), (far_end, lifeline) = socket.socketpair(), os.pipe()
     with theirs, os.fdopen(far_end, "rb"):
         descriptors = (theirs.fileno(), far_end, *shared)
         # -P: the app's folder joins the path only after actorq's imports, so that it cannot shadow them.
         command = [sys.executable, "-P", "-m", module, *map(str, descriptors)]
         folder = FOLDER if FOLDER.is_dir() else None
-        process = subprocess.Popen(command, pass_fds=descriptors, stdin=subprocess.DEVNULL, cwd=folder, process_group=0)
+        process = subprocess.Popen(command, pass_fds=descriptors, stdin=subprocess.DEVNULL, cwd=folder, **popen)
     return process, _tie(ours.detach()), _tie(lifeline)
 
 
-def kill_group(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS raises the second for zombies.
-        os.killpg(process.pid, signal.SIGKILL)
+def join_parent(doomed: int) -> tuple[Connection, list[int]]:
+    """In the new process: the way to its parent, and the descriptors that they share.
 
-
-def join_parent() -> tuple[Connection, list[int]]:
-    """In the new process: the way to its parent, and the descriptors that they share."""
+    `doomed` is the id of the process, or negated of the group, that dies with the parent.
+    """
     parent, lifeline, *shared = map(int, sys.argv[1:])
     for descriptor in (parent, lifeline, *shared):
         os.set_inheritable(descriptor, False)  # A job's own subprocess must not keep them open.
     # The kernel sends SIGIO, which is fatal, when the pipe closes. A watching thread would need the GIL.
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, doomed)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
     os.register_at_fork(after_in_child=_leave_the_pool)
     return _tie(parent), shared

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import secrets
+import signal
 import socket
 import tempfile
 import time
@@ -12,8 +13,9 @@ from actorq.model.words import describe_exit
 from actorq.telemetry.tally import Tally
 from actorq.wire.messages import Gone, Lease, Message
 from actorq.worker.board import Board, Posting, board_size
+from actorq.worker.descendants import kill_descendants
 from actorq.worker.settings import WorkerSettings
-from actorq.worker.spawn import kill_group, spawn
+from actorq.worker.spawn import spawn
 from actorq.worker.watchdog import LONGEST_BLOCK, PATIENCE
 from actorq.worker.words import Begin, Leaving, Ready, Retiring, Stop, decode_word, tell
 
@@ -57,13 +59,14 @@ class Ward:
         if now > self._kill_at or silent_for > LONGEST_BLOCK or (overdue and silent_for > 2 * PATIENCE):
             log.error("Worker %s does not respond, and is killed.", self.name)
             self._overran = tuple(overdue)
+            self.process.send_signal(signal.SIGSTOP)  # Or it would report their deaths as failures.
+            kill_descendants(self.process.pid)
             self.process.kill()
         fresh, self._leased = set(postings) - self._leased, set(postings)
         return list(map(self._lease, fresh))
 
     def obituary(self) -> list[Message]:
         """What the dispatcher must hear, now that the process is dead."""
-        kill_group(self.process)  # Before its jobs run again.
         self._listen()
         self._hang_up()
         self._lifeline.close()

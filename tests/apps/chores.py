@@ -125,12 +125,6 @@ async def block_loop(latch: str = "go") -> None:
 
 
 @app.task
-def wait_for_subprocess() -> None:
-    with subprocess.Popen(["sleep", "3600"]) as sleeper:
-        note("spawned", pid=sleeper.pid)
-
-
-@app.task
 def hold_gil(seconds: int) -> None:
     note("start")
     ctypes.PyDLL(None).sleep(seconds)
@@ -144,6 +138,12 @@ timed_hold_gil = app.task(name="timed_hold_gil", timeout=0.5, retry=ONCE)(hold_g
 def oversleep() -> None:
     note("start")
     time.sleep(3600)
+
+
+@app.task(timeout=0.5, retry=ONCE)
+def hang_beside_subprocess(with_gil: bool) -> None:
+    note("spawned", pid=subprocess.Popen(["sleep", "3600"]).pid)
+    (ctypes.PyDLL(None) if with_gil else time).sleep(3600)
 
 
 @app.task

@@ -80,20 +80,27 @@ def test_a_kill_leaves_no_orphan_and_the_jobs_start_again(fleet, start_worker, v
     # A supervisor that lives reports the death itself, with no wait for the lease.
     worker = start_worker("--lease", 600 if victim == "process" else 2)
     jobs = start_all(fleet, chores.wait_async.bind(), chores.waits["process"].bind())
-    stuck = chores.wait_for_subprocess.enqueue_sync()
-    [spawned] = fleet.journal.wait_for("spawned")
-    fleet.await_counts(running=3)
+    fleet.await_counts(running=2)
     process, child = (line["pid"] for line in fleet.journal.read("start"))
 
     os.kill({"supervisor": worker.popen.pid, "process": process, "group": -worker.popen.pid}[victim], signal.SIGKILL)
 
-    assert wait_until(lambda: all(map(is_gone, [process, child, spawned["pid"]])), timeout=30)
-    stuck.cancel_sync()
+    assert wait_until(lambda: is_gone(process) and is_gone(child), timeout=30)
     fleet.journal.open("go")
     if victim != "process":
         start_worker()
     fleet.await_counts(done=2)
     assert [len(fleet.journal.read("start", id=job.id, attempt=1)) for job in jobs] == [2, 2]
+
+
+@pytest.mark.parametrize("with_gil", [False, True], ids=["it leaves", "it is killed"])
+def test_a_process_that_is_replaced_at_a_timeout_takes_its_subprocesses_along(fleet, start_worker, with_gil):
+    start_worker()
+
+    assert "timed out" in fleet.await_state(chores.hang_beside_subprocess.enqueue_sync(with_gil), "buried").error
+
+    [spawned] = fleet.journal.read("spawned")
+    assert wait_until(lambda: is_gone(spawned["pid"]), timeout=30)
 
 
 def test_a_process_whose_job_holds_the_gil_still_dies_with_its_supervisor(fleet, start_worker):
