@@ -131,16 +131,13 @@ def blocking(method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     return twin
 
 
-def require_loop(name: str) -> None:
-    """Without an event loop nothing would await the coroutine, and its jobs would vanish in silence."""
-    if asyncio._get_running_loop() is None:
-        raise RuntimeError(f"{name}() must be awaited, and no event loop is running. Call {name}_sync() instead.")
-
-
 def needs_loop(method: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Without an event loop nothing would await the coroutine, and its jobs would vanish in silence."""
+
     @functools.wraps(method)
     def checked(*args: P.args, **kwargs: P.kwargs) -> Coroutine[Any, Any, T]:
-        require_loop(name)
+        if asyncio._get_running_loop() is None:
+            raise RuntimeError(f"{name}() must be awaited, and no event loop is running. Call {name}_sync() instead.")
         return method(*args, **kwargs)
 
     return checked

@@ -16,7 +16,7 @@ from actorq.client.portal import Portal
 from actorq.client.session import Session
 from actorq.compose import all_actors
 from actorq.link.link import Link
-from actorq.link.tasks import race
+from actorq.link.tasks import cancel_the_rest, race
 from actorq.model.errors import ResultTimeout
 from actorq.model.settings import Retention
 from actorq.model.status import ENDED, STATES, JobStatus
@@ -195,10 +195,7 @@ class World:
         self.moved.clear()
 
     async def _stop(self) -> None:
-        while others := asyncio.all_tasks() - {asyncio.current_task()}:
-            for task in others:
-                task.cancel()
-            await asyncio.gather(*others, return_exceptions=True)
+        await cancel_the_rest()
         for store in self._stores.values():
             store.close()
 
