@@ -1,5 +1,7 @@
 """How jobs enter the ledger."""
 
+import contextlib
+
 from actorq.actors.dispatcher import by_hand, groups, unique
 from actorq.actors.dispatcher.lifecycle import Lifecycle
 from actorq.actors.dispatcher.tables import TASKS, JobRow
@@ -39,10 +41,18 @@ def submit(life: Lifecycle, job: Envelope, encoded: bytes) -> None:
         return
     row.tie().membership = job.membership
     if job.membership.waits:
-        life.tag(row, job.tags, job.inherited)
+        life.tag(row, (*_early_tags(life, job, job.membership.into), *job.tags), job.inherited)
         groups.await_group(life, row, job.membership)
     else:
         route(life, row, job)
+
+
+def _early_tags(life: Lifecycle, job: Envelope, missing: str) -> list[str]:
+    """Its task's tags, for a job by name that waits for its group. A cancel must find it meanwhile."""
+    if job.by_name and (task := life.step.rows(TASKS).get(job.task)) and task.info.keys:
+        with contextlib.suppress(InvalidArguments):  # It is buried when it is routed.
+            return task.info.keys.resolve(job.args, missing)[0]
+    return []
 
 
 def route(life: Lifecycle, row: JobRow, job: Envelope, *, may_merge: bool = False) -> None:

@@ -3,13 +3,14 @@ import pytest
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.tables import CUTOFFS, OUTSTANDING, SWEEPS
 from actorq.actors.tags import tables as tags_tables
-from actorq.model.groups import Membership
+from actorq.model.groups import CALLBACK, Membership
 from actorq.model.ids import new_id
+from actorq.model.keys import Keys
 from actorq.wire.addresses import TAGS
 from actorq.wire.cancels import Cancel, Drop, OpenCancels
 from actorq.wire.codec import decode_job
 from actorq.wire.feed import Entry
-from actorq.wire.messages import Gone, Notice, Submit, Turn, Verdict
+from actorq.wire.messages import Announce, Gone, Notice, Submit, TaskInfo, Turn, Verdict
 from actorq.wire.operations import Pacing, Steer, Steered
 from tests.support.cancelling import Pair
 from tests.support.driver import START
@@ -118,6 +119,13 @@ def test_a_later_job_is_not_covered_even_when_the_request_is_repeated(pair, way)
     assert pair.answer("cancel") == 1
     assert pair.claim("later")
     assert [pair["later"].number > row.number for row in pair.tags.rows(tags_tables.CANCELS)] in ([], [True])
+
+
+def test_a_callback_sent_by_name_has_its_tasks_tags_while_it_waits(pair):
+    pair.tell(Announce("w1", ["default"], [TaskInfo("work", "default", keys=Keys(("t",), None, b"{}"))]))
+    pair.submit("a", by_name=True, membership=Membership("batch", CALLBACK))
+
+    assert (pair.cancel("tag", "t"), pair.states("a")) == (1, ["cancelled"])
 
 
 @pytest.mark.parametrize("delay", [0, 3600])
