@@ -31,12 +31,13 @@ class Notices:
         self._room.set()
         self._wait_until = 0.0
 
-    async def wait_for_room(self) -> bool:
-        if self._room.is_set():
-            return True
-        return await wait_up_to(self._wait_until - asyncio.get_running_loop().time(), self._room.wait())
+    async def wait_for_room(self) -> None:
+        if not self._room.is_set():
+            await wait_up_to(self._patience_left(), self._room.wait())
 
     def add(self, jobs: list[bytes], size: int) -> None:
+        if not self._room.is_set() and self._patience_left() <= 0:
+            return  # The ledger will first hear of these from their workers.
         self._gathered += map(encode, map(Notice, jobs))
         self._gathered_bytes += size
         if self._gathered_bytes >= PARCEL_BYTES:
@@ -53,6 +54,9 @@ class Notices:
                 self._count(post.size)
                 post.outcome.add_done_callback(partial(self._count, -post.size))
             self._gathered, self._gathered_bytes = [], 0
+
+    def _patience_left(self) -> float:
+        return self._wait_until - asyncio.get_running_loop().time()
 
     def _count(self, size: int, _outcome: object = None) -> None:
         self._unconfirmed_bytes += size

@@ -26,8 +26,7 @@ class Producer:
     async def ship(self, shipment: Shipment) -> None:
         began = time.monotonic() if sends.is_on() else 0.0
         posted = {queue: self._post(queue, jobs) for queue, jobs in shipment.jobs.items()}
-        # Without a notice, the ledger first hears of a job from its worker.
-        can_notice = await self.notices.wait_for_room()
+        await self.notices.wait_for_room()
         unknown: list[str] = []
         refused: list[str] = []
         cause = None
@@ -38,7 +37,7 @@ class Producer:
                 if error := await post.outcome:
                     cause = error
                     (unknown if post.maybe_stored else refused).extend(decode_job(job).id for job in jobs)
-                elif queue and can_notice:
+                elif queue:
                     self.notices.add(jobs, post.size)
                 if began:
                     sends.record(self.destination(queue), len(post.messages), time.monotonic() - began, error)

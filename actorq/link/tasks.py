@@ -63,13 +63,11 @@ async def race(*work: Awaitable[object], until: str = asyncio.FIRST_COMPLETED) -
         task.result()
 
 
-async def wait_up_to(seconds: float | None, work: Awaitable[object]) -> bool:
-    """For a wait that may well run out, which is no error. Returns whether the work ended in time."""
+async def wait_up_to(seconds: float | None, work: Awaitable[object]) -> None:
+    """For a wait that may well run out, which is no error."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await work
-        return True
-    return False
 
 
 async def see_through(work: Awaitable[object], patience: float) -> None:
