@@ -45,9 +45,7 @@ class Progress:
             return  # The id was used again with more calls. They must not stand in for members that are still to end.
         if not marks.mark(self._step, member.group, member.index):
             if member.followed and known is not None and known.completed:
-                self._step.send(
-                    DISPATCHER, GroupEnded(member.group)
-                )  # A step that came again has left a result behind.
+                self._step.send(DISPATCHER, GroupEnded(member.group))  # A repeated step has left a result behind.
             return
         group = self._group(member.group)
         group.counts[member.state] = group.counts.get(member.state, 0) + 1
