@@ -30,7 +30,7 @@ class Cancels:
         self.deaf = False
         # Set once the list is here, or is known to be empty.
         self.asked = asyncio.Event()
-        self._cut_off = False
+        self.cut_off = False
         self._link = link
         self._on_change = on_change
         self._feed = Feed(link, TAGS, self._changed)
@@ -49,11 +49,15 @@ class Cancels:
 
     def in_doubt(self, held: Held) -> bool:
         """Whether only the dispatcher can say if the job is cancelled."""
-        unsure = self._cut_off or not self.informed
+        unsure = self.cut_off or not self.informed
         return self.deaf or held.queue in self._queues or (unsure and bool(held.turn.stamps))
 
+    def is_unsafe(self, held: Held) -> bool:
+        """Whether the job must not run here for now: it may be cancelled, or be given to another worker."""
+        return self.deaf or (self.cut_off and held.is_sensitive)
+
     def set_cut_off(self, cut_off: bool) -> None:
-        self._cut_off = cut_off
+        self.cut_off = cut_off
         self.alert = cut_off or not self.informed or any((self._tags, self._jobs, self._turns, self._queues))
 
     async def run(self, connection: Connection) -> None:
@@ -92,7 +96,7 @@ class Cancels:
 
     def _changed(self) -> None:
         self.informed = True
-        self.set_cut_off(self._cut_off)
+        self.set_cut_off(self.cut_off)
         self.asked.set()
         if self.alert:
             self._on_change()

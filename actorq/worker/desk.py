@@ -138,12 +138,12 @@ class Desk:
     def _watch(self, now: float) -> None:
         self._watchdog.patrol(now)
         cut_off = self._contact.is_lost(now, TICK)
-        deaf = self._clearance.cancels.deaf = self._contact.is_deaf(now)
+        self._clearance.cancels.deaf = self._contact.is_deaf(now)
         self._clearance.cancels.set_cut_off(cut_off)
         connected = Standing.WORKING if self._intake.consuming else Standing.NO_CONSUMER
         self._slots.board.pulse.standing = Standing.CUT_OFF if cut_off else connected
         for held in self._watchdog.busy():
-            if now >= self._interrupt_at or deaf or (cut_off and held.is_sensitive):
+            if now >= self._interrupt_at or self._clearance.cancels.is_unsafe(held):
                 held.interrupt("shutdown", now)
         if not self._stopping.is_set() and (stuck := self._watchdog.stuck(now)):
             log.warning("Job %s (%s) does not stop, so this process is being replaced.", stuck[0].id, stuck[0].task)
@@ -178,7 +178,7 @@ class Desk:
             self._sharing.idle_since = None
 
     def _is_stalled(self, now: float) -> bool:
-        if self._watchdog.blocked_for(now):
+        if self._watchdog.blocked_for(now) or self._clearance.cancels.cut_off:
             return True
         # Resuming costs two calls to the broker for each queue, so a worker with many waits longer.
         patience = max(STALE, len(self._lines.by_queue) * TICK)

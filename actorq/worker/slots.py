@@ -131,7 +131,8 @@ class Slots:
         refusal = performer.refuse(held, routine, now)
         if refusal is not None or routine is None:
             return refusal
-        if now > held.start_by:  # Its thread or its process was slow to start.
+        # Its thread or its process was slow to start, or it would be interrupted at once.
+        if now > held.start_by or (cancels.alert and cancels.is_unsafe(held)):
             return performer.judge.other(held, "returned", now)
         held.started_at = now
         held.began = self.last_start = time.monotonic()

@@ -1,4 +1,5 @@
 import contextlib
+import signal
 from collections import Counter
 
 import aio_pika
@@ -7,7 +8,7 @@ from pamqp.header import ContentHeader
 
 from devkit.relay import Relay
 from tests.apps import chores
-from tests.support.queues import on_work_queue
+from tests.support.queues import await_work_queue, on_work_queue
 
 
 def publish(fleet, body, **properties):
@@ -85,3 +86,20 @@ def test_a_message_whose_properties_are_not_text_stops_nothing(fleet, start_work
 
     chores.tick.enqueue_sync().result_sync(timeout=15)
     fleet.await_counts(done=2, buried=1, timeout=15)
+
+
+def test_a_worker_whose_lease_is_not_renewed_does_not_start_again_what_it_has_stopped(fleet, start_worker):
+    worker = start_worker("--lease", 4)
+    job = chores.wait_async.options(tags=["t"]).enqueue_sync()
+    fleet.journal.wait_for("start")
+
+    worker.popen.send_signal(signal.SIGSTOP)  # The supervisor alone, which sends the heartbeats.
+    try:
+        await_work_queue(fleet, lambda _, consumers: not consumers)
+        fleet.journal.wait_for("end")
+        assert len(fleet.journal.read("start")) == 1
+        fleet.journal.open("go")
+    finally:
+        worker.popen.send_signal(signal.SIGCONT)
+
+    assert fleet.await_state(job, "done").attempt == 1
