@@ -21,6 +21,7 @@ _MALFORMED = (
 @functools.cache
 def open_database(dsn: str, driver: str = "") -> sqlalchemy.Engine:
     """It keeps no connection between uses, so that nothing that one script sets reaches the next."""
+    dsn = dsn.strip()  # A secret that was made from a file ends in a line break.
     scheme = found[1] if (found := re.match(r"([\w+]+)://", dsn)) else ""
     kind = (scheme or driver).lower()
     try:
@@ -31,7 +32,8 @@ def open_database(dsn: str, driver: str = "") -> sqlalchemy.Engine:
         if kind in _SQLITE and not scheme:
             url = sqlalchemy.URL.create("sqlite", database=dsn, query={"uri": "true"})
             return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-        return sqlalchemy.create_engine(dsn, poolclass=sqlalchemy.NullPool)
+        if not sqlalchemy.make_url(dsn).get_dialect().is_async:
+            return sqlalchemy.create_engine(dsn, poolclass=sqlalchemy.NullPool)
     except ModuleNotFoundError as error:
         fix = "actorq[scripts]" if error.name == "psycopg" else "it"
         raise MissingExtra(f"This database needs the driver {error.name}, which is not here. Install {fix}.") from None
@@ -39,6 +41,7 @@ def open_database(dsn: str, driver: str = "") -> sqlalchemy.Engine:
         raise ConfigError(f"SQLAlchemy knows no database {kind!r}. Install its dialect, or correct the DSN.") from None
     except (ArgumentError, ValueError):
         raise ConfigError(_MALFORMED) from None
+    raise ConfigError(f"Scripts need a blocking driver. Start the DSN with {kind.partition('+')[0]}://.")
 
 
 def explain(error: Exception, dsn: str) -> str:

@@ -4,18 +4,17 @@ import re
 
 from msgspec import Struct
 
-_TOKEN = re.compile(
-    r"""
+_TOKEN = r"""(?sx)
       (?P<cut> --job(?!\S) )
-    | (?P<blank> \s+ | --[^\n]* | /\*.*?\*/ )
+    | (?P<blank> \s+ | --[^\n]* | %s )
     | [eE]'(?:[^'\\]|\\.|'')*+' | '[^']*' | "[^"]*" | `[^`]*`
     | (?P<tag> \$(?:[^\W\d]\w*)?\$ ) .*? (?P=tag)
     | (?<![:\w\])]) :(?P<parameter> [^\W\d]\w* )
-    | \w[\w$]*
+    | \.?\w[\w$]*  # With its dot, the column in NEW.end is no keyword.
     | .
-    """,
-    re.VERBOSE | re.DOTALL,
-)
+    """
+# PostgreSQL's remarks nest, and eight levels will do. Other databases end one at the first */.
+_NESTED_REMARK = r"/\*(?:(?!/\*|\*/).|" * 8 + "(?!)" + r")*+\*/" * 8
 _ROUTINES = {"TRIGGER", "FUNCTION", "PROCEDURE"}
 
 
@@ -36,11 +35,12 @@ class Statement(Struct):
         return "".join(text + mark for text, mark in zip(self.texts, [*marks, ""], strict=True))
 
 
-def split_pieces(body: str) -> list[list[Statement]]:
+def split_pieces(body: str, dialect: str = "") -> list[list[Statement]]:
     """Pieces and statements that hold nothing but remarks are left out."""
     pieces: list[list[Statement]] = [[]]
     statement, parts, depth = Statement([], [], []), list[str](), 0
-    for token in _TOKEN.finditer(f"{body}\n--job"):
+    remark = _NESTED_REMARK if dialect == "postgresql" else r"/\*.*?\*/"
+    for token in re.finditer(_TOKEN % remark, f"{body}\n--job"):
         text = token[0]
         if token["cut"] or (text == ";" and depth <= 0):
             if statement.words:

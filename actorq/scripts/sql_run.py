@@ -28,14 +28,14 @@ class SqlRun:
         self._lock = threading.Lock()  # So that no stop reaches a connection that is back in its pool.
 
     def run(self) -> dict[str, int]:
-        pieces = split_pieces(self._script.body)
+        pieces = split_pieces(self._script.body, self._database.dialect.name)
         needed = {name for piece in pieces for statement in piece for name in statement.parameters}
         if missing := sorted(needed - self._parameters.keys()):
             raise Permanent(f"{self._script.name} needs the parameter {missing[0]!r}.")
         step = "connect"
         try:
             with self._database.connect() as connection, contextlib.ExitStack() as transaction:
-                transaction.callback(self._release)
+                transaction.callback(self._release, connection)
                 self._take(connection)
                 if self._script.header.transaction:
                     self._send(connection, "BEGIN")
@@ -70,10 +70,13 @@ class SqlRun:
             with contextlib.suppress(DBAPIError):
                 self._send(connection, "SET client_connection_check_interval = 1000")
 
-    def _release(self) -> None:
-        with self._lock, contextlib.suppress(Exception):
+    def _release(self, connection: sqlalchemy.Connection) -> None:
+        with self._lock:
             driver, self._driver = self._driver, None
-            driver.rollback()
+            try:
+                driver.rollback()
+            except Exception:  # As in the middle of a COPY. Resetting it would fail too, and hide the cause.
+                connection.invalidate()
 
     def _run_piece(self, connection: sqlalchemy.Connection, number: int, piece: list[Statement]) -> int:
         # PostgreSQL makes one transaction of statements that are sent together, as go-job sends a piece.
@@ -95,7 +98,9 @@ class SqlRun:
         if self._stopped:
             raise ScriptFailed(f"{self._script.name} was stopped.")
         result = connection.exec_driver_sql(sql, bound or None, {"no_parameters": not bound})
-        return sum(1 for _ in result) if result.returns_rows else max(result.rowcount, 0)
+        # PostgreSQL gives a count, and has values that Python cannot read, such as the date 'infinity'.
+        must_read = result.returns_rows and connection.dialect.name != "postgresql"
+        return sum(1 for _ in result) if must_read else max(result.rowcount, 0)
 
 
 def _bindable(value: Any) -> Any:

@@ -33,6 +33,8 @@ def query(dsn, sql):
         ("a '\n--job\n;' \"--job ;\" /* --job ; */ -- --job ;\n--jobs\n--job-x", [1]),
         ("a $f$ ; $$\n--job\n $f$; b E'\\'; --job '; c 'it''s;'", [3]),
         ("CREATE TRIGGER t BEGIN a; SELECT CASE WHEN b THEN c END; END; BEGIN; d (e; f); END", [4]),
+        ("CREATE TRIGGER t BEGIN SELECT NEW.end; SELECT 1; END; CREATE TRIGGER u BEGIN SELECT NEW.begin; END; a", [3]),
+        ("/* logs/*.csv */ a; b /* c */", [2]),
     ],
 )
 def test_sql_is_cut_only_outside_strings_remarks_and_routines(body, counts):
@@ -89,6 +91,23 @@ DELETE FROM t; SELECT 1/0"""
     with pytest.raises(ScriptFailed, match="piece 2: division by zero"):
         run("a.sql", body, SqlEngine(postgres_url), n=2**70)
     assert query(postgres_url, "SELECT x FROM t") == [1, 2**70]
+
+
+def test_postgres_has_nested_remarks_and_values_that_python_lacks(run, postgres_url):
+    body = "/* Off: /* why */ SELECT 1/0; it's :off */ VALUES ('infinity'::date), ('0044-03-15 BC'); SHOW port /**/"
+    assert run("a.sql", body, SqlEngine(postgres_url)) == {"pieces": 1, "rows": 3}
+
+
+def test_a_copy_to_the_client_fails_with_its_cause(run, postgres_url, caplog):
+    with pytest.raises(ScriptFailed, match="piece 1: COPY cannot be used"):
+        run("a.sql", "COPY (SELECT 1) TO STDOUT", SqlEngine(postgres_url))
+    assert not caplog.records
+
+
+def test_a_dsn_may_end_in_a_line_break_but_not_name_an_async_driver(run, postgres_url):
+    assert run("a.sql", "SELECT 1", SqlEngine(f"{postgres_url}\n"))["rows"] == 1
+    with pytest.raises(ActorqError, match="Start the DSN with sqlite://"):
+        run("a.sql", "SELECT 1", SqlEngine("sqlite+aiosqlite://"))
 
 
 def test_sqlite_refuses_an_integer_that_it_cannot_hold(run):
