@@ -32,7 +32,7 @@ def open_engine(text: str, *, create: bool = False) -> Engine:
     """Whichever driver the application's URL names, use the one that comes with actorq."""
     # No error quotes the URL: when it is malformed, any part of it might be the password.
     try:
-        url = make_url(text)
+        url = make_url(text.strip())
     except (ArgumentError, ValueError):
         raise ConfigError(f"The database URL cannot be read. {_SHAPE}") from None
     driver = _DRIVERS.get(url.get_backend_name())
@@ -44,7 +44,7 @@ def open_engine(text: str, *, create: bool = False) -> Engine:
         url = url.update_query_dict({"connect_timeout": "5"})
     try:
         return create_engine(url.set(drivername=driver), hide_parameters=True)
-    except ArgumentError:
+    except (ArgumentError, ValueError):
         raise ConfigError(f"The database URL cannot be read. {_SHAPE}") from None
 
 

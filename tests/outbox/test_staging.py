@@ -89,3 +89,9 @@ def test_a_bad_database_url_is_refused_without_being_quoted(url):
     with pytest.raises(ConfigError) as error:
         open_engine(url)
     assert "hunter2" not in str(error.value)
+
+
+def test_a_url_may_end_in_a_line_break_and_a_bad_option_in_it_is_refused(tmp_path):
+    assert open_engine(f"sqlite:///{tmp_path}/shop.db\n", create=True).url.database == f"{tmp_path}/shop.db"
+    with pytest.raises(ConfigError, match="cannot be read"):
+        open_engine(f"sqlite:///{tmp_path}/shop.db?timeout=5s", create=True)
