@@ -1,5 +1,6 @@
 """Finds the user's app."""
 
+import functools
 import importlib
 import sys
 import traceback
@@ -49,11 +50,7 @@ def _import_app(reference: str) -> App:
 def _explain(error: Exception, module_name: str) -> str:
     if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
         return "there is no such module. Run from the folder that holds it, or install it."
-    ours = str(Path(__file__).parents[1])
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(ours) and "importlib" not in frame.filename
-    ]
+    ours = (str(Path(__file__).parents[1]), functools.__file__, *importlib.__path__, "<frozen importlib")
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
     where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{error}{where}" if isinstance(error, ActorqError) else f"{type(error).__name__}: {error}{where}"
