@@ -3,6 +3,9 @@
 from actorq.model.schedules import CronRule
 from actorq.wire.messages import Message, Question
 
+# A tick that reaches the dispatcher later than this was missed, whichever actor was away.
+MISSED_AFTER = 10.0
+
 # From the dispatcher to the scheduler
 
 

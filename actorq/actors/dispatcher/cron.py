@@ -11,10 +11,8 @@ from actorq.model.status import ENDED
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import SCHEDULER
 from actorq.wire.codec import encode
-from actorq.wire.cron import Fire, SetSchedule
+from actorq.wire.cron import MISSED_AFTER, Fire, SetSchedule
 
-# A tick that gets here later than this was missed, whichever actor was away.
-MISSED_AFTER = 10.0
 LONG_AGO = 1.0
 
 

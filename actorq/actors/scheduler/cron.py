@@ -7,7 +7,7 @@ from actorq.model.cron import parse_schedule
 from actorq.model.listings import ScheduleInfo
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.cron import Fire, ListSchedules, PauseSchedule, SetSchedule
+from actorq.wire.cron import MISSED_AFTER, Fire, ListSchedules, PauseSchedule, SetSchedule
 from actorq.wire.messages import Chore
 from actorq.wire.step import Step
 
@@ -36,13 +36,14 @@ def tick(step: Step, task: str) -> None:
     if row is None or row.rule is None or not row.next_at:
         return
     at, rule = row.next_at, row.rule
+    behind = step.now - (MISSED_AFTER if rule.missed == "skip" else 0)  # A tick that is only late is not skipped.
     for _ in range(CATCH_UP_PER_STEP):
         if at > step.now or (rule.until and at > rule.until):
             break
         step.send(DISPATCHER, Fire(task, at, rule))
         row.last_at, at = at, _next_after(rule.expression, at)
-        if at <= step.now and rule.missed != "all":
-            at = _next_after(rule.expression, step.now)
+        if at <= behind and rule.missed != "all":
+            at = _next_after(rule.expression, behind)
     _arm(step, row, at)
 
 

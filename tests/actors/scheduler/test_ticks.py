@@ -85,6 +85,14 @@ def test_ticks_missed_in_an_outage_of_either_actor_run_once_or_as_chosen(pair, a
     assert pair.ticks() == expected
 
 
+@pytest.mark.parametrize("away", ["scheduler", "ledger"])
+def test_a_tick_that_is_only_late_is_not_skipped_with_those_that_were_missed(pair, away):
+    pair.deploy(Cron(MINUTELY, missed="skip"))
+    pair.go(60, 120, 180, away=getattr(pair, away))
+    pair.go(183, 240)
+    assert pair.ticks() == [180, 240]
+
+
 @pytest.mark.parametrize(("overlap", "expected"), [(False, [60, 180]), (True, [60, 120, 180])])
 def test_a_tick_is_skipped_while_the_last_job_has_not_ended(pair, overlap, expected):
     pair.deploy(Cron(MINUTELY, overlap=overlap))
