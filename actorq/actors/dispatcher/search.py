@@ -1,5 +1,6 @@
 """Finds jobs, a bounded number of rows at a time."""
 
+import json
 import re
 from collections.abc import Callable
 
@@ -65,7 +66,13 @@ def _matcher(wanted: JobFilter) -> Callable[[JobRow], bool]:
 
 
 def _pattern(text: str) -> re.Pattern[bytes]:
-    key, equals, value = (re.escape(part.encode()) for part in text.partition("="))
+    key, equals, value = text.partition("=")
     # A number must end where the value does, or deleting user=7 would delete user 70 too.
-    pair = rb'|"%s"\s*:\s*(?:"%s|%s(?![\w.]))' % (key, value, value)
-    return re.compile(re.escape(text.encode()) + (pair if equals else b""))
+    pair = rb'|"%s"\s*:\s*(?:"%s|%s(?![\w.]))' % (_spellings(key), _spellings(value), re.escape(value.encode()))
+    return re.compile(_spellings(text) + (pair if equals else b""))
+
+
+def _spellings(text: str) -> bytes:
+    """Arguments are kept as their producer wrote them, and many escape all that is not ASCII."""
+    forms = {text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
+    return b"(?:%s)" % b"|".join(re.escape(form.encode()) for form in forms)

@@ -113,3 +113,13 @@ def test_a_match_is_text_or_a_key_with_a_whole_number_or_the_start_of_a_text(mat
         ledger.step(Notice(encode(Envelope(name, "work", "default", json.dumps({"n": value}).encode(), START))))
     hits = ledger.ask(Search, Hits, filter=JobFilter(match=match), limit=10, effort=100)
     assert "".join(sorted(each.id for each in hits.jobs)) == expected
+
+
+@pytest.mark.parametrize("match", ["José", "år=José", 'år=José "J" C:\\', "🙂"])
+def test_a_match_finds_text_however_its_producer_escaped_it(match):
+    ledger = Ledger()
+    for name, text, escaped in [("a", 'José "J" C:\\🙂', True), ("b", 'José "J" C:\\🙂', False), ("c", "Jose", True)]:
+        args = json.dumps({"år": text}, ensure_ascii=escaped).encode()
+        ledger.step(Notice(encode(Envelope(name, "work", "default", args, START))))
+    hits = ledger.ask(Search, Hits, filter=JobFilter(match=match), limit=10, effort=100)
+    assert sorted(each.id for each in hits.jobs) == ["a", "b"]
