@@ -1,5 +1,6 @@
 """The `actorq` command."""
 
+import errno
 import gc
 import io
 import os
@@ -15,19 +16,29 @@ class UsageError(ActorqError):
 
 def main() -> None:
     gc.freeze()  # What was imported stays. Searching it for garbage, also at exit, takes a tenth of a short command.
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:  # Closed, as by `>&-`. A socket would take its number.
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), "r+", errors="replace"))
+            os.set_inheritable(number, True)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # As JSON must be, whatever the locale.
     try:
         with MissingExtra.guard("all"):
             from actorq.cli.commands import dispatch
 
-            dispatch(sys.argv[1:])
-            sys.stdout.flush()
+            try:
+                dispatch(sys.argv[1:])
+            finally:
+                sys.stdout.flush()
     except ActorqError as error:
         complain(" ".join([str(error), *getattr(error, "__notes__", ())]))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:  # As with `| head`. Python would complain again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            complain("Cannot write: the disk is full. What the command had done by then stays done.")
+        elif not isinstance(error, BrokenPipeError):  # As with `| head`.
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit would fail again.
         sys.exit(1)

@@ -6,7 +6,7 @@ from cyclopts import App, Parameter
 
 from actorq.cli import UsageError
 from actorq.cli.matching import AreYouSure, DryRun, Filter, apply_to_matching, report
-from actorq.cli.options import Asking
+from actorq.cli.options import Asking, JobId, Queue, Tag
 from actorq.model.errors import ActorqError
 
 ERASED = " Every job with the tag is erased as soon as it has ended."
@@ -17,14 +17,14 @@ purge = App(name="purge", help="Cancel jobs, and erase their data.")
 
 
 @cancel.command(name="tag")
-def cancel_tag(tag: str, /, *, wait: Wait = False, asking: Asking = Asking()) -> None:
+def cancel_tag(tag: Tag, /, *, wait: Wait = False, asking: Asking = Asking()) -> None:
     """Cancel every job with this tag, and its retries and children."""
     with asking.client() as client:
         report("cancel", client.cancel_tag(tag, wait=wait), json=asking.json)
 
 
 @cancel.command(name="job")
-def cancel_job(id: str, /, *, wait: Wait = False, asking: Asking = Asking()) -> None:
+def cancel_job(id: JobId, /, *, wait: Wait = False, asking: Asking = Asking()) -> None:
     """Cancel one job."""
     with asking.client() as client:
         job = client.job(id)
@@ -34,7 +34,7 @@ def cancel_job(id: str, /, *, wait: Wait = False, asking: Asking = Asking()) -> 
 
 
 @cancel.command(name="queue")
-def cancel_queue(queue: str, /, *, wait: Wait = False, asking: Asking = Asking()) -> None:
+def cancel_queue(queue: Queue, /, *, wait: Wait = False, asking: Asking = Asking()) -> None:
     """Cancel every job in a queue."""
     with asking.client() as client:
         report("cancel", client.cancel_queue(queue, wait=wait), json=asking.json)
@@ -51,7 +51,7 @@ def cancel_jobs(
 
 
 @purge.command(name="tag")
-def purge_tag(tag: str, /, *, wait: Wait = False, asking: Asking = Asking()) -> None:
+def purge_tag(tag: Tag, /, *, wait: Wait = False, asking: Asking = Asking()) -> None:
     """Cancel every job with this tag, then erase the arguments and results of all that have it, ended ones too."""
     with asking.client() as client:
         report("cancel", client.purge_tag(tag, wait=wait), json=asking.json, more=ERASED)

@@ -35,7 +35,7 @@ def enqueue(
     ] = None,
     /,
     *,
-    delay: Delay = None,
+    delay: Delay = "0",
     tag: Annotated[list[str] | None, Parameter(help="A tag, besides the task's own. May be repeated.")] = None,
     queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
     id: Annotated[str | None, Parameter(help="The job's id. Enqueueing the same id again adds nothing.")] = None,
@@ -44,11 +44,11 @@ def enqueue(
 ) -> None:
     with checking_usage():
         check_name("task name", task)
-        options = Options().updated({"delay": duration("--delay", delay or "0"), "queue": queue, "id": id, "tags": tag})
+        options = Options().updated({"delay": duration("--delay", delay), "queue": queue, "id": id, "tags": tag})
     many = arguments == "-" or (arguments is None and _is_piped())
     with asking.client() as client, tempfile.TemporaryFile() as checked, tempfile.TemporaryFile("w+") as ids:
         # Every line is checked before any is sent, so that bad input changes nothing.
-        lines = _lines(client.max_bytes) if many else [("JSON", arguments or "{}")]
+        lines = _lines(client.max_bytes) if many else [("JSON", "{}" if arguments is None else arguments)]
         count = sum(checked.write(_checked(place, line, client.max_bytes) + b"\n") > 0 for place, line in lines)
         if not count and arguments is None:
             raise UsageError("Standard input has no JSON lines. For one job without arguments, pass '{}'.")
@@ -62,7 +62,7 @@ def enqueue(
 
 
 def _is_piped() -> bool:
-    return sys.stdin is not None and not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+    return not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
 
 
 def _lines(limit: int) -> Iterator[tuple[str, str]]:

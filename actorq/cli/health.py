@@ -21,7 +21,7 @@ def health(
     asking: Asking = Asking(),
 ) -> None:
     with asking.client() as client:
-        actors = client.health(timeout=duration("--timeout", timeout))
+        actors = client.health(timeout=duration("--timeout", timeout, positive=True))
     rows = (
         (each.name, each.state, each.lag_seconds and f"{each.lag_seconds * 1000:,.0f} ms", each.backlog)
         for each in actors

@@ -7,16 +7,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from actorq.cli.options import Asking, checking_usage
+from actorq.cli.options import Asking, JobId
 from actorq.cli.output import as_json, complain, print_list, print_table, span
 from actorq.client.client import SyncClient
 from actorq.model.errors import ActorUnavailable, BrokerUnreachable
 from actorq.model.listings import QueueInfo
-from actorq.model.names import check_name
 from actorq.model.status import STATES, JobStatus
 from actorq.telemetry.logs import printable
 
-JobId = Annotated[str, Parameter(help="The job's id, as enqueue gave it.")]
 SHOWN_CHARS = 2000
 WATCH_INTERVAL = 1.0
 CLEAR_SCREEN = "\x1b[H\x1b[2J"
@@ -52,9 +50,7 @@ def _row(queue: QueueInfo) -> list[object]:
     return [name, *(getattr(queue.stats, state) for state in STATES), oldest]
 
 
-def show(id: JobId, /, *, asking: Asking = Asking()) -> None:
-    with checking_usage():
-        check_name("job id", id)
+def show(id: Annotated[JobId, Parameter(help="As enqueue gave it.")], /, *, asking: Asking = Asking()) -> None:
     with asking.client() as client:
         job = client.job(id).status()
     if asking.json:

@@ -14,7 +14,7 @@ from actorq.client.client import BaseClient, SyncClient
 from actorq.client.portal import new_event_loop
 from actorq.link.tasks import cancel_the_rest
 from actorq.model.errors import ConfigError
-from actorq.model.names import check_namespace
+from actorq.model.names import check_name, check_namespace, check_queue
 from actorq.model.settings import Settings
 from actorq.model.times import parse_duration, seconds
 from actorq.telemetry.logs import set_up_logging
@@ -24,9 +24,12 @@ from actorq.telemetry.readings import Subject
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON, for programs.")]
 Duration = Annotated[str, Parameter(metavar="DURATION")]
 Address = Annotated[str | None, Parameter(metavar="HOST:PORT")]
+JobId = Annotated[str, Parameter(validator=lambda _, id: check_name("job id", id))]
+Tag = Annotated[str, Parameter(validator=lambda _, tag: check_name("tag", tag))]
+Queue = Annotated[str, Parameter(validator=lambda _, queue: check_queue(queue))]
 LogLevel = Literal["debug", "info", "warning", "error"]
 LogFormat = Literal["text", "json"]
-Delay = Annotated[Duration | None, Parameter(help="Not before this long from now, such as 90s, 5m or 2h.")]
+Delay = Annotated[Duration, Parameter(help="Not before this long from now, such as 90s, 5m or 2h.")]
 
 
 @Parameter(name="*", group="Broker")

@@ -71,8 +71,8 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = (), in
 
 
 def _fitted(start: str, last: str, screen: int) -> str:
-    room = screen - len(start)
-    if last and len(last) > room and room < SHORTEST_DETAIL:
+    room = max(screen - len(start), 0)
+    if len(last) > room and room < SHORTEST_DETAIL:
         start, room = f"{start.rstrip()}\n    ", screen - 4
     return start + (last if len(last) <= room else f"{last[: room - 1]}…")
 

@@ -8,14 +8,14 @@ from cyclopts import Parameter
 
 from actorq.cli import UsageError
 from actorq.cli.matching import AreYouSure, DryRun, Filter, apply_to_matching, report
-from actorq.cli.options import Asking, Delay, Duration, checking_usage, duration
+from actorq.cli.options import Asking, Delay, Duration, JobId, Queue, checking_usage, duration
 from actorq.cli.output import as_json, complain
 from actorq.client.looking import no_such_queue
 from actorq.client.verbs import BulkVerb
 from actorq.model import values
 from actorq.model.errors import ActorqError
 
-Id = Annotated[str, Parameter(name="ID", help="One or more job ids. If one cannot take it, none is changed.")]
+Id = Annotated[JobId, Parameter(name="ID", help="One or more job ids. If one cannot take it, none is changed.")]
 
 
 def put(
@@ -23,7 +23,7 @@ def put(
     body: Annotated[str, Parameter(name="JSON", help="Any JSON value.")],
     /,
     *,
-    delay: Delay = None,
+    delay: Delay = "0",
     tag: Annotated[list[str] | None, Parameter(help="A tag. May be repeated.")] = None,
     id: Annotated[str | None, Parameter(help="The job's id. Putting the same id again adds nothing.")] = None,
     asking: Asking = Asking(),
@@ -36,12 +36,12 @@ def put(
     with asking.client() as client:
         client.session()  # A bad URL is no fault of usage.
         with checking_usage():
-            job_id = client.put(queue, written, delay=duration("--delay", delay or "0"), id=id, tags=tag)
+            job_id = client.put(queue, written, delay=duration("--delay", delay), id=id, tags=tag)
     print(as_json({"id": job_id}) if asking.json else job_id)
 
 
 def take(
-    queue: Annotated[str, Parameter(help="The queue to take from.")],
+    queue: Annotated[Queue, Parameter(help="The queue to take from.")],
     /,
     *,
     wait: Annotated[Duration | None, Parameter(help="Fail if no job comes this soon. Default: wait for ever.")] = None,
@@ -111,13 +111,13 @@ def kickall(
     apply_to_matching("kick", Filter(state="buried", queue=queue), asking, dry_run=dry_run, yes=True)
 
 
-def pause(queue: str, /, *, asking: Asking = Asking()) -> None:
+def pause(queue: Queue, /, *, asking: Asking = Asking()) -> None:
     with asking.client() as client:
         client.pause(queue)
     print(as_json({"queue": queue, "paused": True}) if asking.json else f"Paused queue {queue!r}. Running jobs go on.")
 
 
-def resume(queue: str, /, *, asking: Asking = Asking()) -> None:
+def resume(queue: Queue, /, *, asking: Asking = Asking()) -> None:
     with asking.client() as client:
         client.resume(queue)
     print(as_json({"queue": queue, "paused": False}) if asking.json else f"Resumed queue {queue!r}.")

@@ -16,7 +16,7 @@ from actorq.model.errors import ConfigError, InvalidArguments, JobNotFound, Wron
 from actorq.model.ids import new_id
 from actorq.model.listings import RAW_TASK
 from actorq.model.names import check_name, check_queue
-from actorq.model.options import MAX_LISTED, CallOptions, Options
+from actorq.model.options import MAX_LISTED, Options
 from actorq.model.status import ENDED
 from actorq.model.times import Duration, seconds
 from actorq.wire.addresses import DISPATCHER, SCHEDULER, TAGS
@@ -51,8 +51,9 @@ async def put(
         raise InvalidArguments(f"The body cannot be sent: {error}.") from None
     if len(encoded) > client.max_bytes:
         raise InvalidArguments(values.too_large("The body", len(encoded), client.max_bytes))
-    options: CallOptions = {"queue": check_queue(queue), "delay": delay, "id": id or new_id(), "tags": tags}
-    job_id, _ = await client.submit(Request(RAW_TASK, encoded, Options().updated(options), by_name=False))
+    id = new_id() if id is None else id
+    options = Options().updated({"queue": check_queue(queue), "delay": delay, "id": id, "tags": tags})
+    job_id, _ = await client.submit(Request(RAW_TASK, encoded, options, by_name=False))
     return job_id
 
 

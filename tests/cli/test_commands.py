@@ -1,6 +1,7 @@
 import contextlib
 import io
 import json
+import subprocess
 import sys
 
 import pytest
@@ -9,7 +10,7 @@ from actorq.cli import main
 from actorq.model.status import STATES
 from devkit.ports import LOOPBACK, free_port
 from devkit.waiting import wait_until
-from tests.support.fleet import Fleet
+from tests.support.fleet import ACTORQ, Fleet
 
 APP = "tests.apps.errands:app"
 NOWHERE = f"amqp://me:hunter2@{LOOPBACK}:{free_port()}/"
@@ -63,6 +64,8 @@ def actorq(running, monkeypatch, capsys, tmp_path):
         (["enqueue", "echo", "{'a': 1}"], 2, "must be an object"),
         (["enqueue", "echo", json.dumps({"value": "x" * (1 << 20)})], 2, "over the limit"),
         (["enqueue", "echo", "{}", "--delay", "soon"], 2, "--delay"),
+        (["enqueue", "echo", "{}", "--delay", ""], 2, "--delay"),
+        (["enqueue", "echo", ""], 2, "must be an object"),
         (["enqueue", "echo"], 2, "no JSON lines"),
         (["show", ""], 2, "job id"),
         (["show", "nothing"], 1, "no job 'nothing'"),
@@ -148,3 +151,18 @@ def test_a_wait_says_what_holds_it_up_and_ends_once_that_is_mended(fleet):
 def test_json_is_printed_as_utf_8_in_any_locale(running):
     done = running.cli("enqueue", "echo", '{"value": "é"}', "--wait", "--json", env={"PYTHONIOENCODING": "ascii"})
     assert json.loads(done.stdout)["result"] == "é"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "redirection", "status", "complaints"),
+    [
+        (["cron", "next", "@daily"], ">/dev/full", 1, 1),
+        (["cron", "next", "never"], "2>&-", 2, 0),
+        (["worker", APP, "--queues", "idle", "--exit-when-empty"], "<&- >&- 2>&-", 0, 0),
+    ],
+    ids=["full disk", "no stderr", "no streams"],
+)
+def test_a_full_or_closed_stream_brings_no_traceback(running, arguments, redirection, status, complaints):
+    command = ["sh", "-c", f'exec "$@" {redirection}', "sh", *ACTORQ, *arguments]
+    done = subprocess.run(command, cwd=running.folder, env=running.environment, capture_output=True, timeout=90)
+    assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (status, b"", complaints)
