@@ -20,6 +20,8 @@ _SWITCHES = ("", "true", "false", "yes", "no", "on", "off", "0", "1")
 # A short word or number, such as a city or a port: too common in output to mask, unless its name says so.
 _ORDINARY = re.compile(r"[^\W\d_]{1,7}|\d{1,5}")
 _SECRET_NAME = re.compile(r"key|token|secret|pass|(?<=.)(?<!old)pwd|credential|auth|private|salt|webhook|dsn", re.I)
+# A shell's trace and JSON add quotes and backslashes to those in a value.
+_QUOTING = r"""[\\'"]{1,16}"""
 _PASSWORD = re.compile(r"://[^:/@\s]*:(\S+)@|password\s*=\s*(?:'([^']*)'|([^\s&;]+))", re.IGNORECASE)
 
 
@@ -46,8 +48,10 @@ def named_secrets(values: Mapping[str, str]) -> set[str]:
 
 def mask(text: str, secrets: set[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
-        is_short = len(secret) < _SHORTEST
-        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text) if is_short else text.replace(secret, MASK)
+        parts = re.split(_QUOTING, secret)
+        if max(parts, key=len) in text:  # Most are not there, and need no pattern.
+            pattern = _QUOTING.join(map(re.escape, parts))
+            text = re.sub(rf"(?<!\w){pattern}(?!\w)" if len(secret) < _SHORTEST else pattern, MASK, text)
     return text
 
 

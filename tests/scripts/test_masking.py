@@ -46,6 +46,13 @@ def test_a_short_secret_is_not_masked_inside_other_words(run):
     assert run("a.sh", "# config\n# env:\n#  PASS: ab\necho about=$PASS") == "about=***\n"
 
 
+def test_a_secret_is_masked_when_a_trace_or_json_has_escaped_it(run):
+    header = "# config\n# debug: true\n# env:\n#  PASS: hunter2'a\"b\\c\n"
+    with pytest.raises(ScriptFailed, match=r"\+ false '\*\*\*'$"):
+        run("a.bash", f'{header}false "$PASS"')
+    assert run("a.bash", header + """cat <<'JSON'\n"hunter2'a\\"b\\\\c"\nJSON""") == '"***"\n'
+
+
 def test_public_must_be_a_list(load):
     with pytest.raises(BadScript, match="line 2: public must be a list"):
         load("a.sh", "# config\n# public: true")
