@@ -88,6 +88,8 @@ function main() {
   const filename = path.resolve(job.filename);
   process.argv[1] = filename;
   setGlobals(job, filename);
+  // Otherwise process.exit drops what a full pipe has not yet taken, which is the end that the job keeps.
+  for (const stream of [process.stdout, process.stderr]) stream._handle?.setBlocking?.(true);
   process.on("uncaughtException", (error) => {
     if (process.listenerCount("uncaughtException") === 1) fail(error);
   });

@@ -105,3 +105,10 @@ say(await fetch(site + "/silent", {timeout: 50}).catch((error) => error.name));"
 def test_a_missing_node_says_what_to_install(run):
     with pytest.raises(ScriptFailed, match=r"Install Node\.js"):
         run("a.js", "1", JavaScriptEngine("no-such-node"))
+
+
+def test_the_end_of_a_long_output_survives_an_exit_and_a_throw(run):
+    write = 'process.stdout.write("x".repeat(1e6) + "END");'
+    assert run("a.js", f"{write} process.exit(0)").endswith("xEND")
+    with pytest.raises(ScriptFailed, match=r"(?s)xEND.*stderr: .*Error: why"):
+        run("a.js", f'{write} console.error("y".repeat(1e6)); throw new Error("why")')
