@@ -46,6 +46,8 @@ class SqlRun:
                 step = "commit"
                 if self._script.header.transaction:
                     self._send(connection, "COMMIT")
+                elif self._in_transaction():
+                    raise Permanent(f"{self._script.name} left a transaction open, which is undone. Add a COMMIT.")
         except DBAPIError as error:
             raise ScriptFailed(f"{self._script.name} could not {step}: {explain(error, self._dsn)}.") from None
         except OverflowError:
@@ -80,7 +82,7 @@ class SqlRun:
 
     def _run_piece(self, connection: sqlalchemy.Connection, number: int, piece: list[Statement]) -> int:
         # PostgreSQL makes one transaction of statements that are sent together, as go-job sends a piece.
-        together = connection.dialect.name == "postgresql" and len(piece) > 1 and not self._script.header.transaction
+        together = connection.dialect.name == "postgresql" and len(piece) > 1 and not self._in_transaction()
         together = together and _TRANSACTION_WORDS.isdisjoint(statement.words[0] for statement in piece)
         if together:
             self._send(connection, "BEGIN")
@@ -93,6 +95,11 @@ class SqlRun:
         if together:
             self._send(connection, "COMMIT")
         return rows
+
+    def _in_transaction(self) -> bool:
+        """As the drivers of PostgreSQL and of SQLite tell it."""
+        status = getattr(getattr(self._driver, "info", None), "transaction_status", 0)
+        return bool(status or getattr(self._driver, "in_transaction", False))
 
     def _send(self, connection: sqlalchemy.Connection, sql: str, bound: tuple[Any, ...] = ()) -> int:
         if self._stopped:

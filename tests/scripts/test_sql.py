@@ -1,3 +1,4 @@
+import contextlib
 import sys
 
 import pytest
@@ -63,6 +64,14 @@ def test_a_transaction_commits_and_without_one_a_statement_that_allows_none_runs
     run("a.sql", "-- config\n-- transaction: true\nINSERT INTO t VALUES ('a')", SqlEngine(dsn))
     run("a.sql", "VACUUM", SqlEngine(dsn))
     assert query(dsn, "SELECT x FROM t") == ["a"]
+
+
+@pytest.mark.parametrize("last", ["", "ROLLBACK"])
+def test_a_scripts_own_transaction_spans_pieces_and_may_not_be_left_open(run, dsn, last):
+    body = f"BEGIN\n--job\nINSERT INTO t VALUES ('a'); INSERT INTO t VALUES ('b')\n--job\n{last}"
+    with contextlib.nullcontext() if last else pytest.raises(Permanent, match="left a transaction open"):
+        run("a.sql", body, SqlEngine(dsn))
+    assert query(dsn, "SELECT x FROM t") == []
 
 
 def test_a_missing_parameter_fails_for_good_before_anything_runs(run, dsn):
