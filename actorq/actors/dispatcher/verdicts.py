@@ -16,8 +16,9 @@ def apply(life: Lifecycle, verdict: Verdict) -> None:
     row = life.open_turn(verdict.id, verdict.turn, verdict.task, verdict.queue, verdict.job)
     if row is None and verdict.outcome == "done" and life.outstanding_turn(verdict.id, verdict.turn):
         row = _stopped_too_late(life, verdict)
-    # If nothing ran, this worker may have had only a spare copy of the turn. The one that holds it decides.
-    if row is not None and (verdict.started_at or row.holder in (None, verdict.worker)):
+    # If this worker had only a spare copy of the turn, or gave its attempt up, the one that holds the turn decides.
+    has_outcome = verdict.started_at and verdict.outcome != "returned"
+    if row is not None and (has_outcome or row.holder in (None, verdict.worker)):
         row.worker, row.progress = verdict.worker, verdict.progress
         if verdict.started_at:
             row.attempt, row.started_at = verdict.attempt, verdict.started_at

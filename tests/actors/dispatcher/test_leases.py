@@ -150,3 +150,13 @@ def test_an_attempt_that_was_killed_at_its_timeout_is_judged_and_not_run_again()
     ledger.step(verdict("a", "retry", turn=3))
     assert [(turn.care, turn.attempt) for turn in ledger.turns()] == [("overran", 1), ("isolate", 2)]
     assert ledger["a"].crashes == 0
+
+
+def test_an_attempt_that_a_cut_off_worker_gave_up_does_not_displace_the_one_that_runs_now():
+    ledger = running("a")
+
+    ledger.step(verdict("a", "returned", worker="cut off"))
+    assert (ledger["a"].state, ledger["a"].holder, ledger.turns()) == ("running", "w1", [])
+
+    ledger.step(verdict("a"))
+    assert ledger["a"].state == "done"
