@@ -29,7 +29,8 @@ AFTERMATH = LEASE + 3.0
 LAG = 0.5
 # Jobs that queue up in the broker show that no worker is idle, whatever put the workers behind.
 QUEUE, BACKLOG = "queue", 1.0
-DEATHS = ("kill", "kill process")
+# A supervisor kills a frozen process once a job in it is past its timeout.
+DEATHS = ("kill", "kill process", "freeze process")
 
 
 @dataclass(slots=True)

@@ -43,6 +43,7 @@ class Ward:
         self._leased: set[Posting] = set()
         self._overran: tuple[str, ...] = ()
         self._kill_at = math.inf
+        self._checked_at = self._watching_since = time.monotonic()
         tell(self._connection, Begin(settings, self.name))
         asyncio.get_running_loop().add_reader(self._connection.fileno(), self._listen)
 
@@ -53,7 +54,10 @@ class Ward:
     def check(self) -> list[Message]:
         """Act for a process that cannot, because a job holds the GIL. Gives the leases to report."""
         now = time.monotonic()
-        silent_for = now - (self.board.pulse.beat or now)
+        if now - self._checked_at > PATIENCE:  # Both were frozen, as in a paused container, and it may wake later.
+            self._watching_since = now
+        self._checked_at = now
+        silent_for = now - max(self.board.pulse.beat or now, self._watching_since)
         postings = self.board.postings() if silent_for > SILENT_AFTER else []
         overdue = [each.id for each in postings if each.limit and now > each.limit + PATIENCE]
         if now > self._kill_at or silent_for > LONGEST_BLOCK or (overdue and silent_for > 2 * PATIENCE):

@@ -1,9 +1,15 @@
+import asyncio
+import multiprocessing
 import os
 import signal
 import subprocess
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
+from actorq.wire.messages import Turn
+from actorq.worker.ward import Ward
 from devkit.waiting import wait_until
 from tests.apps import chores
 from tests.support.queues import await_work_queue
@@ -101,6 +107,26 @@ def test_a_process_that_is_replaced_at_a_timeout_takes_its_subprocesses_along(fl
 
     [spawned] = fleet.journal.read("spawned")
     assert wait_until(lambda: is_gone(spawned["pid"]), timeout=30)
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("gaps", "killed"), [([0.25] * 40, True), ([10, 0.25], False)], ids=["alone", "with it"])
+async def test_a_process_that_is_frozen_with_its_supervisor_is_not_killed_for_its_silence(monkeypatch, gaps, killed):
+    clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
+    process, (ours, theirs) = Mock(), multiprocessing.Pipe()
+    monkeypatch.setattr("actorq.worker.ward.time", clock)
+    monkeypatch.setattr("actorq.worker.ward.spawn", lambda *_: (process, ours, theirs))
+    monkeypatch.setattr("actorq.worker.ward.tell", Mock())
+    monkeypatch.setattr("actorq.worker.ward.kill_descendants", Mock())
+    ward = Ward(Mock(concurrency=1), asyncio.Event(), None)
+    ward.board.pulse.beat = clock.now
+    ward.board.post(0, Mock(started_at=1.0, limit=clock.now + 1, turn=Turn(b""), job=Mock(id="a")))
+
+    for gap in gaps:
+        clock.now += gap
+        ward.check()
+
+    assert process.kill.called == killed
 
 
 def test_a_process_whose_job_holds_the_gil_still_dies_with_its_supervisor(fleet, start_worker):
