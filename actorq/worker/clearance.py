@@ -19,7 +19,7 @@ from actorq.worker.cancels import Cancels
 from actorq.worker.foresight import PATIENCE
 from actorq.worker.held import Held
 from actorq.worker.timing import Timing
-from actorq.worker.verdict import Judge
+from actorq.worker.verdict import Judge, is_too_late
 
 # A delivery is leased well before this. If not, the process was frozen or cut off, and it may have gone to another.
 UNLEASED_LIMIT = 5.0
@@ -60,7 +60,9 @@ class Clearance:
 
     def wish_ahead(self, held: Held) -> None:
         """For a turn that is about to start. Only a lease makes sure that its permit will be ended."""
-        if held.routine is None or not held.routine.limited or self._must_claim(held) or self._is_expired(held):
+        if held.routine is None or not held.routine.limited:
+            return
+        if self._must_claim(held) or is_too_late(held, self._now()):
             return
         if self._is_leased(held):
             with contextlib.suppress(InvalidArguments):  # Its slot will say so.
@@ -96,9 +98,6 @@ class Clearance:
             or (self.cancels.alert and self.cancels.in_doubt(held))
         )
 
-    def _is_expired(self, held: Held) -> bool:
-        return bool(held.job.deadline) and held.job.deadline <= self._now()
-
     def _is_leased(self, held: Held) -> bool:
         return bool(held.leased_at) and time.monotonic() - held.leased_at < LEASE_TRUST
 
@@ -121,7 +120,7 @@ class Clearance:
         return {} if closed else gates
 
     async def _pass_gates(self, held: Held, gates: dict[Rule, Gate]) -> Verdict | bool:
-        if self._is_expired(held):  # It must not use up a token, or a place in line.
+        if is_too_late(held, self._now()):  # It must not use up a token, or a place in line.
             return self._judge.expired(held, self._now())
         held.wishes += 1
         if held.wishes > MOST_WISHES:

@@ -102,7 +102,7 @@ class Judge:
         return verdict
 
     def released(self, attempt: Attempt, release: Release, now: float) -> Verdict:
-        if _is_too_late(attempt, now + release.after):
+        if is_too_late(attempt, now + release.after):
             return self.buried(attempt, now, NO_TIME)
         return self.other(attempt, "released", now, str(release), due_at=now + release.after)
 
@@ -128,10 +128,10 @@ def _next_wait(attempt: Attempt, retry: Retry, now: float, error: BaseException)
     if not retry.covers(error):
         return 0.0, "its retry policy does not cover the error"
     wait = mark.after if isinstance(mark, Retryable) and mark.after is not None else retry.wait_after(number)
-    return (0.0, NO_TIME) if _is_too_late(attempt, now + wait) else (wait, "")
+    return (0.0, NO_TIME) if is_too_late(attempt, now + wait) else (wait, "")
 
 
-def _is_too_late(attempt: Attempt, at: float) -> bool:
+def is_too_late(attempt: Attempt, at: float) -> bool:
     return 0 < attempt.job.deadline <= at
 
 
