@@ -12,12 +12,12 @@ from actorq.broker.port import Broker
 from actorq.link.link import Link
 from actorq.model.errors import ActorqError
 from actorq.model.settings import Retention
-from actorq.shell.checkpoint import Checkpoints
-from actorq.shell.database import Database
-from actorq.shell.shell import serve
-from actorq.shell.status import ActorStatus
-from actorq.shell.store import Store
-from actorq.wire.step import Actor
+from actorq.runtime.checkpoint import Checkpoints
+from actorq.runtime.database import Database
+from actorq.runtime.loop import serve
+from actorq.runtime.status import ActorStatus
+from actorq.runtime.store import Store
+from actorq.wire.transaction import Actor
 
 
 def all_actors(retention: Retention) -> dict[str, Actor]:
@@ -31,7 +31,7 @@ async def run_actor(
     """Serve until cancelled. Stopping at any point is safe, since nothing is acked before it is committed."""
     status = status or ActorStatus(actor.name)
     store = await status.await_store(lambda: asyncio.to_thread(Store, actor, database))
-    link = Link(broker, namespace, patient=True)
+    link = Link(broker, namespace, wait_for_broker=True)
     with contextlib.closing(store):
         try:
             await serve(actor, store, link, status)
@@ -43,9 +43,9 @@ async def adopt_store(actor: Actor, broker: Broker, namespace: str, database: Da
     """False if the actor would have accepted this store anyway."""
     link = Link(broker, namespace)
     try:
-        if (await link.dialer.depth(actor.mailbox)).consumers:
+        if (await link.reconnector.depth(actor.mailbox)).consumers:
             raise ActorqError(f"The {actor.name} actor is running in namespace {namespace!r}. Stop it first.")
         with contextlib.closing(Store(actor, database)) as store:
-            return await Checkpoints(link.dialer, actor.name).adopt(store, link.now())
+            return await Checkpoints(link.reconnector, actor.name).adopt(store, link.now())
     finally:
         await link.close()

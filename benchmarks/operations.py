@@ -139,9 +139,9 @@ def ticks(url: str, scale: float) -> None:
 async def listen(link: Link, duration: float) -> list[float]:
     """How late each tick of the next `duration` seconds arrives. Stragglers get two more seconds."""
     arrivals: list[tuple[float, Delivery]] = []
-    connection = await link.dialer.reach(work_queue("default"))
+    connection = await link.reconnector.ensure_declared(work_queue("default"))
     await connection.consume(
-        link.dialer.topology.name(work_queue("default")), 0, lambda each: arrivals.append((time.time(), each))
+        link.reconnector.topology.name(work_queue("default")), 0, lambda each: arrivals.append((time.time(), each))
     )
     began = time.time()
     await asyncio.sleep(duration + 2)

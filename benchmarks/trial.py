@@ -15,8 +15,8 @@ from benchmarks.servers import Servers
 from devkit.waiting import wait_until
 from devkit.workspace import Process, ProcessError, Workspace
 
-_PATIENCE = 600  # Seconds. Only a hang takes this long.
-_LEDGER_PATIENCE = 120
+_TIMEOUT = 600  # Seconds. Only a hang takes this long.
+_LEDGER_TIMEOUT = 120
 
 
 class Trial:
@@ -73,7 +73,7 @@ class Trial:
                 return False
             return bool(sum(queue[state] for queue in json.loads(stat.stdout).values()) == count)
 
-        if self.contender.actors and not wait_until(agrees, timeout=_LEDGER_PATIENCE, interval=0.1):
+        if self.contender.actors and not wait_until(agrees, timeout=_LEDGER_TIMEOUT, interval=0.1):
             raise ProcessError(f"The ledger never showed {count} jobs {state}. Its last answer: {answer}")
         return time.time()
 
@@ -91,7 +91,7 @@ class Trial:
             self.check_processes()
             return finished()
 
-        process.wait_until(check, "finish", timeout=_PATIENCE)
+        process.wait_until(check, "finish", timeout=_TIMEOUT)
 
     def check_processes(self) -> None:
         # A figure taken while an actor was down would flatter actorq.

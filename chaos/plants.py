@@ -23,36 +23,36 @@ def ack_early() -> None:
 
 def drop_cancels() -> None:
     """The dispatcher answers each cancel by tag, and covers nothing."""
-    from actorq.shell.stepper import Stepper
+    from actorq.runtime.committer import Committer
     from actorq.wire.cancels import Cancel
 
-    step = Stepper.step
+    process = Committer.process
 
-    def step_deafly(self: Stepper, messages: list[Any], *rest: Any) -> Any:
+    def process_without_cancels(self: Committer, messages: list[Any], *rest: Any) -> Any:
         for message in messages:
             if isinstance(message, Cancel) and message.by == "tag":
                 message.subjects = ["no such tag"]
-        return step(self, messages, *rest)
+        return process(self, messages, *rest)
 
-    Stepper.step = step_deafly
+    Committer.process = process_without_cancels
 
 
 def double_callbacks() -> None:
     """The dispatcher sends each batch's callback out as two jobs."""
     from actorq.wire.codec import decode_job, encode
     from actorq.wire.messages import Turn
-    from actorq.wire.step import Step
+    from actorq.wire.transaction import Transaction
 
-    send = Step.send
+    send = Transaction.send
 
-    def send_twice(self: Step, address: Any, message: Any, **options: Any) -> None:
+    def send_twice(self: Transaction, address: Any, message: Any, **options: Any) -> None:
         send(self, address, message, **options)
-        if isinstance(message, Turn) and message.briefing and message.briefing.batch:
+        if isinstance(message, Turn) and message.inputs and message.inputs.batch:
             job = decode_job(message.job)
             twin = msgspec.structs.replace(job, id=f"{job.id}:again")
             send(self, address, msgspec.structs.replace(message, job=encode(twin)), **options)
 
-    Step.send = send_twice
+    Transaction.send = send_twice
 
 
 class Plant(NamedTuple):

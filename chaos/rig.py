@@ -148,7 +148,7 @@ class Rig:
         """As in a namespace that has run before. The first job to use each would wait for its election."""
         session = self.client.session()
         for seconds in (1, 2, 4):
-            run_blocking(session.portal.call(session.link.dialer.reach(addresses.rung(seconds))))
+            run_blocking(session.portal.call(session.link.reconnector.ensure_declared(addresses.rung(seconds))))
 
     def _start(self, commands: dict[str, list[object]]) -> None:
         for name, arguments in commands.items():

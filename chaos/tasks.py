@@ -36,7 +36,7 @@ def journal() -> Journal:
 def recorded(key: int, seconds: float, failures: int) -> Iterator[Run]:
     job, pool = current(), os.environ["CHAOS_MEMBER"]
     run = Run(key, job.id, job.attempt, job.turn.number, pool, os.getpid(), time.monotonic())
-    run.permit, run.apart = job.permit, job.turn.care == "isolate"
+    run.permit, run.apart = job.permit, job.turn.start_mode == "isolate"
     if seconds:
         journal().write(run)
     run.outcome = "interrupted"

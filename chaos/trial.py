@@ -17,7 +17,7 @@ from devkit.waiting import run_blocking
 
 STAGGER = 0.4
 # Longer than any job, delay or skew.
-PATIENCE = 60.0
+WAIT_TIMEOUT = 60.0
 
 
 def play(rig: Rig, rounds: Sequence[Round]) -> None:
@@ -41,7 +41,7 @@ def check_members(rig: Rig) -> None:
             raise member.process.error("exited, though nothing had stopped it")
 
 
-def finish(rig: Rig, patience: float = PATIENCE) -> None:
+def finish(rig: Rig, patience: float = WAIT_TIMEOUT) -> None:
     """End the load. Once no job is live, or none has moved for `patience` seconds, write down the ledger's word."""
     check_members(rig)
     producer = rig.members[PRODUCER].process

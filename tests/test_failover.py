@@ -169,7 +169,8 @@ def consumers(fleet):
         async with contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(link.close)
             return [
-                (await link.dialer.depth(each)).consumers for each in (*ACTORS, DEAD_LETTERS, work_queue("default"))
+                (await link.reconnector.depth(each)).consumers
+                for each in (*ACTORS, DEAD_LETTERS, work_queue("default"))
             ]
 
     return run_blocking(count())

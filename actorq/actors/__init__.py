@@ -1,1 +1,1 @@
-"""The actors. Each is a set of tables and a decision; the shell does their I/O."""
+"""The actors. Each is a set of tables and a decision; the runtime does their I/O."""

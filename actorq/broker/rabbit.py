@@ -23,14 +23,14 @@ from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable, L
 
 CONNECT_TIMEOUT = 5.0
 CLOSE_TIMEOUT = 3.0
-ALARM_PATIENCE = 1.0
+ALARM_TIMEOUT = 1.0
 # Out of reach, but a real number: 3.13 does not know -1, and without a limit a requeue goes to the tail.
 DELIVERY_LIMIT = 2**31 - 1
 PRIVATE_QUEUE_LENGTH = 100_000
 # RabbitMQ 4 closes the channel on a larger one, and with it every publish in flight.
 LARGEST_MESSAGE = 16 << 20
 # How long RabbitMQ waits for a queue's leader before it answers that the queue is empty and has no consumer.
-COUNT_PATIENCE = 0.25
+COUNT_TIMEOUT = 0.25
 COUNT_TRIES = 8
 
 # actorq reports each failure once, in its own words. Without a handler Python would print theirs as well.
@@ -151,7 +151,7 @@ class RabbitConnection:
         for _ in range(COUNT_TRIES):
             asked_at = time.monotonic()
             depth = await self._count(queue) or Depth(0, 0)
-            if any(depth) or time.monotonic() - asked_at < COUNT_PATIENCE:
+            if any(depth) or time.monotonic() - asked_at < COUNT_TIMEOUT:
                 break
         return depth
 
@@ -163,9 +163,9 @@ class RabbitConnection:
         # The broker tells of an alarm only those who publish. These reach no queue, and the first may slip through.
         for _ in range(2):
             probe = asyncio.gather(self.broadcast("", b"probe"), return_exceptions=True)
-            await asyncio.wait([probe], timeout=ALARM_PATIENCE)
+            await asyncio.wait([probe], timeout=ALARM_TIMEOUT)
         try:
-            await asyncio.wait_for(socket.ready(), ALARM_PATIENCE)
+            await asyncio.wait_for(socket.ready(), ALARM_TIMEOUT)
             alarm = False
         except TimeoutError:
             alarm = True

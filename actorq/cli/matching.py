@@ -12,8 +12,8 @@ from cyclopts import Parameter
 from actorq.cli import UsageError
 from actorq.cli.options import Asking
 from actorq.cli.output import as_json
-from actorq.client.looking import Filters
-from actorq.client.verbs import BulkVerb
+from actorq.client.admin import BulkVerb
+from actorq.client.queries import Filters
 from actorq.model.errors import ActorqError
 from actorq.model.status import State
 from actorq.model.words import PAST, counted

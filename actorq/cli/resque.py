@@ -49,7 +49,7 @@ def resque(
     pause = duration("--interval", interval, positive=True)
     loaded = load_app(app)
     loaded.settings = where.settings(loaded)
-    bridge = Bridge(loaded, redis, plan, pause, patient=not exit_when_empty)
+    bridge = Bridge(loaded, redis, plan, pause, wait_for_broker=not exit_when_empty)
 
     endings = [until_signalled, bridge.finished] if exit_when_empty else [until_signalled]
     service.run("resque", lambda: bridge.run(race(*(ending() for ending in endings))), bridge)

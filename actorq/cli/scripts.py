@@ -14,7 +14,7 @@ from actorq.cli.output import as_json, complain, print_list
 from actorq.link.tasks import STOP_SIGNALS
 from actorq.model import values
 from actorq.model.errors import ActorqError, ConfigError
-from actorq.model.outcomes import Mark
+from actorq.model.outcomes import RequestedOutcome
 from actorq.telemetry.logs import printable, set_up_logging
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def run_script(
     set_up_logging("info" if script.header.debug else "warning")
     try:
         result = asyncio.run(_run_with_retries(script, given))
-    except Mark as mark:
+    except RequestedOutcome as mark:
         raise ActorqError(str(mark)) from None
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None

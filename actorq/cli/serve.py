@@ -95,15 +95,15 @@ def actor(
     until_eof: Annotated[bool, Parameter(show=False)] = False,  # So that it cannot outlive `actorq run`.
 ) -> None:
     from actorq.compose import run_actor
-    from actorq.shell.vitals import Vitals
+    from actorq.runtime.monitor import ActorMonitor
 
     settings = where.settings()
     chosen = choose_stores(names, store, settings.namespace, keeping.checked())
     gc.freeze()
     gc.set_threshold(20_000)  # A step makes thousands of rows, none of them in a cycle.
     # It connects only once somebody asks for metrics.
-    link = Link(RabbitBroker(settings.url), settings.namespace, patient=True)
-    vitals = [Vitals(each.mailbox, link) for each, _ in chosen]
+    link = Link(RabbitBroker(settings.url), settings.namespace, wait_for_broker=True)
+    vitals = [ActorMonitor(each.mailbox, link) for each, _ in chosen]
 
     async def serve() -> None:
         serving = (

@@ -15,10 +15,10 @@ from actorq.cli.options import Asking
 from actorq.cli.output import as_json
 from actorq.model.errors import suggest
 from actorq.model.settings import Retention, store_location
-from actorq.wire.step import Actor
+from actorq.wire.transaction import Actor
 
 if TYPE_CHECKING:
-    from actorq.shell.database import Database
+    from actorq.runtime.database import Database
 
 ActorName = Annotated[str, Parameter(name="NAME", help="dispatcher, scheduler, coordinator, tags, batches, or all.")]
 StoreOption = Annotated[
@@ -43,7 +43,7 @@ def adopt(*names: ActorName, store: StoreOption = None, asking: Asking = Asking(
 @commands.command
 def backup(*names: ActorName, to: Path, store: StoreOption = None, asking: Asking = Asking()) -> None:
     """Copy SQLite stores into a new folder. The actors may be running."""
-    from actorq.shell.sqlite import Sqlite
+    from actorq.runtime.sqlite import Sqlite
 
     for actor, database in choose_stores(names, store, asking.settings().namespace):
         if not isinstance(database, Sqlite):
@@ -57,7 +57,7 @@ def choose_stores(
 ) -> list[tuple[Actor, "Database"]]:
     """The actors that are named, each with its store."""
     from actorq.compose import all_actors
-    from actorq.shell.database import locate
+    from actorq.runtime.database import locate
 
     actors = all_actors(retention)
     choices = f"Name any of {', '.join(actors)}, or all."
@@ -74,7 +74,7 @@ def choose_stores(
 @contextlib.contextmanager
 def advising_adoption(names: Sequence[str], location: str, namespace: str) -> Iterator[None]:
     """Add to a refusal the one command that ends it for all of these actors."""
-    from actorq.shell.checkpoint import StoreRefused
+    from actorq.runtime.checkpoint import StoreRefused
 
     try:
         yield

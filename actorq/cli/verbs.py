@@ -10,8 +10,8 @@ from actorq.cli import UsageError
 from actorq.cli.matching import AreYouSure, DryRun, Filter, apply_to_matching, report
 from actorq.cli.options import Asking, Delay, Duration, JobId, Queue, checking_usage, duration
 from actorq.cli.output import as_json, complain
-from actorq.client.looking import no_such_queue
-from actorq.client.verbs import BulkVerb
+from actorq.client.admin import BulkVerb
+from actorq.client.queries import no_such_queue
 from actorq.model import values
 from actorq.model.errors import ActorqError
 

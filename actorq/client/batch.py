@@ -8,11 +8,11 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from actorq.client.bulk import Bulk, Calls
+from actorq.client.envelopes import JobMaker
 from actorq.client.job import Job, SyncJob, wait_for_end
-from actorq.client.making import JobMaker
 from actorq.client.request import Request
 from actorq.client.session import Session
-from actorq.client.twins import Blocking, twins
+from actorq.client.sync import Blocking, twins
 from actorq.model.envelope import Envelope
 from actorq.model.errors import BrokerError, ConfigError, EnqueueUnknown, JobNotFound
 from actorq.model.groups import CALLBACK, BatchStatus, Membership, member_id

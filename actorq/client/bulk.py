@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterable, Callable, Iterable
 from typing import Any
 
-from actorq.client.portal import Errand
+from actorq.client.portal import IoCall
 from actorq.client.request import Request, Shipment
 from actorq.client.session import Session
 from actorq.link.tasks import wait_up_to
@@ -15,7 +15,7 @@ Calls = Iterable[Request[Any]] | AsyncIterable[Request[Any]]
 MakeJob = Callable[[Request[Any], float], Envelope]
 
 # How long a call waits for company. Behind a blocking iterable it also waits for the next call, or the end.
-LINGER = 0.1
+SEND_DELAY = 0.1
 
 
 class Bulk:
@@ -25,8 +25,8 @@ class Bulk:
         self._session = session
         self._now = session.link.now
         self._filling = Shipment()
-        self._ship_by = self._now() + LINGER
-        self._on_its_way: tuple[Errand[None], int] | None = None
+        self._ship_by = self._now() + SEND_DELAY
+        self._on_its_way: tuple[IoCall[None], int] | None = None
         self._enqueued = 0
         self._broker_failed = False
 
@@ -79,7 +79,7 @@ class Bulk:
             await shipping
 
     async def _ship_soon(self, hurry: asyncio.Event) -> None:
-        await wait_up_to(LINGER, hurry.wait())
+        await wait_up_to(SEND_DELAY, hurry.wait())
         await self._ship()
 
     def _add_call(self, call: Request[Any], make_job: MakeJob) -> bool:
@@ -92,9 +92,9 @@ class Bulk:
 
     async def _ship(self) -> None:
         await self._confirm()
-        shipment, self._filling, self._ship_by = self._filling, Shipment(), self._now() + LINGER
+        shipment, self._filling, self._ship_by = self._filling, Shipment(), self._now() + SEND_DELAY
         if shipment.count:
-            self._on_its_way = (Errand(self._session.portal, self._session.producer.ship(shipment)), shipment.count)
+            self._on_its_way = (IoCall(self._session.portal, self._session.producer.ship(shipment)), shipment.count)
 
     async def _finish(self) -> None:
         await self._ship()

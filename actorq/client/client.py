@@ -10,15 +10,15 @@ from typing import Any, Generic, Self, TypeVar, Unpack
 
 import msgspec
 
-from actorq.client import clearing, doctor, looking, taking, verbs
+from actorq.client import admin, clearing, doctor, manual, queries
 from actorq.client.batch import Batch, J, SyncBatch, enqueue_batch
 from actorq.client.bulk import Bulk, Calls
+from actorq.client.envelopes import EnqueueHook, JobMaker
 from actorq.client.job import Job, SyncJob
-from actorq.client.making import EnqueueHook, JobMaker
 from actorq.client.portal import process_lock, process_portal
 from actorq.client.request import Request, Shipment
 from actorq.client.session import Session
-from actorq.client.twins import Blocking, in_portal, twins
+from actorq.client.sync import Blocking, in_portal, twins
 from actorq.link.link import Link
 from actorq.model import values
 from actorq.model.envelope import Envelope
@@ -141,34 +141,34 @@ class BaseClient:
 
     enqueue_many, enqueue_many_sync = twins(_enqueue_many, enqueues=True)
     close, close_sync = twins(_close)
-    put, put_sync = twins(verbs.put, enqueues=True)
-    kickall, kickall_sync = twins(verbs.kickall)
-    apply_to_all, apply_to_all_sync = twins(verbs.apply_to_all)
-    take, take_sync = twins(in_portal(taking.take))
-    ack, ack_sync = twins(in_portal(verbs.ack))
-    delete, delete_sync = twins(in_portal(verbs.delete))
-    delay, delay_sync = twins(in_portal(verbs.delay))
-    bury, bury_sync = twins(in_portal(verbs.bury))
-    kick, kick_sync = twins(in_portal(verbs.kick))
-    cancel_tag, cancel_tag_sync = twins(in_portal(verbs.cancel_tag))
-    purge_tag, purge_tag_sync = twins(in_portal(verbs.purge_tag))
+    put, put_sync = twins(admin.put, enqueues=True)
+    kickall, kickall_sync = twins(admin.kickall)
+    apply_to_all, apply_to_all_sync = twins(admin.apply_to_all)
+    take, take_sync = twins(in_portal(manual.take))
+    ack, ack_sync = twins(in_portal(admin.ack))
+    delete, delete_sync = twins(in_portal(admin.delete))
+    delay, delay_sync = twins(in_portal(admin.delay))
+    bury, bury_sync = twins(in_portal(admin.bury))
+    kick, kick_sync = twins(in_portal(admin.kick))
+    cancel_tag, cancel_tag_sync = twins(in_portal(admin.cancel_tag))
+    purge_tag, purge_tag_sync = twins(in_portal(admin.purge_tag))
     cancel_queue, cancel_queue_sync = twins(in_portal(clearing.cancel_queue))
-    pause, pause_sync = twins(in_portal(verbs.pause))
-    resume, resume_sync = twins(in_portal(verbs.resume))
-    pause_schedule, pause_schedule_sync = twins(in_portal(verbs.pause_schedule))
-    resume_schedule, resume_schedule_sync = twins(in_portal(verbs.resume_schedule))
-    jobs, jobs_sync = twins(in_portal(looking.jobs))
-    summaries, summaries_sync = twins(in_portal(looking.summaries))
-    list_queues, list_queues_sync = twins(in_portal(looking.list_queues))
-    workers, workers_sync = twins(in_portal(looking.workers))
-    batches, batches_sync = twins(in_portal(looking.batches))
-    schedules, schedules_sync = twins(in_portal(looking.schedules))
-    tags, tags_sync = twins(in_portal(looking.tags))
-    count_tag, count_tag_sync = twins(in_portal(looking.count_tag))
-    list_tag, list_tag_sync = twins(in_portal(looking.list_tag))
-    gates, gates_sync = twins(in_portal(looking.gates))
-    breaker_state, breaker_state_sync = twins(in_portal(looking.breaker_state))
-    stats, stats_sync = twins(in_portal(looking.stats))
+    pause, pause_sync = twins(in_portal(admin.pause))
+    resume, resume_sync = twins(in_portal(admin.resume))
+    pause_schedule, pause_schedule_sync = twins(in_portal(admin.pause_schedule))
+    resume_schedule, resume_schedule_sync = twins(in_portal(admin.resume_schedule))
+    jobs, jobs_sync = twins(in_portal(queries.jobs))
+    summaries, summaries_sync = twins(in_portal(queries.summaries))
+    list_queues, list_queues_sync = twins(in_portal(queries.list_queues))
+    workers, workers_sync = twins(in_portal(queries.workers))
+    batches, batches_sync = twins(in_portal(queries.batches))
+    schedules, schedules_sync = twins(in_portal(queries.schedules))
+    tags, tags_sync = twins(in_portal(queries.tags))
+    count_tag, count_tag_sync = twins(in_portal(queries.count_tag))
+    list_tag, list_tag_sync = twins(in_portal(queries.list_tag))
+    gates, gates_sync = twins(in_portal(queries.gates))
+    breaker_state, breaker_state_sync = twins(in_portal(queries.breaker_state))
+    stats, stats_sync = twins(in_portal(queries.stats))
     health, health_sync = twins(in_portal(doctor.health))
     doctor, doctor_sync = twins(in_portal(doctor.doctor))
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from typing import Literal
 
-from actorq.client import looking, lost, verbs
+from actorq.client import admin, lost, queries
 from actorq.client.session import Session
 from actorq.link.tasks import answered_within
 from actorq.model.errors import ActorUnavailable, BrokerRefused
@@ -28,16 +28,16 @@ async def health(session: Session, *, timeout: Duration = 3) -> list[ActorHealth
 
 async def _ping(session: Session, actor: Address, timeout: float) -> ActorHealth:
     link, clock = session.link, asyncio.get_running_loop().time
-    depth = await link.dialer.depth(actor)
+    depth = await link.reconnector.depth(actor)
     lag = None
     if depth.consumers:  # Pings would pile up in the mailbox of one that is away.
-        await link.dialer.reach(actor)
+        await link.reconnector.ensure_declared(actor)
         began = clock()
         try:
             await link.ask(actor, Ping, None, timeout, absence=0)
             lag = round(clock() - began, 4)
         except ActorUnavailable:
-            depth = await link.dialer.depth(actor)
+            depth = await link.reconnector.depth(actor)
     state: Literal["up", "silent", "away"] = "up" if lag is not None else "silent" if depth.consumers else "away"
     return ActorHealth(name=actor.name, state=state, lag_seconds=lag, backlog=depth.messages)
 
@@ -49,9 +49,9 @@ async def doctor(session: Session, *, resend: bool = False) -> list[Finding]:
         return findings  # In an alarm nothing can be asked, and every actor would seem to hang.
     actors = await health(session)
     up = {actor.name for actor in actors if actor.ok}
-    queues = await looking.list_queues(session) if DISPATCHER.name in up else []
+    queues = await queries.list_queues(session) if DISPATCHER.name in up else []
     findings += await _check_topology(session, queues)
-    findings += _check_actors(actors, session.link.dialer.topology.namespace)
+    findings += _check_actors(actors, session.link.reconnector.topology.namespace)
     if DISPATCHER.name in up:
         findings += await _check_queues(session, queues)
         ids = await lost.find(session, queues, overdue_too=SCHEDULER.name in up)
@@ -60,7 +60,7 @@ async def doctor(session: Session, *, resend: bool = False) -> list[Finding]:
 
 
 async def _check_broker(session: Session) -> list[Finding]:
-    state = await (await session.link.dialer.connect()).examine()
+    state = await (await session.link.reconnector.connect()).examine()
     version = Finding("broker", f"{state.product} {state.version}".strip())
     if state.version and tuple(map(int, re.findall(r"\d+", state.version)[:2])) < OLDEST_BROKER:
         version.fix = "Upgrade it to {}.{} or later.".format(*OLDEST_BROKER)
@@ -72,7 +72,7 @@ async def _check_broker(session: Session) -> list[Finding]:
 
 
 async def _check_topology(session: Session, queues: list[QueueInfo]) -> list[Finding]:
-    connection, topology = await session.link.dialer.connect(), session.link.dialer.topology
+    connection, topology = await session.link.reconnector.connect(), session.link.reconnector.topology
     addresses = [DEAD_LETTERS, *ACTORS, *(kind(queue.name) for queue in queues for kind in (work_queue, raw_queue))]
     wanted = [topology.queues(address)[-1] for address in addresses]
     present = {queue.name: queue for queue in wanted if await lost.exists(session, queue.name)}
@@ -120,6 +120,6 @@ async def _check_lost(session: Session, ids: list[str], resend: bool) -> Finding
     if not ids:
         return Finding("jobs", "None is lost.")
     if resend:
-        count = await verbs.steer_each(session, "resend", ids)
+        count = await admin.apply_to_each(session, "resend", ids)
         return Finding("jobs", f"Sent out again the jobs that the broker lost ({count:,}):", ids=ids)
     return Finding("jobs", f"The ledger has jobs that the broker lost ({len(ids):,}):", "actorq doctor --resend", ids)

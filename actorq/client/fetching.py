@@ -47,7 +47,7 @@ class Fetched:
 @contextlib.asynccontextmanager
 async def fetch(session: Session, address: Address, count: int) -> AsyncIterator[Fetched]:
     """Up to `count` parcels, or fewer if other consumers were quicker. They go back unless they are acked."""
-    connection = await session.link.dialer.connect()
+    connection = await session.link.reconnector.connect()
     fetched, full = Fetched(session, connection, address.name), asyncio.Event()
 
     def receive(delivery: Delivery) -> None:
@@ -57,7 +57,7 @@ async def fetch(session: Session, address: Address, count: int) -> AsyncIterator
 
     async def consume() -> None:
         async with answered_within(session.timeout):
-            consumer = await connection.consume(session.link.dialer.topology.name(address), count, receive)
+            consumer = await connection.consume(session.link.reconnector.topology.name(address), count, receive)
             await wait_up_to(SHORTEST_WAIT, full.wait())
             await connection.cancel(consumer)
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from actorq.client.session import Session
-from actorq.client.twins import Blocking, twins
+from actorq.client.sync import Blocking, twins
 from actorq.model.errors import JobFailed, JobNotFound, ResultTimeout
 from actorq.model.status import JobStatus
 from actorq.model.times import Duration, seconds

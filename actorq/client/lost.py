@@ -31,7 +31,7 @@ async def is_empty(session: Session, address: Address) -> bool:
 
 async def exists(session: Session, broker_queue: str) -> bool:
     async with answered_within(session.timeout):
-        return await (await session.link.dialer.connect()).exists(broker_queue)
+        return await (await session.link.reconnector.connect()).exists(broker_queue)
 
 
 async def _look(session: Session, queues: list[QueueInfo], overdue_too: bool) -> set[tuple[datetime, str]]:
@@ -49,7 +49,7 @@ async def _look(session: Session, queues: list[QueueInfo], overdue_too: bool) ->
 async def _ready_and_not_queued(session: Session, queue: str) -> AsyncIterator[JobSummary]:
     no_work, no_raw = await is_empty(session, work_queue(queue)), await is_empty(session, raw_queue(queue))
     # Most queues have no raw jobs, and a backlog of a million is not worth reading to learn that.
-    if no_work or (no_raw and await exists(session, session.link.dialer.topology.name(raw_queue(queue)))):
+    if no_work or (no_raw and await exists(session, session.link.reconnector.topology.name(raw_queue(queue)))):
         async for job in _each(session, JobFilter(state="ready", queue=queue)):
             if not job.leased and (no_raw if job.task == RAW_TASK else no_work):
                 yield job

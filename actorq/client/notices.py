@@ -11,7 +11,7 @@ from actorq.wire.codec import encode
 from actorq.wire.messages import Notice
 
 # Notices wait this long for company, so a stream of lone enqueues costs the ledger ten messages a second.
-LINGER = 0.1
+SEND_DELAY = 0.1
 TIMEOUT = 60.0
 # A notice holds its whole job, and a mailbox can be slower to confirm than a work queue.
 UNCONFIRMED_BYTES = PARCEL_BYTES
@@ -43,16 +43,16 @@ class Notices:
         if self._gathered_bytes >= PARCEL_BYTES:
             self.flush()
         elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(LINGER, self.flush)
+            self._timer = asyncio.get_running_loop().call_later(SEND_DELAY, self.flush)
 
     def flush(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None
         if self._gathered:
-            for post in self._link.post(DISPATCHER, self._gathered, TIMEOUT):
-                self._count(post.size)
-                post.outcome.add_done_callback(partial(self._count, -post.size))
+            for publication in self._link.publish(DISPATCHER, self._gathered, TIMEOUT):
+                self._count(publication.size)
+                publication.outcome.add_done_callback(partial(self._count, -publication.size))
             self._gathered, self._gathered_bytes = [], 0
 
     def _patience_left(self) -> float:

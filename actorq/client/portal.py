@@ -42,10 +42,10 @@ class Portal:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
     async def call(self, work: Coroutine[Any, Any, T], timeout: float | None = None) -> T:
-        return await Errand(self, work).wait(timeout)
+        return await IoCall(self, work).wait(timeout)
 
 
-class Errand(Generic[T]):
+class IoCall(Generic[T]):
     """Work that runs in the portal for a caller elsewhere.
 
     A concurrent future chained to an asyncio one does the same, and adds a twentieth to a lone enqueue.

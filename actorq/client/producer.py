@@ -6,7 +6,7 @@ from actorq.client.notices import Notices
 from actorq.client.request import Shipment
 from actorq.link.link import Link
 from actorq.link.pacer import Pacer
-from actorq.link.sender import Post
+from actorq.link.sender import Publication
 from actorq.model.errors import EnqueueError, EnqueueRefused, EnqueueUnknown
 from actorq.telemetry import sends
 from actorq.wire.addresses import DISPATCHER, Address, work_queue
@@ -25,22 +25,22 @@ class Producer:
 
     async def ship(self, shipment: Shipment) -> None:
         began = time.monotonic() if sends.is_on() else 0.0
-        posted = {queue: self._post(queue, jobs) for queue, jobs in shipment.jobs.items()}
+        published = {queue: self._post(queue, jobs) for queue, jobs in shipment.jobs.items()}
         await self.notices.wait_for_room()
         unknown: list[str] = []
         refused: list[str] = []
         cause = None
-        for queue, posts in posted.items():
+        for queue, publications in published.items():
             start = 0
-            for post in posts:
-                jobs = shipment.jobs[queue][start : (start := start + len(post.messages))]
-                if error := await post.outcome:
+            for publication in publications:
+                jobs = shipment.jobs[queue][start : (start := start + len(publication.messages))]
+                if error := await publication.outcome:
                     cause = error
-                    (unknown if post.maybe_stored else refused).extend(decode_job(job).id for job in jobs)
+                    (unknown if publication.maybe_stored else refused).extend(decode_job(job).id for job in jobs)
                 elif queue:
-                    self.notices.add(jobs, post.size)
+                    self.notices.add(jobs, publication.size)
                 if began:
-                    sends.record(self.destination(queue), len(post.messages), time.monotonic() - began, error)
+                    sends.record(self.destination(queue), len(publication.messages), time.monotonic() - began, error)
         if cause is not None:
             raise failure(str(cause), unknown, refused, shipment.count - len(unknown) - len(refused)) from cause
         if shipment.count > 1:
@@ -48,15 +48,15 @@ class Producer:
 
     def destination(self, route: str) -> str:
         """The broker's name for one of a shipment's routes."""
-        return self._link.dialer.topology.name(_address(route))
+        return self._link.reconnector.topology.name(_address(route))
 
     def close(self) -> None:
         self._pacer.close()
         self.notices.flush()
 
-    def _post(self, queue: str, jobs: list[bytes]) -> list[Post]:
+    def _post(self, queue: str, jobs: list[bytes]) -> list[Publication]:
         message = Turn if queue else Submit
-        return self._link.post(_address(queue), list(map(encode, map(message, jobs))), self._timeout)
+        return self._link.publish(_address(queue), list(map(encode, map(message, jobs))), self._timeout)
 
 
 def _address(route: str) -> Address:

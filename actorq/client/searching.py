@@ -16,7 +16,7 @@ FIRST_EFFORT = 64
 MOST_EFFORT = 2048
 BYTES_PER_QUESTION = 2 << 20
 # While jobs are moving, a search leaves the dispatcher this many times as long as it takes from it.
-COURTESY = 4
+REST_FACTOR = 4
 
 
 class JobSearch:
@@ -58,5 +58,5 @@ class JobSearch:
         self.finished = self.cursor is None
         roomy = hits.bytes_read < BYTES_PER_QUESTION
         self._effort = min(self._effort * 2, MOST_EFFORT) if roomy else max(self._effort // 2, 1)
-        self._rest = min((clock() - began) * COURTESY, 0.25) if hits.busy else 0.0
+        self._rest = min((clock() - began) * REST_FACTOR, 0.25) if hits.busy else 0.0
         return hits.jobs

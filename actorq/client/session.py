@@ -28,7 +28,7 @@ T = TypeVar("T")
 # Long enough for an actor to start; short enough for someone at a terminal.
 ABSENCE = 3.0
 # Another process may not have sent its notice yet, so an unknown id gets this long to turn up.
-NOTICE_PATIENCE = 1.0
+NOTICE_TIMEOUT = 1.0
 WATCH_RENEWAL = 5.0
 POLL_INTERVAL = 0.1
 GLANCE_TIMEOUT = 2.0
@@ -47,7 +47,7 @@ class Session:
         self.timeout = timeout
         self.alone = alone
         self.producer = Producer(link, timeout)
-        self._patience = 0.0 if alone else NOTICE_PATIENCE
+        self._patience = 0.0 if alone else NOTICE_TIMEOUT
         # Until when not to ask about admissions: by task, since it is not unique, and under "" for all.
         self._no_admissions_until: dict[str, float] = {}
 
@@ -115,13 +115,13 @@ class Session:
         try:
             yield
         except (ActorUnavailable, BrokerUnreachable) as error:
-            if isinstance(error, BrokerUnreachable) and self.link.dialer.is_final(error):
+            if isinstance(error, BrokerUnreachable) and self.link.reconnector.is_final(error):
                 raise
             progress(str(error))
 
     async def depth(self, address: Address) -> Depth:
         async with answered_within(self.timeout):
-            return await self.link.dialer.depth(address)
+            return await self.link.reconnector.depth(address)
 
     async def _watch(self, *actors: Address) -> NoReturn:
         while True:

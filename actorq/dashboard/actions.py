@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from actorq.client.verbs import BulkVerb
+from actorq.client.admin import BulkVerb
 from actorq.dashboard.visit import FILTERS, Visit
 from actorq.model.words import PAST, counted
 from actorq.wire.addresses import DISPATCHER, SCHEDULER, TAGS, Address

@@ -21,7 +21,7 @@ from actorq.dashboard.audit import AuditLog
 from actorq.dashboard.history import History
 from actorq.dashboard.pages import PAGES, Page
 from actorq.dashboard.rendering import link, render
-from actorq.dashboard.visit import PATIENCE, Visit, explain, status_of
+from actorq.dashboard.visit import WAIT_TIMEOUT, Visit, explain, status_of
 from actorq.model.errors import ActorqError
 
 
@@ -41,7 +41,7 @@ class Dashboard:
         read_only: bool = False,
     ) -> None:
         self._access = Access(login, read_only=read_only)
-        self._client = Client(url, namespace=namespace, timeout=PATIENCE)
+        self._client = Client(url, namespace=namespace, timeout=WAIT_TIMEOUT)
         self._history = History(self._client)
         self._audit = AuditLog()
         routes = [

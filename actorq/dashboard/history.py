@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from actorq.client.client import Client
-from actorq.client.looking import list_queues
+from actorq.client.queries import list_queues
 from actorq.client.session import Session
 from actorq.model.errors import ActorqError, ConfigError
 from actorq.model.status import STATES, QueueStats, State
@@ -49,7 +49,7 @@ class History:
     async def _sample(self, session: Session) -> None:
         while True:
             with contextlib.suppress(ActorqError):  # An outage leaves a gap.
-                if (await session.link.dialer.depth(DISPATCHER)).consumers:  # Or questions would pile up.
+                if (await session.link.reconnector.depth(DISPATCHER)).consumers:  # Or questions would pile up.
                     counts = totals(queue.stats for queue in await list_queues(session))
                     self.samples = (*self.samples, Sample(time.time(), counts))[-int(LONGEST / INTERVAL) :]
             await asyncio.sleep(INTERVAL)

@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from actorq.client.client import Client
-from actorq.client.looking import no_such_queue
+from actorq.client.queries import no_such_queue
 from actorq.dashboard.visit import Visit, explain, status_of
 from actorq.model.errors import ActorqError
 from actorq.wire.addresses import DISPATCHER
@@ -18,7 +18,7 @@ async def ready(client: Client, request: Request) -> Response:
     """Needs only the broker: while an actor is away, the dashboard is the place that says so."""
     session = client.session()
     try:
-        await session.portal.call(session.link.dialer.depth(DISPATCHER))
+        await session.portal.call(session.link.reconnector.depth(DISPATCHER))
     except ActorqError:
         return PlainTextResponse("The broker cannot be reached.\n", 503)
     return PlainTextResponse("ready\n")

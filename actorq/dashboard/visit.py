@@ -8,17 +8,17 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 
 from actorq.broker.urls import without_passwords
-from actorq.client import looking
+from actorq.client import queries
 from actorq.client.client import Client
-from actorq.client.looking import Filters
+from actorq.client.queries import Filters
 from actorq.dashboard.audit import AuditLog
 from actorq.dashboard.history import History
 from actorq.model.errors import ActorqError, ActorUnavailable, ConfigError
 from actorq.model.listings import ActorHealth, JobSummary
 from actorq.wire.addresses import Address
 
-PATIENCE = 5.0
-PING_PATIENCE = 2.0
+WAIT_TIMEOUT = 5.0
+PING_TIMEOUT = 2.0
 FILTERS = tuple(Filters.__annotations__)
 # A live page asks again and again, so a rare match in a large ledger is looked for in stages.
 LONGEST_SEARCH = 1.0
@@ -64,12 +64,12 @@ class Visit:
 
     async def find(self, filters: Filters, limit: int, cursor: str | None = None) -> Found:
         session = self.client.session()
-        search = await session.portal.call(looking.search(session, filters, cursor))
+        search = await session.portal.call(queries.search(session, filters, cursor))
         return Found(await session.portal.call(search.next_page(limit, LONGEST_SEARCH)), search.cursor)
 
     async def require(self, *actors: Address) -> None:
         """Fails at once for an actor that is away, and leaves no question in its mailbox."""
-        self.health = await self.client.health(timeout=PING_PATIENCE)
+        self.health = await self.client.health(timeout=PING_TIMEOUT)
         needed = {actor.name for actor in actors}
         for actor in self.health:
             if actor.name in needed and actor.state == "away":

@@ -11,11 +11,11 @@ from actorq.link.link import Link
 from actorq.model.errors import ActorUnavailable
 from actorq.wire.addresses import Address, feed_topic
 from actorq.wire.codec import unpack
-from actorq.wire.feed import Change, Entry, Kind, Page, Snapshot
+from actorq.wire.feed import Change, FeedEntry, Kind, Page, Snapshot
 
 # An answer can be lost, and no change counts until it comes. The wait doubles, so an actor that is away gets no pile.
-FIRST_PATIENCE = 10.0
-LONGEST_PATIENCE = 600.0
+FIRST_TIMEOUT = 10.0
+LONGEST_TIMEOUT = 600.0
 
 
 class Feed:
@@ -27,7 +27,7 @@ class Feed:
         self._link = link
         self._actor = actor
         self._on_change = on_change
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, FeedEntry] = {}
         self._by_subject: dict[tuple[Kind, str], dict[str, int]] = {}
 
     async def follow(self, connection: Connection) -> NoReturn:
@@ -39,7 +39,7 @@ class Feed:
             arrived.set()
 
         # Listen first, so that no change falls between the snapshot and the first that is heard.
-        await self._link.dialer.listen(connection, hear, feed_topic(self._actor))
+        await self._link.reconnector.listen(connection, hear, feed_topic(self._actor))
         try:
             while True:
                 origin, version = await self._take_snapshot()
@@ -52,7 +52,7 @@ class Feed:
         finally:
             self.synced.clear()
 
-    def replace(self, entries: Iterable[Entry]) -> None:
+    def replace(self, entries: Iterable[FeedEntry]) -> None:
         """Add before lifting, so that a reader never finds a standing entry missing."""
         wanted = {entry.key: entry for entry in entries}
         for key, entry in wanted.items():
@@ -62,14 +62,14 @@ class Feed:
 
     async def _take_snapshot(self) -> tuple[float, int]:
         pages: list[Page] = []
-        patience = FIRST_PATIENCE
+        patience = FIRST_TIMEOUT
         while not pages or pages[-1].more:
             after = pages[-1].entries[-1].key if pages else ""
             try:
                 question = partial(Snapshot, after=after)
                 pages.append(await self._link.ask(self._actor, question, Page, patience, patience))
             except ActorUnavailable:
-                pages, patience = [], min(2 * patience, LONGEST_PATIENCE)
+                pages, patience = [], min(2 * patience, LONGEST_TIMEOUT)
         self.replace(entry for page in pages for entry in page.entries)
         return pages[0].origin, pages[0].version
 
@@ -84,7 +84,7 @@ class Feed:
                 version += 1
         return version
 
-    def _set(self, key: str, entry: Entry | None) -> None:
+    def _set(self, key: str, entry: FeedEntry | None) -> None:
         known = entry or self._entries.get(key)
         if known is None:
             return

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from actorq.broker.port import Broker, Connection, Delivery
-from actorq.link.dialer import RETRY_PAUSE, Dialer
-from actorq.link.sender import Post, Sender
+from actorq.link.reconnector import RETRY_PAUSE, Reconnector
+from actorq.link.sender import Publication, Sender
 from actorq.link.topology import Topology
 from actorq.model.errors import ActorUnavailable, BrokerError, BrokerRefused
 from actorq.wire.addresses import Address
@@ -23,16 +23,16 @@ CHECK_INTERVAL = 0.5
 
 
 class Link:
-    def __init__(self, broker: Broker, namespace: str, *, patient: bool = False) -> None:
+    def __init__(self, broker: Broker, namespace: str, *, wait_for_broker: bool = False) -> None:
         self.now = broker.now
-        self.dialer = Dialer(broker, Topology(namespace), patient=patient)
+        self.reconnector = Reconnector(broker, Topology(namespace), wait_for_broker=wait_for_broker)
         self._senders: dict[Address, Sender] = {}
         self._refs = itertools.count()
         self._expected: dict[str, dict[asyncio.Future[Any], Any]] = {}
         self._inbox: tuple[Connection, str] | None = None
         self._inbox_lock = asyncio.Lock()
 
-    def post(
+    def publish(
         self,
         address: Address,
         encoded: list[bytes],
@@ -40,15 +40,15 @@ class Link:
         *,
         repeat: bool = False,
         spread: bool = False,
-    ) -> list[Post]:
+    ) -> list[Publication]:
         """Start to send, behind all that was posted to this address before."""
         if address not in self._senders:
-            self._senders[address] = Sender(self.dialer, address, self._senders.pop)
-        return self._senders[address].post(encoded, timeout, repeat, spread)
+            self._senders[address] = Sender(self.reconnector, address, self._senders.pop)
+        return self._senders[address].publish(encoded, timeout, repeat, spread)
 
     async def send(self, address: Address, *messages: Message, timeout: float = math.inf) -> None:
         """Return once the broker has the messages."""
-        await confirmed(self.post(address, list(map(encode, messages)), timeout))
+        await confirmed(self.publish(address, list(map(encode, messages)), timeout))
 
     async def ask(
         self,
@@ -79,7 +79,7 @@ class Link:
                         if not (await asyncio.wait([answer], timeout=CHECK_INTERVAL))[0]:
                             trouble = await self._diagnose([via, actor] if via else [actor], began, absence)
                     except BrokerError as error:
-                        if isinstance(error, BrokerRefused) or self.dialer.is_final(error):
+                        if isinstance(error, BrokerRefused) or self.reconnector.is_final(error):
                             raise
                         trouble = error
                         await asyncio.sleep(RETRY_PAUSE)
@@ -99,22 +99,24 @@ class Link:
                 del self._expected[ref]
 
     async def flush(self, timeout: float) -> None:
-        if outcomes := [post.outcome for sender in self._senders.values() for post in sender.unfinished()]:
+        if outcomes := [
+            publication.outcome for sender in self._senders.values() for publication in sender.unfinished()
+        ]:
             await asyncio.wait(outcomes, timeout=timeout)
 
     async def close(self) -> None:
         for sender in self._senders.values():
             sender.task.cancel()
-        await self.dialer.close()
+        await self.reconnector.close()
 
     async def _diagnose(self, way: list[Address], began: float, absence: float) -> ActorUnavailable:
         waited = asyncio.get_running_loop().time() - began
-        depths = {actor: await self.dialer.depth(actor) for actor in way}
+        depths = {actor: await self.reconnector.depth(actor) for actor in way}
         if (actor := next((each for each in way if not depths[each].consumers), None)) is None:
             slow, parcels = " or the ".join(map(describe, way)), sum(depth.messages for depth in depths.values())
             return ActorUnavailable(f"The {slow} is more than {waited:.0f} s behind, with {parcels:,} parcels to read.")
         away = ActorUnavailable(
-            f"The {describe(actor)} is not running in namespace {self.dialer.topology.namespace!r}. "
+            f"The {describe(actor)} is not running in namespace {self.reconnector.topology.namespace!r}. "
             f"Start it with `actorq actor {actor.name}` or `actorq run`."
         )
         if waited >= absence:
@@ -124,9 +126,9 @@ class Link:
     async def open_inbox(self) -> tuple[Connection, str]:
         async with self._inbox_lock:
             if self._inbox is None or self._inbox[0].lost.is_set():
-                connection = await self.dialer.connect()
+                connection = await self.reconnector.connect()
                 # Shielded, because cancelling a call on a channel closes it.
-                address, _ = await asyncio.shield(self.dialer.listen(connection, self._hear))
+                address, _ = await asyncio.shield(self.reconnector.listen(connection, self._hear))
                 self._inbox = (connection, address.name)
             return self._inbox
 
@@ -138,9 +140,9 @@ class Link:
                         answer.set_result(msgspec.msgpack.decode(message.value, type=kind))
 
 
-async def confirmed(posts: list[Post]) -> None:
-    for post in posts:
-        if error := await post.outcome:
+async def confirmed(publications: list[Publication]) -> None:
+    for publication in publications:
+        if error := await publication.outcome:
             raise error
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from actorq.broker.port import Connection, NoSuchQueue, Rejected
-from actorq.link.dialer import RETRY_PAUSE, Dialer
+from actorq.link.reconnector import RETRY_PAUSE, Reconnector
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.addresses import Address
 from actorq.wire.codec import pack
@@ -23,7 +23,7 @@ SPREAD_PARCELS = 256
 REJECTIONS_DOUBTED = 4
 
 
-class Post(Struct, eq=False):
+class Publication(Struct, eq=False):
     """Messages that leave in one parcel. `outcome` becomes None on a confirm, or else the error."""
 
     messages: list[bytes]
@@ -46,39 +46,39 @@ class Sender:
     A task or a timer for each post would add a tenth to a lone enqueue, so there is one of each for them all.
     """
 
-    def __init__(self, dialer: Dialer, address: Address, on_end: Callable[[Address], object]) -> None:
-        self._dialer = dialer
+    def __init__(self, reconnector: Reconnector, address: Address, on_end: Callable[[Address], object]) -> None:
+        self._reconnector = reconnector
         self._address = address
-        self._name = dialer.topology.name(address)
+        self._name = reconnector.topology.name(address)
         self._capacity = WORK_PARCEL_MESSAGES if address.kind == "work" else PARCEL_MESSAGES
         self._on_end = on_end
         self._loop = asyncio.get_running_loop()
-        self._waiting: list[Post] = []
-        self._in_round: list[Post] = []
-        self._posted = asyncio.Event()
+        self._waiting: list[Publication] = []
+        self._in_round: list[Publication] = []
+        self._published = asyncio.Event()
         self._round: asyncio.Timeout | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = math.inf
         self._trouble: BrokerError | None = None
         self.task = asyncio.create_task(self._pump())
 
-    def post(self, messages: list[bytes], timeout: float, repeat: bool, spread: bool) -> list[Post]:
+    def publish(self, messages: list[bytes], timeout: float, repeat: bool, spread: bool) -> list[Publication]:
         deadline = self._loop.time() + timeout
         if spread:
             capacity = min(self._capacity, math.ceil(len(messages) / SPREAD_PARCELS))
         else:
             capacity = min(max(self._capacity, len(messages) // PLENTY), PARCEL_MESSAGES)
-        posts = [
-            Post(part, size, timeout, deadline, repeat, spread, self._loop.create_future())
+        publications = [
+            Publication(part, size, timeout, deadline, repeat, spread, self._loop.create_future())
             for part, size in _split(messages, capacity)
         ]
-        self._waiting += posts
-        self._posted.set()
+        self._waiting += publications
+        self._published.set()
         self._expire_at(deadline)
-        return posts
+        return publications
 
-    def unfinished(self) -> list[Post]:
-        return [post for post in self._in_round + self._waiting if not post.outcome.done()]
+    def unfinished(self) -> list[Publication]:
+        return [publication for publication in self._in_round + self._waiting if not publication.outcome.done()]
 
     def _expire_at(self, deadline: float) -> None:
         if deadline < self._timer_at:
@@ -88,18 +88,21 @@ class Sender:
 
     def _expire(self, until: float) -> None:
         until, self._timer_at = max(until, self._loop.time()), math.inf
-        for post in self.unfinished():
-            if post.deadline <= until:
+        for publication in self.unfinished():
+            if publication.deadline <= until:
                 cause = "It may be short of memory or disk, or cut off."
-                post.end(
-                    self._trouble or BrokerUnreachable(f"The broker did not confirm within {post.timeout:g} s. {cause}")
+                publication.end(
+                    self._trouble
+                    or BrokerUnreachable(f"The broker did not confirm within {publication.timeout:g} s. {cause}")
                 )
-        self._waiting = [post for post in self._waiting if not post.outcome.done()]  # The round may be stuck for long.
-        self._expire_at(min((post.deadline for post in self.unfinished()), default=math.inf))
+        self._waiting = [
+            publication for publication in self._waiting if not publication.outcome.done()
+        ]  # The round may be stuck for long.
+        self._expire_at(min((publication.deadline for publication in self.unfinished()), default=math.inf))
         if (
             self._round is not None
             and not self._round.expired()
-            and all(post.outcome.done() for post in self._in_round)
+            and all(publication.outcome.done() for publication in self._in_round)
         ):
             self._round.reschedule(0)  # Nobody waits for it any more, and it holds up the next.
 
@@ -110,22 +113,22 @@ class Sender:
                 if not self._waiting:
                     if self._address.kind == "inbox":
                         return  # Inboxes come and go.
-                    self._posted.clear()
-                    await self._posted.wait()
+                    self._published.clear()
+                    await self._published.wait()
                     continue
                 try:
-                    await self._publish_round(await self._dialer.reach(self._address))
+                    await self._publish_round(await self._reconnector.ensure_declared(self._address))
                 except BrokerError as error:
                     self._fail(self._waiting, error)
                 if self._trouble is not None and self.unfinished():
-                    self._dialer.complain(self._trouble)
+                    self._reconnector.log_once(self._trouble)
                     await asyncio.sleep(RETRY_PAUSE)
         finally:
             self._on_end(self._address)
             if self._timer is not None:
                 self._timer.cancel()
-            for post in self.unfinished():
-                post.end(BrokerUnreachable("The client was closed."))
+            for publication in self.unfinished():
+                publication.end(BrokerUnreachable("The client was closed."))
 
     async def _publish_round(self, connection: Connection) -> None:
         self._trouble, self._in_round, self._waiting = None, self.unfinished(), []
@@ -140,23 +143,23 @@ class Sender:
         finally:
             self._round = None
 
-    def _parcels(self, posts: list[Post]) -> Iterator[list[Post]]:
-        parcel: list[Post] = []
+    def _parcels(self, publications: list[Publication]) -> Iterator[list[Publication]]:
+        parcel: list[Publication] = []
         count = size = 0
-        for post in posts:
-            count, size = count + len(post.messages), size + post.size
-            if parcel and (post.alone or count > self._capacity or size > PARCEL_BYTES):
+        for publication in publications:
+            count, size = count + len(publication.messages), size + publication.size
+            if parcel and (publication.alone or count > self._capacity or size > PARCEL_BYTES):
                 yield parcel
-                parcel, count, size = [], len(post.messages), post.size
-            parcel.append(post)
+                parcel, count, size = [], len(publication.messages), publication.size
+            parcel.append(publication)
         if parcel:
             yield parcel
 
-    async def _publish(self, connection: Connection, parcel: list[Post]) -> None:
-        body = pack([message for post in parcel for message in post.messages])
-        before = [post.maybe_stored for post in parcel]
-        for post in parcel:
-            post.maybe_stored = True
+    async def _publish(self, connection: Connection, parcel: list[Publication]) -> None:
+        body = pack([message for publication in parcel for message in publication.messages])
+        before = [publication.maybe_stored for publication in parcel]
+        for publication in parcel:
+            publication.maybe_stored = True
         try:
             if self._address.kind == "topic":
                 await connection.broadcast(self._name, body)
@@ -164,25 +167,25 @@ class Sender:
                 await connection.publish(self._name, body, repeat=any(before))
         except BrokerError as error:
             if isinstance(error, BrokerRefused):
-                for post, maybe_stored in zip(parcel, before, strict=True):
-                    post.maybe_stored = maybe_stored
+                for publication, maybe_stored in zip(parcel, before, strict=True):
+                    publication.maybe_stored = maybe_stored
             if isinstance(error, NoSuchQueue) and self._address.kind != "inbox":
-                self._dialer.forget_declared()  # Someone deleted it; the next round declares it again.
+                self._reconnector.forget_declared()  # Someone deleted it; the next round declares it again.
             else:
                 self._fail(parcel, error)
         else:
-            for post in parcel:
-                post.end(None)
+            for publication in parcel:
+                publication.end(None)
 
-    def _fail(self, posts: list[Post], error: BrokerError) -> None:
+    def _fail(self, publications: list[Publication], error: BrokerError) -> None:
         """A caller with a deadline hears of a refusal. All else is tried again."""
         self._trouble = error
-        for post in posts:
-            post.rejections += isinstance(error, Rejected)
-            doubted = isinstance(error, Rejected) and post.rejections <= REJECTIONS_DOUBTED
-            refused = isinstance(error, BrokerRefused) and post.deadline < math.inf and not doubted
-            if refused or self._dialer.is_final(error):
-                post.end(error)
+        for publication in publications:
+            publication.rejections += isinstance(error, Rejected)
+            doubted = isinstance(error, Rejected) and publication.rejections <= REJECTIONS_DOUBTED
+            refused = isinstance(error, BrokerRefused) and publication.deadline < math.inf and not doubted
+            if refused or self._reconnector.is_final(error):
+                publication.end(error)
 
 
 def _split(messages: list[bytes], capacity: int) -> Iterator[tuple[list[bytes], int]]:

@@ -15,7 +15,7 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 CLEAN_UP_TIME = 1.0
 
 
-class Nudge:
+class ThreadSafeEvent:
     """An asyncio event that any thread can set. Setting it again before it is seen costs next to nothing."""
 
     def __init__(self) -> None:

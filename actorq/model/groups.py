@@ -66,7 +66,7 @@ class StepResult(Struct, frozen=True, array_like=True):
     result: bytes
 
 
-class Briefing(Struct, frozen=True, array_like=True):
+class Inputs(Struct, frozen=True, array_like=True):
     """What a job that waited for others is told of them."""
 
     results: tuple[StepResult, ...] = ()

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from actorq.model.times import Duration, seconds
 
 
-class Mark(Exception):
+class RequestedOutcome(Exception):
     """An outcome that a task asks for. It still counts when it is the cause of another error."""
 
 
-class Retryable(Mark):
+class Retryable(RequestedOutcome):
     """Fail this attempt. `after` replaces the backoff before the next one."""
 
     def __init__(self, *args: object, after: Duration | None = None) -> None:
@@ -17,15 +17,15 @@ class Retryable(Mark):
         self.after = None if after is None else seconds("after", after)
 
 
-class Permanent(Mark):
+class Permanent(RequestedOutcome):
     """Bury the job now, whatever attempts are left."""
 
 
-class Discard(Mark):
+class Discard(RequestedOutcome):
     """End the job quietly: no retry, and no failure."""
 
 
-class Release(Mark):
+class Release(RequestedOutcome):
     """Run the job again later, at no cost in attempts.
 
     Once the job has been released `limit` times (0 for no limit), this is an ordinary failure.
@@ -48,13 +48,13 @@ class Interrupted(BaseException):
     """Raised by `current().raise_if_cancelled()`. Like CancelledError, it passes `except Exception`."""
 
 
-def find_mark(error: BaseException) -> Mark | None:
+def find_outcome(error: BaseException) -> RequestedOutcome | None:
     """The outermost mark. A group counts only if all of it is marked, so that no failure is hidden."""
     for link in causes(error):
-        if isinstance(link, Mark):
+        if isinstance(link, RequestedOutcome):
             return link
         if isinstance(link, BaseExceptionGroup):
-            marks = [find_mark(member) for member in link.exceptions]
+            marks = [find_outcome(member) for member in link.exceptions]
             return marks[0] if all(marks) else None
     return None
 

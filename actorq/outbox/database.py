@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
 from actorq.model.errors import ActorqError, ConfigError, driver_words
-from actorq.shell.database import is_refusal
+from actorq.runtime.database import is_refusal
 
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncEngine

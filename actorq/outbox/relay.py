@@ -16,7 +16,7 @@ from functools import partial
 
 from sqlalchemy import Connection, inspect
 
-from actorq.client.portal import Errand
+from actorq.client.portal import IoCall
 from actorq.client.request import Shipment
 from actorq.link.tasks import race, wait_up_to
 from actorq.model.envelope import Envelope
@@ -60,7 +60,7 @@ class Relay:
         """Why it cannot relay just now, or nothing."""
         if self._awaits_database:
             return "The relay cannot reach the database."
-        if not self._outbox.client.session().link.dialer.connected:
+        if not self._outbox.client.session().link.reconnector.connected:
             return "The relay cannot reach the broker."
         return "The relay cannot publish the outbox. Its log says why." if self._failing else ""
 
@@ -147,7 +147,7 @@ class Relay:
 
     async def _connect(self) -> None:
         session = self._outbox.client.session()
-        await session.portal.call(session.link.dialer.connect())
+        await session.portal.call(session.link.reconnector.connect())
 
     async def _drain(self, stop: asyncio.Event) -> int:
         total = 0
@@ -155,7 +155,7 @@ class Relay:
         session, claimed = self._outbox.client.session(), await self._claim()
         while claimed:
             shipment, held = await self._load(claimed)
-            shipping = Errand(session.portal, session.producer.ship(shipment))
+            shipping = IoCall(session.portal, session.producer.ship(shipment))
             claimed = [] if stop.is_set() else await self._claim()  # While the broker works on the last.
             try:
                 await race(shipping.wait(), self._keep_leased(held + claimed))

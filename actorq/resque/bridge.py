@@ -28,12 +28,12 @@ GRACE = 5.0
 
 
 class Bridge:
-    """A `patient` one waits for a Redis that is away at the start."""
+    """A `wait_for_broker` one waits for a Redis that is away at the start."""
 
     def __init__(
-        self, app: App, settings: RedisSettings, plan: QueuePlan, interval: float, *, patient: bool = True
+        self, app: App, settings: RedisSettings, plan: QueuePlan, interval: float, *, wait_for_broker: bool = True
     ) -> None:
-        self._patient = patient
+        self._wait_for_broker = wait_for_broker
         self._app = app
         self._settings = settings
         self._interval = interval
@@ -86,7 +86,7 @@ class Bridge:
                 return
             except RedisError as error:
                 problem = f"Cannot use Redis at {self._settings.label}: {str(error).rstrip('.')}."
-                if not (self._patient and _is_away(error)):
+                if not (self._wait_for_broker and _is_away(error)):
                     raise ConfigError(f"{problem} Check --redis and, for a private CA, --tls-cert.") from None
                 if not tries:
                     log.warning("%s Trying again.", problem)

@@ -41,7 +41,7 @@ class Mover:
     async def step(self) -> bool:
         """Move one lot. Returns whether there was one."""
         session = self._app.session()
-        await session.portal.call(session.link.dialer.connect())  # Without a broker, jobs stay in their queues.
+        await session.portal.call(session.link.reconnector.connect())  # Without a broker, jobs stay in their queues.
         # At the start and after a failure, all that is on its way goes before anything newer.
         in_order, self._in_order = self._in_order, False
         if not in_order or time.monotonic() > self._adopted_at + 1:

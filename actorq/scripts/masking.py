@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from actorq.model.outcomes import find_mark
+from actorq.model.outcomes import find_outcome
 from actorq.model.values import leaves
 from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.header import Header
@@ -68,7 +68,7 @@ def mask_error(error: Exception, secrets: set[str]) -> Exception | None:
     told = "".join(traceback.format_exception(error))
     if mask(told, secrets) == told:
         return None
-    if mark := find_mark(error):
+    if mark := find_outcome(error):
         mark.args = (mask(str(mark), secrets),)
         return mark.with_traceback(None)
     kind = "" if isinstance(error, ScriptFailed) else f"{type(error).__name__}: "

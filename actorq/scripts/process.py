@@ -21,7 +21,7 @@ from actorq.link.tasks import in_own_thread
 
 OUTPUT_BYTES = 32 << 10
 # How long a script's last output may trail its exit, as it does through `tee`.
-LINGER = 1.0
+DRAIN_TIMEOUT = 1.0
 # Shell scripts redirect the descriptors below this as they please.
 _FIRST_SAFE_DESCRIPTOR = 100
 
@@ -66,12 +66,12 @@ async def run_process(
             fcntl.fcntl(lifeline, fcntl.F_SETOWN, -process.pid)
             await _exit_of(process, stack)
             if unfinished := [stream.ended for stream in streams if not stream.ended.done()]:
-                await asyncio.wait(unfinished, timeout=LINGER)
+                await asyncio.wait(unfinished, timeout=DRAIN_TIMEOUT)
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS raises the second for zombies.
                 os.killpg(process.pid, signal.SIGKILL)
             with contextlib.suppress(subprocess.TimeoutExpired):  # It may be stuck in the kernel.
-                process.wait(LINGER)
+                process.wait(DRAIN_TIMEOUT)
         return process.returncode
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # A stop that lands between two statements cancels neither, so it is sent again.
 _STOP_AGAIN = 0.1
-_STOP_PATIENCE = 1.0
+_STOP_TIMEOUT = 1.0
 
 
 class SqlEngine(Engine):
@@ -36,7 +36,7 @@ class SqlEngine(Engine):
         try:
             return await asyncio.shield(work)
         except asyncio.CancelledError:
-            await asyncio.wait([asyncio.ensure_future(_stop(run, work))], timeout=_STOP_PATIENCE)
+            await asyncio.wait([asyncio.ensure_future(_stop(run, work))], timeout=_STOP_TIMEOUT)
             raise
 
     def _prepare(self, script: Script, parameters: Parameters) -> "SqlRun":

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar, cast
 import msgspec
 from msgspec import Struct
 
-from actorq.client.making import running
+from actorq.client.envelopes import running
 from actorq.model import values
 from actorq.model.envelope import Envelope
 from actorq.model.groups import BatchStatus
@@ -76,15 +76,15 @@ class Attempt(Struct, eq=False):
     @property
     def batch(self) -> BatchStatus:
         """In a batch's callback: the batch as it was when the callback became due."""
-        if self.turn.briefing is None or self.turn.briefing.batch is None:
+        if self.turn.inputs is None or self.turn.inputs.batch is None:
             raise RuntimeError("current().batch works only in a batch's on_complete or on_progress.")
-        return self.turn.briefing.batch
+        return self.turn.inputs.batch
 
     @property
     def results(self) -> dict[str, Any]:
         """In a step of a graph: the results of earlier steps, by name."""
         results = {}
-        for step in self.turn.briefing.results if self.turn.briefing else ():
+        for step in self.turn.inputs.results if self.turn.inputs else ():
             definition = (self.definitions or {}).get(step.task)
             read = definition.schema.read_result if definition else msgspec.json.decode
             results[step.name] = read(step.result) if step.result else None

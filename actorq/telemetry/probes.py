@@ -16,7 +16,7 @@ from actorq.model.errors import ConfigError
 from actorq.telemetry import prometheus
 from actorq.telemetry.readings import Subject
 
-PATIENCE = 10.0
+WAIT_TIMEOUT = 10.0
 PLAIN = "text/plain; charset=utf-8"
 
 log = logging.getLogger("actorq")
@@ -65,12 +65,12 @@ class _Server(socketserver.ThreadingTCPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
-    timeout = PATIENCE
+    timeout = WAIT_TIMEOUT
 
     def do_GET(self) -> None:
         answer = asyncio.run_coroutine_threadsafe(self.server.answer(self.path.partition("?")[0]), self.server.loop)
         try:
-            status, kind, body = answer.result(PATIENCE)
+            status, kind, body = answer.result(WAIT_TIMEOUT)
         except TimeoutError:
             status, kind, body = HTTPStatus.SERVICE_UNAVAILABLE, PLAIN, b"The process does not respond.\n"
         self.send_response(status)

@@ -69,9 +69,9 @@ def calling_back(job: Envelope, queue: str, outcome: str) -> contextlib.Abstract
     return _span(f"on {outcome}", SpanKind.INTERNAL, _identity(job, queue), job) if is_on() else _NO_SPAN
 
 
-def record_deeds(actor: str, deeds: Iterable[tuple[Carrier, str, str]], began_ns: int) -> None:
+def record_spans(actor: str, spans: Iterable[tuple[Carrier, str, str]], began_ns: int) -> None:
     """What an actor's step did to traced jobs, now that it is committed. Each span lasts as long as the step."""
-    for carrier, name, job_id in deeds:
+    for carrier, name, job_id in spans:
         parent = _propagator.extract(carrier)
         if trace.get_current_span(parent).get_span_context().is_valid:
             attributes = {"actorq.actor": actor, "messaging.message.id": job_id}

@@ -21,9 +21,9 @@ from actorq.sdk.task import Task
 from actorq.testing.caller import CallerThread
 from actorq.testing.world import World
 from actorq.wire.messages import Verdict
-from actorq.worker.attempt import Performer
-from actorq.worker.held import Held
-from actorq.worker.routine import Routine
+from actorq.worker.attempt import Runner
+from actorq.worker.compiled_task import CompiledTask
+from actorq.worker.local_job import LocalJob
 
 
 class Harness:
@@ -107,14 +107,14 @@ class Harness:
         return caller.run(self._drain(raise_errors, limit, caller))
 
     async def _drain(self, raise_errors: bool, limit: int | None, threads: Executor | None) -> int:
-        async with self.working(threads) as performer:
-            attempts, error = await self.work(performer, raise_errors, limit)
+        async with self.working(threads) as runner:
+            attempts, error = await self.work(runner, raise_errors, limit)
         if error is not None:  # Only now, since a lifespan never sees a job's error.
             raise error
         return attempts
 
     @contextlib.asynccontextmanager
-    async def working(self, threads: Executor | None = None) -> AsyncIterator[Performer]:
+    async def working(self, threads: Executor | None = None) -> AsyncIterator[Runner]:
         """The life of one worker process."""
         world = self.world
         async with contextlib.AsyncExitStack() as stack:
@@ -123,73 +123,71 @@ class Harness:
             stack.callback(self._draining.release)
             stack.callback(test_thread.reset, test_thread.set(threads))
             state = await stack.enter_async_context(self.app.running())
-            performer = Performer(self.app, world.judge, state, world.broker.now, threads)
-            stack.callback(performer.threads.shutdown)
+            runner = Runner(self.app, world.judge, state, world.broker.now, threads)
+            stack.callback(runner.threads.shutdown)
             stack.push_async_callback(lambda: world.portal.call(world.end_work()))
-            await asyncio.shield(world.portal.call(world.begin_work(performer)))
-            yield performer
+            await asyncio.shield(world.portal.call(world.begin_work(runner)))
+            yield runner
 
-    async def work(
-        self, performer: Performer, until_error: bool, limit: int | None
-    ) -> tuple[int, BaseException | None]:
+    async def work(self, runner: Runner, until_error: bool, limit: int | None) -> tuple[int, BaseException | None]:
         """How many attempts ran, and the error that stopped the work, if one did."""
         world, attempts = self.world, 0
         while attempts < (math.inf if limit is None else limit):
             if (taken := await world.portal.call(world.next_job())) is None:
                 break
-            held, refusal = taken
-            verdict = await self._deliver(performer, held, refusal)
+            local, refusal = taken
+            verdict = await self._deliver(runner, local, refusal)
             attempts += refusal is None
             if self.twice and verdict.outcome == "done":
-                verdict = await self._deliver(performer, held, None)
+                verdict = await self._deliver(runner, local, None)
                 attempts += 1
             await world.portal.call(world.end_job(verdict))
-            error, held.error, held.arguments = held.error, None, None
+            error, local.error, local.arguments = local.error, None, None
             if isinstance(error, KeyboardInterrupt):
                 return attempts, error
             if until_error and verdict.outcome in ("retry", "buried", "unknown"):
-                return attempts, error or RemoteError(f"Job {held.id} ({held.task}) cannot run: {verdict.reason}.")
+                return attempts, error or RemoteError(f"Job {local.id} ({local.task}) cannot run: {verdict.reason}.")
         return attempts, None
 
-    async def _deliver(self, performer: Performer, held: Held, refusal: Verdict | None) -> Verdict:
-        if held.routine is None:
+    async def _deliver(self, runner: Runner, local: LocalJob, refusal: Verdict | None) -> Verdict:
+        if local.compiled is None:
             assert refusal is not None
             return refusal
-        verdict = refusal or await self._attempt(performer, held, held.routine)
-        await performer.call_back(held, held.routine, verdict)
+        verdict = refusal or await self._attempt(runner, local, local.compiled)
+        await runner.call_back(local, local.compiled, verdict)
         return verdict
 
-    async def _attempt(self, performer: Performer, held: Held, routine: Routine) -> Verdict:
+    async def _attempt(self, runner: Runner, local: LocalJob, compiled: CompiledTask) -> Verdict:
         loop = asyncio.get_running_loop()
 
-        def stop(_: Held) -> None:
+        def stop(_: LocalJob) -> None:
             loop.call_soon_threadsafe(attempt.cancel)
 
         async def run() -> Verdict:
-            if not routine.on_loop:
-                return await performer.in_thread(partial(performer.run_blocking, held, routine))
-            held.stop = stop
-            if held.interruption:
-                return performer.interrupted(held, routine)
-            return await performer.run_async(held, routine)
+            if not compiled.on_loop:
+                return await runner.in_thread(partial(runner.run_blocking, local, compiled))
+            local.stop = stop
+            if local.interruption:
+                return runner.interrupted(local, compiled)
+            return await runner.run_async(local, compiled)
 
-        with self._timed(held, performer.time_allowed(held, routine, performer.now())):
+        with self._timed(local, runner.time_allowed(local, compiled, runner.now())):
             attempt = asyncio.create_task(run())
             try:
                 return await asyncio.shield(attempt)
             except asyncio.CancelledError:
-                held.interrupt("shutdown", time.monotonic())
+                local.interrupt("shutdown", time.monotonic())
                 await asyncio.wait([attempt])
                 raise
             finally:
-                held.stop = None
+                local.stop = None
 
     @contextlib.contextmanager
-    def _timed(self, held: Held, allowed: float | None) -> Iterator[None]:
+    def _timed(self, local: LocalJob, allowed: float | None) -> Iterator[None]:
         """A task's own code lives on the real clock, so either clock can time it out."""
         with contextlib.ExitStack() as stack:
             if allowed is not None:
-                expire = partial(held.interrupt, "timeout", time.monotonic() + allowed)
+                expire = partial(local.interrupt, "timeout", time.monotonic() + allowed)
                 timer = threading.Timer(allowed, expire)
                 timer.start()
                 stack.callback(timer.join)

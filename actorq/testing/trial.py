@@ -24,9 +24,9 @@ def start_trial(app: App) -> Harness:
 
 async def _work(harness: Harness) -> None:
     try:
-        async with harness.working() as performer:
+        async with harness.working() as runner:
             while True:
-                attempts, _ = await harness.work(performer, until_error=False, limit=1)
+                attempts, _ = await harness.work(runner, until_error=False, limit=1)
                 await asyncio.sleep(0 if attempts else IDLE_PAUSE)
                 await harness.advance(max(time.time() - harness.world.broker.now(), 0))
     finally:

@@ -11,7 +11,7 @@ from typing import Any
 from actorq.actors.dispatcher.records import record
 from actorq.actors.dispatcher.tables import JOBS
 from actorq.broker.memory import MemoryBroker
-from actorq.client.making import NewJob, running
+from actorq.client.envelopes import NewJob, running
 from actorq.client.portal import Portal
 from actorq.client.session import Session
 from actorq.compose import all_actors
@@ -20,18 +20,18 @@ from actorq.link.tasks import cancel_the_rest, race
 from actorq.model.errors import ResultTimeout
 from actorq.model.settings import Retention
 from actorq.model.status import ENDED, STATES, JobStatus
+from actorq.runtime.loop import serve
+from actorq.runtime.store import Store
 from actorq.sdk.app import App
-from actorq.shell.shell import serve
-from actorq.shell.store import Store
 from actorq.testing.virtual import VirtualLoop
 from actorq.wire.addresses import DISPATCHER, Address, work_queue
 from actorq.wire.codec import encode, unpack
 from actorq.wire.messages import Announce, Claim, Gone, Heartbeat, Message, Question, Verdict
 from actorq.wire.record import Record
-from actorq.worker.attempt import Performer
-from actorq.worker.clearance import Clearance
-from actorq.worker.held import Held, hold
-from actorq.worker.routine import Routine
+from actorq.worker.attempt import Runner
+from actorq.worker.compiled_task import CompiledTask
+from actorq.worker.local_job import LocalJob, hold
+from actorq.worker.start_checks import StartChecks
 from actorq.worker.verdict import Judge
 
 NAMESPACE = "harness"
@@ -59,7 +59,7 @@ class World:
         self._actors: list[asyncio.Task[None]] = []
         self._order: dict[str, int] = {}
         self._lines: defaultdict[str, deque[Message]] = defaultdict(deque)
-        self._running: Held | None = None
+        self._running: LocalJob | None = None
 
     async def start(self) -> None:
         for name, actor in all_actors(Retention()).items():
@@ -97,30 +97,32 @@ class World:
         jobs = [record(row).to_status() for row in sorted(rows, key=lambda row: row.number)]
         return sorted(jobs, key=lambda job: (job.history[0].at, self._order.get(job.id, -1)))
 
-    async def begin_work(self, performer: Performer) -> None:
+    async def begin_work(self, runner: Runner) -> None:
         """Stand in for a worker that has just started."""
         self.working = True
-        self._performer = performer
-        self._clearance = clearance = Clearance(self._link, self.judge, self._stop_if_cancelled, on_wish=lambda: None)
-        connection = await self._link.dialer.connect()
-        following = race(clearance.cancels.run(connection), clearance.breakers.follow(connection))
+        self._runner = runner
+        self._start_checks = start_checks = StartChecks(
+            self._link, self.judge, self._stop_if_cancelled, on_wish=lambda: None
+        )
+        connection = await self._link.reconnector.connect()
+        following = race(start_checks.cancels.run(connection), start_checks.breakers.follow(connection))
         self._following = asyncio.create_task(following)
         await self._announce()
 
     async def end_work(self) -> None:
         self.working, self._running = False, None
         self._following.cancel()
-        self._clearance.close()
+        self._start_checks.close()
         await self._report(Gone(WORKER, crashed=False))
 
-    async def next_job(self) -> tuple[Held, Verdict | None] | None:
+    async def next_job(self) -> tuple[LocalJob, Verdict | None] | None:
         """The oldest job that is ready: either leased and started, or with the verdict that keeps it from that."""
         await self.advance()
         await self._learn_tasks()
-        while held := self._take():
-            answer = await self._clear(held)
+        while local := self._take():
+            answer = await self._clear(local)
             if answer is not False:
-                return held, None if answer is True else answer
+                return local, None if answer is True else answer
         return None
 
     async def end_job(self, verdict: Verdict) -> None:
@@ -128,9 +130,9 @@ class World:
         await self._report(verdict)
 
     def report_progress(self) -> None:
-        if (held := self._running) is not None and held.progress_made != held.reported_progress:
-            held.reported_progress = held.progress_made
-            self._link.post(DISPATCHER, [encode(self.judge.lease(held, held.started_at, with_job=False))])
+        if (local := self._running) is not None and local.progress_made != local.reported_progress:
+            local.reported_progress = local.progress_made
+            self._link.publish(DISPATCHER, [encode(self.judge.lease(local, local.started_at, with_job=False))])
 
     @contextlib.contextmanager
     def alarm(self, seconds: float, ring: Callable[[], object]) -> Iterator[None]:
@@ -142,45 +144,47 @@ class World:
         finally:
             waiting.cancel()
 
-    def _take(self) -> Held | None:
-        prefix = self._link.dialer.topology.name(work_queue(""))
+    def _take(self) -> LocalJob | None:
+        prefix = self._link.reconnector.topology.name(work_queue(""))
         for name, queue in self.broker.queues.items():
             while name.startswith(prefix) and queue.ready:
                 self._lines[name.removeprefix(prefix)] += unpack(queue.ready.popleft()[0], name)
-        routines, paused = self._performer.routines, self._clearance.cancels.paused_queues
-        heads = [hold(routines, line[0], queue) for queue, line in self._lines.items() if line and queue not in paused]
-        turns = [held for held in heads if isinstance(held, Held)]
-        oldest = min(turns, key=lambda held: (held.job.enqueued_at, self._order.get(held.id, -1)), default=None)
+        compiled_tasks, paused = self._runner.compiled_tasks, self._start_checks.cancels.paused_queues
+        heads = [
+            hold(compiled_tasks, line[0], queue) for queue, line in self._lines.items() if line and queue not in paused
+        ]
+        turns = [local for local in heads if isinstance(local, LocalJob)]
+        oldest = min(turns, key=lambda local: (local.job.enqueued_at, self._order.get(local.id, -1)), default=None)
         if oldest is not None:
             self._lines[oldest.queue].popleft()
         return oldest
 
-    async def _clear(self, held: Held) -> Verdict | bool:
-        if self._clearance.cancels.covers(held):
-            return self.judge.other(held, "cancelled", self.broker.now())
-        if self._clearance.is_needed(held):
-            asking = asyncio.create_task(self._clearance.ask(held))
+    async def _clear(self, local: LocalJob) -> Verdict | bool:
+        if self._start_checks.cancels.covers(local):
+            return self.judge.other(local, "cancelled", self.broker.now())
+        if self._start_checks.is_needed(local):
+            asking = asyncio.create_task(self._start_checks.ask(local))
             await self.advance()
             while not asking.done():  # A permit may be for a moment that is a little ahead.
                 await self.advance(0.001)
             if (answer := asking.result()) is not True:
                 return answer
-        if refusal := self._performer.refuse(held, held.routine, self.broker.now()):
+        if refusal := self._runner.refuse(local, local.compiled, self.broker.now()):
             return refusal
-        held.started_at = self.broker.now()
-        claim = partial(Claim, leases=[self.judge.lease(held, held.started_at, with_job=True)])
+        local.started_at = self.broker.now()
+        claim = partial(Claim, leases=[self.judge.lease(local, local.started_at, with_job=True)])
         granted: list[bool] = await self._link.ask(DISPATCHER, claim, list[bool], TIMEOUT, TIMEOUT)
-        self._running = held if granted[0] else None
+        self._running = local if granted[0] else None
         return granted[0]
 
     def _stop_if_cancelled(self) -> None:
-        if self._running is not None and self._clearance.cancels.covers(self._running, started=True):
+        if self._running is not None and self._start_checks.cancels.covers(self._running, started=True):
             self._running.interrupt("cancel", time.monotonic())
 
     async def _learn_tasks(self) -> None:
-        routines, definitions = self._performer.routines, self._app.definitions
-        if new := definitions.keys() - routines.keys():
-            routines |= {name: Routine(self._app, definitions[name]) for name in new}
+        compiled_tasks, definitions = self._runner.compiled_tasks, self._app.definitions
+        if new := definitions.keys() - compiled_tasks.keys():
+            compiled_tasks |= {name: CompiledTask(self._app, definitions[name]) for name in new}
             await self._announce()
 
     async def _announce(self) -> None:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from actorq.model.envelope import Carrier
-from actorq.wire.feed import Entry
+from actorq.wire.feed import FeedEntry
 from actorq.wire.messages import Message, Question, Turn
 
 CancelBy = Literal["tag", "id", "queue"]
@@ -61,12 +61,12 @@ class Untagged(Message, tag=73):
     pruned: bool = False
 
 
-class Post(Message, tag=74):
-    entries: list[Entry]
+class AddEntries(Message, tag=74):
+    entries: list[FeedEntry]
 
 
-class Lift(Message, tag=75):
-    """If `final`, these keys are never posted again, so a `Post` of one that comes later is a stray copy."""
+class RemoveEntries(Message, tag=75):
+    """If `final`, these keys are never posted again, so a `AddEntries` of one that comes later is a stray copy."""
 
     keys: list[str]
     final: bool = False
@@ -92,7 +92,7 @@ class Found(Message, tag=77):
     next_cursor: str | None
 
 
-class Latecomer(Message, tag=78):
+class LateMatch(Message, tag=78):
     """A cancel covers this job, which tags heard of only afterwards."""
 
     id: str

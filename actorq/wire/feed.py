@@ -15,7 +15,7 @@ from actorq.wire.messages import Message, Question
 Kind = Literal["tag", "job", "turn", "queue", "breaker", "pause"]
 
 
-class Entry(Struct, frozen=True, array_like=True):
+class FeedEntry(Struct, frozen=True, array_like=True):
     key: str
     kind: Kind
     subject: str
@@ -28,7 +28,7 @@ class Change(Message, tag=60):
     origin: float
     version: int
     key: str
-    entry: Entry | None
+    entry: FeedEntry | None
 
 
 class Snapshot(Question, tag=61):
@@ -40,5 +40,5 @@ class Snapshot(Question, tag=61):
 class Page(Struct, array_like=True):
     origin: float
     version: int
-    entries: list[Entry]
+    entries: list[FeedEntry]
     more: bool

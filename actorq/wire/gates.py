@@ -7,7 +7,7 @@ from actorq.model.gates import Rule
 from actorq.wire.messages import Message, Question, Signals
 
 
-class Wish(Struct, array_like=True, gc=False):
+class PermitRequest(Struct, array_like=True, gc=False):
     """`lead` is how long after the decision the job may need to start, as when answers are slow to arrive."""
 
     id: str
@@ -34,7 +34,7 @@ class Permit(Struct, array_like=True, gc=False):
 class Acquire(Question, tag=90):
     """Answered with a `Permit` for each wish. A wish gets all its gates or none."""
 
-    wishes: list[Wish]
+    requests: list[PermitRequest]
 
 
 class ListGates(Question, tag=91):

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from actorq.model.envelope import Carrier
 from actorq.model.gates import BreakerRule, Rule
-from actorq.model.groups import Briefing
+from actorq.model.groups import Inputs
 from actorq.model.keys import Keys
 from actorq.model.schedules import CronRule
 from actorq.model.settings import DEFAULT_LEASE
@@ -45,7 +45,7 @@ class Unreadable(Message, tag=2):
 
 # How much a worker must do before an attempt: nothing, get a lease, or also give it a process of its own.
 # "overran": the attempt was killed at its timeout, with its process. The worker only gives the verdict on that.
-Care = Literal["none", "claim", "isolate", "overran"]
+StartMode = Literal["none", "claim", "isolate", "overran"]
 
 
 class Turn(Message, tag=10):
@@ -55,10 +55,10 @@ class Turn(Message, tag=10):
     number: int = 1
     attempt: int = 1
     releases: int = 0
-    care: Care = "none"
+    start_mode: StartMode = "none"
     unique: bool = False
     stamps: dict[str, int] | None = None
-    briefing: Briefing | None = None
+    inputs: Inputs | None = None
 
 
 class Idle(Message, tag=11):
@@ -239,7 +239,7 @@ class Tick(Message, tag=50):
     sent_at: float
 
 
-class Chore(Message, tag=51):
+class TimerFired(Message, tag=51):
     """Set on a timer: work that recurs, or that is done a page at a time."""
 
     name: str

@@ -19,8 +19,8 @@ class Pacing(Struct, frozen=True, array_like=True):
     longest: float = 3600.0
 
 
-class Steer(Question, tag=120):
-    """Answered with `Steered`. If any job cannot take the verb, nothing changes, unless it is `lenient`.
+class AdminCommand(Question, tag=120):
+    """Answered with `AdminResult`. If any job cannot take the verb, nothing changes, unless it is `lenient`.
 
     A repeat has the same `request`, changes nothing, and gets the same answer.
     """
@@ -33,7 +33,7 @@ class Steer(Question, tag=120):
     pacing: Pacing = Pacing()
 
 
-class Steered(Struct, array_like=True):
+class AdminResult(Struct, array_like=True):
     changed: int
     unknown: str = ""
     refusal: str = ""

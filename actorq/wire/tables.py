@@ -2,7 +2,7 @@
 
 from actorq.model.tables import Row, Table
 from actorq.wire.addresses import Address
-from actorq.wire.feed import Entry
+from actorq.wire.feed import FeedEntry
 
 
 class Outgoing(Row):
@@ -32,14 +32,14 @@ class Leader(Row):
     commits: int = 0
 
 
-class Posted(Row):
+class FeedRow(Row):
     key: str
-    entry: Entry
+    entry: FeedEntry
 
 
-OUTBOX = Table("outbox", Outgoing)
+OUTGOING = Table("outbox", Outgoing)
 TIMERS = Table("timers", Timer, indexes=(("at",),))
 LEADER = Table("leader", Leader)
-FEED = Table("feed", Posted)
+FEED = Table("feed", FeedRow)
 
-SHELL_TABLES = (OUTBOX, TIMERS, LEADER, FEED)
+RUNTIME_TABLES = (OUTGOING, TIMERS, LEADER, FEED)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Coroutine, Generator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from actorq.client.making import running
+from actorq.client.envelopes import running
 from actorq.client.portal import complete
 from actorq.link.topology import Topology
 from actorq.model.errors import RemoteError, suggest
@@ -21,14 +21,14 @@ from actorq.sdk.schema import OtherVersion
 from actorq.telemetry import tracing
 from actorq.wire.addresses import work_queue
 from actorq.wire.messages import Verdict
-from actorq.worker.routine import Routine, scoped, tell, wait_out
+from actorq.worker.compiled_task import CompiledTask, scoped, tell, wait_out
 from actorq.worker.settings import MAX_CONCURRENCY
 from actorq.worker.verdict import Judge
 
 T = TypeVar("T")
 
 
-class Performer:
+class Runner:
     """Each attempt gets a copy of the context that this was made in, so none sees what another has set."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Performer:
         self.app = app
         self.judge = judge
         self.now = now
-        self.routines = {name: Routine(app, definition) for name, definition in app.definitions.items()}
+        self.compiled_tasks = {name: CompiledTask(app, definition) for name, definition in app.definitions.items()}
         # Threads start only as they are needed. There is room for each slot, and for callbacks besides.
         self.threads = threads or ThreadPoolExecutor(2 * MAX_CONCURRENCY, "actorq-job")
         self._state = state
@@ -51,48 +51,48 @@ class Performer:
         result: T = await wait_out(asyncio.wrap_future(self.threads.submit(in_scope)))
         return result
 
-    def refuse(self, attempt: Attempt, routine: Routine | None, now: float) -> Verdict | None:
+    def refuse(self, attempt: Attempt, compiled: CompiledTask | None, now: float) -> Verdict | None:
         """The verdict on a job that must not start."""
         job = attempt.job
         if job.deadline and job.deadline <= now:
             return self.judge.expired(attempt, now)
-        if routine is None:
-            reason = f"no worker of its queue has a task {job.task!r}. {suggest(job.task, self.routines)}"
+        if compiled is None:
+            reason = f"no worker of its queue has a task {job.task!r}. {suggest(job.task, self.compiled_tasks)}"
             return self.judge.other(attempt, "unknown", now, reason.rstrip(". "))
-        if attempt.turn.care == "overran" and not attempt.interruption:
+        if attempt.turn.start_mode == "overran" and not attempt.interruption:
             attempt.interruption, attempt.started_at = "timeout", now
-        return self.interrupted(attempt, routine) if attempt.interruption else None
+        return self.interrupted(attempt, compiled) if attempt.interruption else None
 
-    def time_allowed(self, attempt: Attempt, routine: Routine, now: float) -> float | None:
+    def time_allowed(self, attempt: Attempt, compiled: CompiledTask, now: float) -> float | None:
         if attempt.job.deadline:
-            return min(attempt.job.deadline - now, routine.timeout or float("inf"))
-        return routine.timeout
+            return min(attempt.job.deadline - now, compiled.timeout or float("inf"))
+        return compiled.timeout
 
-    def interrupted(self, attempt: Attempt, routine: Routine, error: BaseException | None = None) -> Verdict:
-        return routine.add_signals(attempt, self.judge.interrupted(attempt, routine.retry, self.now(), error))
+    def interrupted(self, attempt: Attempt, compiled: CompiledTask, error: BaseException | None = None) -> Verdict:
+        return compiled.add_signals(attempt, self.judge.interrupted(attempt, compiled.retry, self.now(), error))
 
-    def run_async(self, attempt: Attempt, routine: Routine) -> Coroutine[Any, Any, Verdict]:
+    def run_async(self, attempt: Attempt, compiled: CompiledTask) -> Coroutine[Any, Any, Verdict]:
         perform = self._perform_traced if tracing.is_on() else self._perform
-        return _in_context(self._context.copy(), perform(attempt, routine))
+        return _in_context(self._context.copy(), perform(attempt, compiled))
 
-    def run_blocking(self, attempt: Attempt, routine: Routine) -> Verdict:
+    def run_blocking(self, attempt: Attempt, compiled: CompiledTask) -> Verdict:
         perform = self._perform_traced if tracing.is_on() else self._perform
-        return self._context.copy().run(complete, perform(attempt, routine))
+        return self._context.copy().run(complete, perform(attempt, compiled))
 
-    async def call_back(self, attempt: Attempt, routine: Routine, verdict: Verdict) -> None:
+    async def call_back(self, attempt: Attempt, compiled: CompiledTask, verdict: Verdict) -> None:
         """Tell the task's callbacks how the attempt ended."""
-        hooks = routine.callbacks.get(verdict.outcome)
+        hooks = compiled.callbacks.get(verdict.outcome)
         if hooks and (verdict.started_at or verdict.outcome == "buried"):
-            await _in_context(self._context.copy(), self._call_back(attempt, routine, verdict, hooks))
+            await _in_context(self._context.copy(), self._call_back(attempt, compiled, verdict, hooks))
 
-    async def _call_back(self, attempt: Attempt, routine: Routine, verdict: Verdict, hooks: list[Any]) -> None:
+    async def _call_back(self, attempt: Attempt, compiled: CompiledTask, verdict: Verdict, hooks: list[Any]) -> None:
         self._enter(attempt)
         if attempt.arguments is None:  # It ran in a child process, or never started.
             with contextlib.suppress(Exception):
-                attempt.arguments = routine.schema.read_arguments(attempt.job.args)
+                attempt.arguments = compiled.schema.read_arguments(attempt.job.args)
         name: Any = verdict.outcome
         duration = verdict.ended_at - (verdict.started_at or verdict.ended_at)
-        result = routine.schema.read_result(verdict.result) if verdict.result else None
+        result = compiled.schema.read_result(verdict.result) if verdict.result else None
         error = attempt.error or (RemoteError(verdict.error) if verdict.error else None)
         event = JobEvent(
             name, attempt, duration, result, error, verdict.reason, max(verdict.due_at - verdict.ended_at, 0)
@@ -105,7 +105,7 @@ class Performer:
     def _enter(self, attempt: Attempt) -> None:
         attempt.state = self._state
         running.set(attempt)
-        if attempt.turn.briefing is not None:
+        if attempt.turn.inputs is not None:
             attempt.definitions = self.app.definitions
         if attempt.job.trace and not tracing.is_on():  # With no span of its own, it still passes the trace on.
             tracing.resume(attempt.job.trace)
@@ -114,17 +114,17 @@ class Performer:
     def _topology(self) -> Topology:
         return Topology(self.app.settings.namespace)
 
-    async def _perform_traced(self, attempt: Attempt, routine: Routine) -> Verdict:
+    async def _perform_traced(self, attempt: Attempt, compiled: CompiledTask) -> Verdict:
         broker_queue = self._topology.name(work_queue(attempt.queue))
         with tracing.processing(attempt.job, attempt.queue, broker_queue, attempt.attempt) as span:
-            verdict = await self._perform(attempt, routine)
+            verdict = await self._perform(attempt, compiled)
             tracing.describe_verdict(span, verdict, attempt.error)
         return verdict
 
-    async def _perform(self, attempt: Attempt, routine: Routine) -> Verdict:
+    async def _perform(self, attempt: Attempt, compiled: CompiledTask) -> Verdict:
         judge = self.judge
         try:
-            arguments = attempt.arguments = routine.schema.read_arguments(attempt.job.args)
+            arguments = attempt.arguments = compiled.schema.read_arguments(attempt.job.args)
         except OtherVersion as error:
             attempt.started_at = 0.0
             reason = "no worker takes its arguments"
@@ -133,29 +133,29 @@ class Performer:
             return judge.unfit(attempt, self.now(), error)
         self._enter(attempt)
         try:
-            if not routine.is_bare:
-                value = await routine.call(attempt, self.in_thread)
-            elif routine.is_async:
-                value = await routine.function(**arguments)
+            if not compiled.is_bare:
+                value = await compiled.call(attempt, self.in_thread)
+            elif compiled.is_async:
+                value = await compiled.function(**arguments)
             else:
-                value = routine.function(**arguments)
+                value = compiled.function(**arguments)
         except BaseException as error:  # Even SystemExit: one job must not end the worker.
             if attempt.interruption:
-                return self.interrupted(attempt, routine, error)
-            return routine.add_signals(attempt, judge.failed(attempt, routine.retry, self.now(), error))
+                return self.interrupted(attempt, compiled, error)
+            return compiled.add_signals(attempt, judge.failed(attempt, compiled.retry, self.now(), error))
         if attempt.interruption == "timeout":
-            return self.interrupted(attempt, routine)
+            return self.interrupted(attempt, compiled)
         if attempt.asked_release:
             return judge.released(attempt, attempt.asked_release, self.now())
         try:
-            result = b"" if value is None else routine.schema.write_result(value, self.app.max_bytes)
+            result = b"" if value is None else compiled.schema.write_result(value, self.app.max_bytes)
         except Exception as error:
             # Its work is done, so another attempt would only do it again.
             return judge.buried(attempt, self.now(), "it ran, but its result cannot be stored", error)
         verdict = judge.done(attempt, result, self.now())
         if attempt.skipped:
             verdict.reason = "skipped"
-        return routine.add_signals(attempt, verdict) if routine.breakers else verdict
+        return compiled.add_signals(attempt, verdict) if compiled.breakers else verdict
 
 
 @types.coroutine

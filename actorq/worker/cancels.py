@@ -13,11 +13,11 @@ from actorq.model.errors import ActorUnavailable
 from actorq.wire.addresses import DISPATCHER, FEED_STATE, TAGS
 from actorq.wire.cancels import FeedState, OpenCancels
 from actorq.wire.codec import unpack
-from actorq.wire.feed import Entry
-from actorq.worker.held import Held
+from actorq.wire.feed import FeedEntry
+from actorq.worker.local_job import LocalJob
 
-TAGS_PATIENCE = 2.0
-DISPATCHER_PATIENCE = 10.0
+TAGS_TIMEOUT = 2.0
+DISPATCHER_TIMEOUT = 10.0
 
 
 class Cancels:
@@ -39,22 +39,22 @@ class Cancels:
             self._feed.values[kind] for kind in ("tag", "job", "turn", "queue")
         )
 
-    def covers(self, held: Held, *, started: bool = False) -> bool:
-        turn, tags = held.turn, self._tags
-        if self._jobs.get(held.job.id, 0) >= turn.number:
+    def covers(self, local: LocalJob, *, started: bool = False) -> bool:
+        turn, tags = local.turn, self._tags
+        if self._jobs.get(local.job.id, 0) >= turn.number:
             return True
-        if not started and self._turns.get(held.job.id, 0) >= turn.number:
+        if not started and self._turns.get(local.job.id, 0) >= turn.number:
             return True
         return bool(tags and turn.stamps and any(stamp <= tags.get(tag, -1) for tag, stamp in turn.stamps.items()))
 
-    def in_doubt(self, held: Held) -> bool:
+    def in_doubt(self, local: LocalJob) -> bool:
         """Whether only the dispatcher can say if the job is cancelled."""
         unsure = self.cut_off or not self.informed
-        return self.deaf or held.queue in self._queues or (unsure and bool(held.turn.stamps))
+        return self.deaf or local.queue in self._queues or (unsure and bool(local.turn.stamps))
 
-    def is_unsafe(self, held: Held) -> bool:
+    def is_unsafe(self, local: LocalJob) -> bool:
         """Whether the job must not run here for now: it may be cancelled, or be given to another worker."""
-        return self.deaf or (self.cut_off and held.is_sensitive)
+        return self.deaf or (self.cut_off and local.is_sensitive)
 
     def set_cut_off(self, cut_off: bool) -> None:
         self.cut_off = cut_off
@@ -69,13 +69,15 @@ class Cancels:
 
     async def _stand_in(self, connection: Connection) -> None:
         """While `tags` is away no cancel can complete, so the dispatcher's list of open ones stays true."""
-        synced, depth = self._feed.synced, self._link.dialer.depth
+        synced, depth = self._feed.synced, self._link.reconnector.depth
         if (await depth(TAGS)).consumers:
-            await wait_up_to(TAGS_PATIENCE, synced.wait())
+            await wait_up_to(TAGS_TIMEOUT, synced.wait())
         while not self.informed:
             if (await depth(DISPATCHER)).consumers:
                 with contextlib.suppress(ActorUnavailable):
-                    entries = await self._link.ask(DISPATCHER, OpenCancels, list[Entry], DISPATCHER_PATIENCE, absence=0)
+                    entries = await self._link.ask(
+                        DISPATCHER, OpenCancels, list[FeedEntry], DISPATCHER_TIMEOUT, absence=0
+                    )
                     if not synced.is_set():
                         self._feed.replace(entries)
                         self._changed()
@@ -86,11 +88,11 @@ class Cancels:
 
     async def _do_without(self) -> None:
         """With no actor to ask, plain jobs may start only if the last word from tags was that its list is empty."""
-        body = await read_latest(self._link.dialer, FEED_STATE)
+        body = await read_latest(self._link.reconnector, FEED_STATE)
         if body is None or unpack(body, TAGS.name)[-1:] == [FeedState(empty=True)]:
             self.asked.set()
         else:
-            self._link.dialer.complain(
+            self._link.reconnector.log_once(
                 ActorUnavailable("Jobs are cancelled or paused, and no actor is there to say which.")
             )
 

@@ -15,7 +15,7 @@ from actorq.sdk.current import Attempt
 from actorq.telemetry.observe import exporting
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.messages import Verdict
-from actorq.worker.attempt import Performer
+from actorq.worker.attempt import Runner
 from actorq.worker.children import Order
 from actorq.worker.settings import WorkerSettings
 from actorq.worker.spawn import join_parent, prepare, run_jobs_loop
@@ -27,10 +27,10 @@ PROGRESS_INTERVAL = 0.25
 async def serve(app: App, parent: Connection, worker: str) -> None:
     async with app.running() as state:
         with exporting("worker"):
-            await _take_orders(Performer(app, Judge(worker), state), parent)
+            await _take_orders(Runner(app, Judge(worker), state), parent)
 
 
-async def _take_orders(performer: Performer, parent: Connection) -> None:
+async def _take_orders(runner: Runner, parent: Connection) -> None:
     parent.send_bytes(b"ready")
     while True:
         try:
@@ -39,12 +39,12 @@ async def _take_orders(performer: Performer, parent: Connection) -> None:
             return
         attempt = Attempt(decode_job(order.turn.job), order.turn, order.queue, started_at=order.started_at)
         attempt.permit = order.permit
-        routine = performer.routines[attempt.task]
-        if routine.on_loop:
-            work: Awaitable[Verdict] = performer.run_async(attempt, routine)
+        compiled = runner.compiled_tasks[attempt.task]
+        if compiled.on_loop:
+            work: Awaitable[Verdict] = runner.run_async(attempt, compiled)
         else:
-            work = anyio.to_thread.run_sync(performer.run_blocking, attempt, routine)
-        relay = asyncio.create_task(_relay_progress(performer.judge, attempt, parent))
+            work = anyio.to_thread.run_sync(runner.run_blocking, attempt, compiled)
+        relay = asyncio.create_task(_relay_progress(runner.judge, attempt, parent))
         verdict = await work
         relay.cancel()
         attempt.error = None

@@ -14,9 +14,9 @@ from actorq.model.errors import RemoteError
 from actorq.model.words import describe_exit
 from actorq.wire.codec import decode_message, encode
 from actorq.wire.messages import Lease, Turn, Verdict
-from actorq.worker.attempt import Performer
-from actorq.worker.held import Held
-from actorq.worker.routine import Routine
+from actorq.worker.attempt import Runner
+from actorq.worker.compiled_task import CompiledTask
+from actorq.worker.local_job import LocalJob
 from actorq.worker.settings import WorkerSettings
 from actorq.worker.spawn import spawn
 
@@ -39,7 +39,7 @@ class Child:
         self.ready = False
         self.idle_since = 0.0
 
-    def kill(self, _held: Held | None = None) -> None:
+    def kill(self, _held: LocalJob | None = None) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
 
@@ -56,32 +56,32 @@ class Child:
 class Children:
     """Started on demand, one for each slot at most. Slots call `run` from their threads."""
 
-    def __init__(self, settings: WorkerSettings, performer: Performer) -> None:
+    def __init__(self, settings: WorkerSettings, runner: Runner) -> None:
         self._settings = settings
-        self._performer = performer
+        self._runner = runner
         self._idle: deque[Child] = deque()
 
-    def run(self, held: Held, routine: Routine, begin: Callable[[Held], Verdict | None]) -> Verdict:
+    def run(self, local: LocalJob, compiled: CompiledTask, begin: Callable[[LocalJob], Verdict | None]) -> Verdict:
         child = self._acquire()
-        held.stop = child.kill
+        local.stop = child.kill
         try:
             if not child.ready:
                 child.connection.recv_bytes()  # Its start-up does not count against the timeout.
                 child.ready = True
-            verdict = begin(held) or self._exchange(child, held)
+            verdict = begin(local) or self._exchange(child, local)
         except (EOFError, OSError):
             child.close()
-            if held.interruption:
-                return self._performer.interrupted(held, routine)
+            if local.interruption:
+                return self._runner.interrupted(local, compiled)
             how = f"its process {describe_exit(child.process.returncode)}"
-            judge, now = self._performer.judge, self._performer.now()
+            judge, now = self._runner.judge, self._runner.now()
             if child.ready or child.process.returncode < 0:
-                return judge.other(held, "crashed", now, how)
+                return judge.other(local, "crashed", now, how)
             # Not the job's doing, and perhaps soon over, as when the lifespan cannot reach a database.
-            held.started_at, error = now, RemoteError(f"It could not start: {how}. See the worker's log.")
-            return judge.failed(held, routine.retry, now, error)
-        held.stop = None
-        if held.interruption:  # The kill may be on its way, and must not hit the next job.
+            local.started_at, error = now, RemoteError(f"It could not start: {how}. See the worker's log.")
+            return judge.failed(local, compiled.retry, now, error)
+        local.stop = None
+        if local.interruption:  # The kill may be on its way, and must not hit the next job.
             child.close()
         else:
             child.idle_since = time.monotonic()
@@ -99,11 +99,11 @@ class Children:
             while (child := self._idle.pop()).process.poll() is not None:
                 child.close()
             return child
-        return Child(self._settings, self._performer.judge.worker)
+        return Child(self._settings, self._runner.judge.worker)
 
-    def _exchange(self, child: Child, held: Held) -> Verdict:
-        child.connection.send_bytes(encode(Order(held.turn, held.queue, held.started_at, held.permit)))
-        while isinstance(word := decode_message(child.connection.recv_bytes()), Lease):
-            held.progress_made = word.progress
-        assert isinstance(word, Verdict)
-        return word
+    def _exchange(self, child: Child, local: LocalJob) -> Verdict:
+        child.connection.send_bytes(encode(Order(local.turn, local.queue, local.started_at, local.permit)))
+        while isinstance(message := decode_message(child.connection.recv_bytes()), Lease):
+            local.progress_made = message.progress
+        assert isinstance(message, Verdict)
+        return message

@@ -4,7 +4,7 @@ import asyncio
 from typing import NoReturn
 
 from actorq.broker.port import Connection
-from actorq.worker.board import Pulse
+from actorq.worker.shared_status import Health
 
 # Of the lease period. What must not run twice stops before the dispatcher gives it to another worker.
 MARGIN = 0.8
@@ -14,8 +14,8 @@ PINGS_PER_LEASE = 5
 
 
 class Contact:
-    def __init__(self, pulse: Pulse, lease: float) -> None:
-        self._pulse = pulse
+    def __init__(self, health: Health, lease: float) -> None:
+        self._health = health
         self._lease = lease
         self._silence = 0.0
 
@@ -36,4 +36,4 @@ class Contact:
         return self._lapse(now) > LAST_MARGIN and self._silence > self._lease / 2
 
     def _lapse(self, now: float) -> float:
-        return max(self._silence, now - self._pulse.renewed_at) / self._lease
+        return max(self._silence, now - self._health.renewed_at) / self._lease

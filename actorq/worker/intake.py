@@ -8,15 +8,15 @@ from functools import partial
 
 from actorq.broker.port import Connection, Delivery
 from actorq.link.link import Link
-from actorq.link.tasks import Nudge
+from actorq.link.tasks import ThreadSafeEvent
 from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.codec import unpack
 from actorq.wire.messages import Message, Unreadable
-from actorq.worker.clearance import Clearance
-from actorq.worker.held import Held, Parcel, hold
-from actorq.worker.lines import Line
+from actorq.worker.local_job import LocalJob, Parcel, hold
+from actorq.worker.ready_queues import ReadyQueue
 from actorq.worker.report import Reporter
 from actorq.worker.slots import Slots
+from actorq.worker.start_checks import StartChecks
 from actorq.worker.window import Demand, next_window
 
 PEAK_MEMORY = 2.0
@@ -24,7 +24,7 @@ PEAK_MEMORY = 2.0
 
 @dataclass
 class Subscription:
-    line: Line
+    line: ReadyQueue
     name: str
     consumer: str | None = None
     window: int = 0
@@ -36,17 +36,22 @@ class Subscription:
 
 class Intake:
     def __init__(
-        self, link: Link, slots: Slots, reporter: Reporter, clearance: Clearance, is_stalled: Callable[[float], bool]
+        self,
+        link: Link,
+        slots: Slots,
+        reporter: Reporter,
+        start_checks: StartChecks,
+        is_stalled: Callable[[float], bool],
     ) -> None:
-        self.changed = Nudge()
+        self.changed = ThreadSafeEvent()
         self.consuming = False
         self._link = link
         self._slots = slots
         self._lines = slots.lines
-        self._routines = slots.performer.routines
+        self._compiled_tasks = slots.runner.compiled_tasks
         self._reporter = reporter
         self._deliveries = reporter.deliveries
-        self._clearance = clearance
+        self._start_checks = start_checks
         self._is_stalled = is_stalled
         self._stopped = asyncio.Event()
         self._stopped.set()
@@ -54,11 +59,11 @@ class Intake:
 
     async def run(self, connection: Connection) -> None:
         """Consume for as long as `connection` lasts."""
-        await self._clearance.cancels.asked.wait()  # A queue may hold jobs that were cancelled long ago.
+        await self._start_checks.cancels.asked.wait()  # A queue may hold jobs that were cancelled long ago.
         subscriptions = {}
         for queue, line in self._lines.by_queue.items():
-            await self._link.dialer.reach(work_queue(queue))
-            subscriptions[line] = Subscription(line, self._link.dialer.topology.name(work_queue(queue)))
+            await self._link.reconnector.ensure_declared(work_queue(queue))
+            subscriptions[line] = Subscription(line, self._link.reconnector.topology.name(work_queue(queue)))
             self._lines.expect(line, True)
         self._stopped.clear()
         try:
@@ -86,29 +91,29 @@ class Intake:
         await self._give_back(lambda queue: True)
 
     async def _give_back(self, of_queue: Callable[[str], bool]) -> None:
-        waiting = self._lines.remove(lambda held: of_queue(held.queue))
+        waiting = self._lines.remove(lambda local: of_queue(local.queue))
         untouched = {
             parcel
             for parcel in self._deliveries.parcels
             if of_queue(parcel.queue)
             and parcel.turns
-            and all(held.stage == "waiting" and held.told == "nothing" for held in parcel.turns)
+            and all(local.stage == "waiting" and local.told == "nothing" for local in parcel.turns)
         }
-        for held in waiting:
-            if held.parcel not in untouched:
-                self._reporter.hand_back(held)
+        for local in waiting:
+            if local.parcel not in untouched:
+                self._reporter.hand_back(local)
             else:
-                self._reporter.forget(held)
+                self._reporter.forget(local)
         await self._deliveries.requeue(list(untouched))
 
     async def _tune(self, connection: Connection, subscription: Subscription) -> None:
         now, line = time.monotonic(), subscription.line
-        if line.queue in self._clearance.cancels.paused_queues:
+        if line.queue in self._start_checks.cancels.paused_queues:
             if subscription.window or line.expecting or line.turns:
                 await self._resubscribe(connection, subscription, 0)
                 await self._give_back(line.queue.__eq__)
                 self._lines.expect(line, False)
-                self._slots.rouse()
+                self._slots.wake()
             return
         open_now = self._deliveries.open[line.queue]
         if now - subscription.peak_at > PEAK_MEMORY:
@@ -143,7 +148,7 @@ class Intake:
             return  # Nothing would tell of a job that came after the check, and lower queues would overtake it.
         if not (await connection.depth(subscription.name)).messages and not subscription.line.turns:
             self._lines.expect(subscription.line, False)
-            self._slots.rouse()
+            self._slots.wake()
 
     def _receive(self, connection: Connection, subscription: Subscription, delivery: Delivery) -> None:
         line, now = subscription.line, time.monotonic()
@@ -159,32 +164,32 @@ class Intake:
         if not line.expecting and (self._lines.strict or open_now >= subscription.window):
             self._lines.expect(line, True)
         self._lines.add(line, fresh)
-        self._slots.rouse()
+        self._slots.wake()
 
-    def _unpack(self, parcel: Parcel, delivery: Delivery) -> list[Held]:
+    def _unpack(self, parcel: Parcel, delivery: Delivery) -> list[LocalJob]:
         """Fill the parcel, and give those of its turns that this process does not hold already."""
         source = f"queue {parcel.queue}"
-        known = self._reporter.held
-        fresh: list[Held] = []
+        known = self._reporter.local
+        fresh: list[LocalJob] = []
         unreadable: list[Message] = []
         for turn in unpack(delivery.body, source):
-            held = hold(self._routines, turn, parcel.queue)
-            if isinstance(held, Unreadable):
-                unreadable.append(held)
+            local = hold(self._compiled_tasks, turn, parcel.queue)
+            if isinstance(local, Unreadable):
+                unreadable.append(local)
                 continue
-            held.parcel, held.received_at = parcel, parcel.received_at
+            local.parcel, local.received_at = parcel, parcel.received_at
             if delivery.repeat:
-                held.repeat = held.must_claim = True
-            parcel.turns.append(held)
-            twin = known.get(held.job.id)
-            if twin is not None and twin.turn.number == held.turn.number:
-                self._reporter.lease(held)  # The twin runs. This copy may go once the ledger has the job.
+                local.repeat = local.must_claim = True
+            parcel.turns.append(local)
+            twin = known.get(local.job.id)
+            if twin is not None and twin.turn.number == local.turn.number:
+                self._reporter.lease(local)  # The twin runs. This copy may go once the ledger has the job.
             else:
-                if twin is None or twin.turn.number < held.turn.number:  # A stale copy must not hide the live turn.
-                    known[held.job.id] = held
-                fresh.append(held)
-                if held.guarded:
-                    self._clearance.lease_ahead(held)
+                if twin is None or twin.turn.number < local.turn.number:  # A stale copy must not hide the live turn.
+                    known[local.job.id] = local
+                fresh.append(local)
+                if local.guarded:
+                    self._start_checks.lease_ahead(local)
         parcel.unreported = len(parcel.turns)
         if unreadable or not parcel.turns:
             parcel.unreported += 1
@@ -201,12 +206,12 @@ class Intake:
 
     def _let_go(self) -> None:
         """The broker gives the open deliveries to others. What has started, or was reported, stays ours."""
-        for held in self._lines.remove(lambda held: held.parcel is not None and held.told == "nothing"):
-            self._reporter.finish(held, None)
+        for local in self._lines.remove(lambda local: local.parcel is not None and local.told == "nothing"):
+            self._reporter.finish(local, None)
         for parcel in self._deliveries.parcels:
-            for held in parcel.turns:
-                held.must_claim = held.must_claim or held.parcel is not None
+            for local in parcel.turns:
+                local.must_claim = local.must_claim or local.parcel is not None
         self._deliveries.forget()
         for line in self._lines.by_queue.values():
             self._lines.expect(line, False)
-        self._slots.rouse()
+        self._slots.wake()

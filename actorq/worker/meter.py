@@ -8,23 +8,23 @@ from typing import NoReturn
 from actorq.telemetry.readings import OTHER
 from actorq.telemetry.tally import Tally
 from actorq.wire.messages import Verdict
-from actorq.worker.held import Held
+from actorq.worker.local_job import LocalJob
 
 INTERVAL = 0.25
 
 
 class Meter:
-    def __init__(self, finish: Callable[[Held, Verdict | None], None], tell: Callable[[Tally], None]) -> None:
+    def __init__(self, finish: Callable[[LocalJob, Verdict | None], None], send: Callable[[Tally], None]) -> None:
         self._finish = finish
-        self._tell = tell
+        self._send = send
         self._notes: deque[tuple[Verdict, str, float]] = deque()
 
-    def finish(self, held: Held, verdict: Verdict | None) -> None:
+    def finish(self, local: LocalJob, verdict: Verdict | None) -> None:
         if verdict is not None:
-            job = held.job
-            due_at = max(job.enqueued_at, job.due_at) if held.turn.attempt == 1 and not held.turn.releases else 0.0
-            self._notes.append((verdict, job.task if held.routine else OTHER, due_at))
-        self._finish(held, verdict)
+            job = local.job
+            due_at = max(job.enqueued_at, job.due_at) if local.turn.attempt == 1 and not local.turn.releases else 0.0
+            self._notes.append((verdict, job.task if local.compiled else OTHER, due_at))
+        self._finish(local, verdict)
 
     async def run(self) -> NoReturn:
         try:
@@ -39,4 +39,4 @@ class Meter:
         for _ in range(len(self._notes)):
             tally.add(*self._notes.popleft())
         if tally.counts:
-            self._tell(tally)
+            self._send(tally)

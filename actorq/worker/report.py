@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from actorq.link.link import Link, confirmed
 from actorq.link.pacer import Pacer
-from actorq.link.tasks import Nudge
+from actorq.link.tasks import ThreadSafeEvent
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import encode
 from actorq.wire.messages import Verdict
-from actorq.worker.held import Held
+from actorq.worker.local_job import LocalJob
 from actorq.worker.settle import Deliveries
 from actorq.worker.verdict import Judge
 
@@ -23,10 +23,10 @@ STREAM_INTERVAL = 0.02
 STREAM_ENTRIES = 8
 
 
-class Entry(Struct, gc=False):
+class ReportItem(Struct, gc=False):
     """Its message is encoded at once, by the thread that made it: handing objects to another core is slow."""
 
-    held: Held
+    local: LocalJob
     encoded: bytes
     is_last: bool
 
@@ -36,15 +36,15 @@ class Reporter:
 
     def __init__(self, link: Link, judge: Judge) -> None:
         # Every turn in this process, by job id, until its verdict is on its way.
-        self.held: dict[str, Held] = {}
+        self.local: dict[str, LocalJob] = {}
         self.deliveries = Deliveries()
         # The broker has all that was said up to this moment.
         self.confirmed_until = 0.0
         self._link = link
         self._judge = judge
         self._pacer = Pacer(link)
-        self._entries: deque[Entry] = deque()
-        self._nudge = Nudge()
+        self._entries: deque[ReportItem] = deque()
+        self._nudge = ThreadSafeEvent()
         self._quiet = asyncio.Event()
         self._quiet.set()
 
@@ -52,23 +52,23 @@ class Reporter:
     def is_quiet(self) -> bool:
         return self._quiet.is_set() and not self._entries
 
-    def finish(self, held: Held, verdict: Verdict | None) -> None:
+    def finish(self, local: LocalJob, verdict: Verdict | None) -> None:
         """From any thread. None is for a turn that the ledger already accounts for."""
-        held.stage = "over"
+        local.stage = "over"
         if verdict is None:
-            self.forget(held)  # At once, or a copy that arrives meanwhile would count on this one to run.
-        self._entries.append(Entry(held, b"" if verdict is None else encode(verdict), True))
+            self.forget(local)  # At once, or a copy that arrives meanwhile would count on this one to run.
+        self._entries.append(ReportItem(local, b"" if verdict is None else encode(verdict), True))
         self._nudge.set()
 
-    def hand_back(self, held: Held) -> None:
-        self.finish(held, self._judge.other(held, "returned", self._link.now()))
+    def hand_back(self, local: LocalJob) -> None:
+        self.finish(local, self._judge.other(local, "returned", self._link.now()))
 
-    def lease(self, held: Held) -> None:
-        started_at = 0.0 if held.stage in ("waiting", "taken") else held.started_at
-        held.told = "running" if started_at else "held"
-        held.reported_at, held.reported_progress = time.monotonic(), held.progress_made
-        lease = self._judge.lease(held, started_at, with_job=held.parcel is not None)
-        self._entries.append(Entry(held, encode(lease), False))
+    def lease(self, local: LocalJob) -> None:
+        started_at = 0.0 if local.stage in ("waiting", "taken") else local.started_at
+        local.told = "running" if started_at else "held"
+        local.reported_at, local.reported_progress = time.monotonic(), local.progress_made
+        lease = self._judge.lease(local, started_at, with_job=local.parcel is not None)
+        self._entries.append(ReportItem(local, encode(lease), False))
         self._nudge.set()
 
     async def flush(self) -> None:
@@ -90,22 +90,22 @@ class Reporter:
         finally:
             self._pacer.close()
 
-    def forget(self, held: Held) -> None:
-        if self.held.get(held.job.id) is held:
-            del self.held[held.job.id]
+    def forget(self, local: LocalJob) -> None:
+        if self.local.get(local.job.id) is local:
+            del self.local[local.job.id]
 
-    def _is_stream(self, reported: list[Entry]) -> bool:
+    def _is_stream(self, reported: list[ReportItem]) -> bool:
         """Whether jobs end without waiting for each other's reports, as they do not in a chain."""
         count = len(reported) + len(self._entries)
-        return count >= STREAM_ENTRIES or (count > 1 and not any(each.held.guarded for each in reported))
+        return count >= STREAM_ENTRIES or (count > 1 and not any(each.local.guarded for each in reported))
 
-    async def _report(self, entries: list[Entry]) -> None:
+    async def _report(self, entries: list[ReportItem]) -> None:
         encoded = [each.encoded for each in entries if each.encoded]
-        posts = self._link.post(DISPATCHER, encoded)
+        publications = self._link.publish(DISPATCHER, encoded)
         for each in entries:
             if each.is_last:
-                self.forget(each.held)
+                self.forget(each.local)
         # The confirm comes before the ack: a crash in between repeats a job instead of losing it.
-        await confirmed(posts)
+        await confirmed(publications)
         await self._pacer.pace(len(encoded))
-        await self.deliveries.reported([each.held for each in entries])
+        await self.deliveries.reported([each.local for each in entries])

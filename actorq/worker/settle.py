@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from actorq.model.errors import BrokerError
-from actorq.worker.held import Held, Parcel
+from actorq.worker.local_job import LocalJob, Parcel
 
 
 class Deliveries:
@@ -19,11 +19,11 @@ class Deliveries:
         self.parcels[parcel] = None
         self.open[parcel.queue] += 1
 
-    async def reported(self, turns: Iterable[Held]) -> None:
+    async def reported(self, turns: Iterable[LocalJob]) -> None:
         """The broker has confirmed a report on each of these. Ack the parcels that this completes."""
         complete = []
-        for held in turns:
-            parcel, held.parcel = held.parcel, None
+        for local in turns:
+            parcel, local.parcel = local.parcel, None
             if parcel is not None:
                 parcel.unreported -= 1
                 if not parcel.unreported:

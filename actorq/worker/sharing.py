@@ -10,13 +10,13 @@ from actorq.link.link import Link
 from actorq.wire.addresses import DISPATCHER, IDLE_WORKERS, work_queue
 from actorq.wire.codec import encode, unpack
 from actorq.wire.messages import Idle
-from actorq.worker.lines import Lines
+from actorq.worker.ready_queues import ReadyQueues
 from actorq.worker.report import Reporter
 from actorq.worker.window import STALE
 
 LOOK_INTERVAL = 0.1
 IDLE_INTERVAL = 0.5
-LISTEN_LINGER = 5.0
+UNSUBSCRIBE_DELAY = 5.0
 
 
 class Sharing:
@@ -25,7 +25,7 @@ class Sharing:
     Turns go back only for an idle worker's sake: during a backlog that would send them to the tail.
     """
 
-    def __init__(self, link: Link, lines: Lines, reporter: Reporter, worker: str) -> None:
+    def __init__(self, link: Link, lines: ReadyQueues, reporter: Reporter, worker: str) -> None:
         self.idle_since: float | None = None
         self.gave_up_at = -math.inf
         self._link = link
@@ -41,12 +41,12 @@ class Sharing:
             if self.idle_since is not None and now - self.idle_since >= LOOK_INTERVAL:
                 if now - last_said >= IDLE_INTERVAL:
                     last_said = now
-                    self._link.post(IDLE_WORKERS, [encode(self._idle)], IDLE_INTERVAL)
+                    self._link.publish(IDLE_WORKERS, [encode(self._idle)], IDLE_INTERVAL)
             elif self._lines.has_work():
                 last_needed = now
-                listener = listener or (await self._link.dialer.listen(connection, self._hear, IDLE_WORKERS))[1]
+                listener = listener or (await self._link.reconnector.listen(connection, self._hear, IDLE_WORKERS))[1]
                 await self._give_up(now)
-            if listener and now - last_needed > LISTEN_LINGER:
+            if listener and now - last_needed > UNSUBSCRIBE_DELAY:
                 await connection.cancel(listener)
                 listener = None
             self._wanted = set() if now > last_needed else self._wanted
@@ -65,10 +65,10 @@ class Sharing:
             for queue in wanted & lines.by_queue.keys()
             if now - (lines.oldest(lines.by_queue[queue]) or now) > STALE
             # A worker can be idle for a moment between two deliveries of a backlog.
-            and not (await self._link.dialer.depth(work_queue(queue))).messages
+            and not (await self._link.reconnector.depth(work_queue(queue))).messages
         }
         # They travel through the dispatcher. Without one they are better off waiting here.
-        if stale and (await self._link.dialer.depth(DISPATCHER)).consumers:
+        if stale and (await self._link.reconnector.depth(DISPATCHER)).consumers:
             self.gave_up_at = now
-            for held in lines.remove(lambda held: held.queue in stale):
-                self._reporter.hand_back(held)
+            for local in lines.remove(lambda local: local.queue in stale):
+                self._reporter.hand_back(local)

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from actorq.client.making import running
+from actorq.client.envelopes import running
 from actorq.client.portal import new_event_loop
 from actorq.sdk.app import App
 from actorq.telemetry.logs import set_up_logging, stamp_records

@@ -16,11 +16,11 @@ from actorq.telemetry.tally import Tally
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import encode
 from actorq.wire.messages import Heartbeat
-from actorq.worker.board import Standing
 from actorq.worker.contact import MARGIN
-from actorq.worker.desk import FLUSH_TIMEOUT
+from actorq.worker.io import FLUSH_TIMEOUT
+from actorq.worker.process_handle import ProcessHandle
 from actorq.worker.settings import WorkerSettings
-from actorq.worker.ward import Ward
+from actorq.worker.shared_status import ConnectionState
 
 CHECK_INTERVAL = 0.25
 HEARTBEATS_PER_LEASE = 5
@@ -35,9 +35,9 @@ class Supervisor:
     def __init__(self, settings: WorkerSettings) -> None:
         self._settings = settings
         self._link = Link(
-            RabbitBroker(settings.broker.url), settings.broker.namespace, patient=not settings.exit_when_empty
+            RabbitBroker(settings.broker.url), settings.broker.namespace, wait_for_broker=not settings.exit_when_empty
         )
-        self._wards: list[Ward] = []
+        self._handles: list[ProcessHandle] = []
         self._wanted = settings.processes
         self._changed = asyncio.Event()
         self._ever_ready = False
@@ -50,31 +50,31 @@ class Supervisor:
 
     def trouble(self) -> str:
         """Why the pool is not ready, or nothing."""
-        pulses = [ward.board.pulse for ward in self._working()]
+        pulses = [handle.shared_status.health for handle in self._working()]
         # A process whose job holds the GIL cannot say that it is cut off.
         lapsed = time.monotonic() - self._settings.lease * MARGIN
         if not self._wanted:
             return "The worker is stopping."
-        if not self._link.dialer.connected:
+        if not self._link.reconnector.connected:
             return "The worker cannot reach the broker."
         if not pulses:
             return "The worker is starting."
-        if any(pulse.standing == Standing.CUT_OFF or pulse.renewed_at < lapsed for pulse in pulses):
+        if any(health.standing == ConnectionState.CUT_OFF or health.renewed_at < lapsed for health in pulses):
             return "The worker is cut off: the broker does not answer, or takes nothing from it."
-        if any(pulse.standing == Standing.NO_CONSUMER for pulse in pulses):
+        if any(health.standing == ConnectionState.NO_CONSUMER for health in pulses):
             return "The worker has no consumer on its queues."
         return ""
 
     async def measure(self) -> list[Reading]:
         return [
             Reading(SLOTS, {}, len(self._working()) * self._settings.concurrency),
-            Reading(RUNNING, {}, sum(len(ward.board.postings()) for ward in self._wards)),
+            Reading(RUNNING, {}, sum(len(handle.shared_status.postings()) for handle in self._handles)),
             Reading(CRASHES, {}, self._crashes),
-            *self._tally.readings(self._link.dialer.topology),
+            *self._tally.readings(self._link.reconnector.topology),
         ]
 
-    def _working(self) -> list[Ward]:
-        return [ward for ward in self._wards if ward.ready and not ward.retiring]
+    def _working(self) -> list[ProcessHandle]:
+        return [handle for handle in self._handles if handle.ready and not handle.retiring]
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -82,7 +82,7 @@ class Supervisor:
             loop.add_signal_handler(number, self._on_signal, number)
         try:
             await self._await_broker()
-            while self._wanted or self._wards:
+            while self._wanted or self._handles:
                 self._changed.clear()
                 self._tend()
                 await wait_up_to(CHECK_INTERVAL, self._changed.wait())
@@ -95,10 +95,10 @@ class Supervisor:
     async def _await_broker(self) -> None:
         while self._wanted:
             try:
-                await self._link.dialer.reach(DISPATCHER)
+                await self._link.reconnector.ensure_declared(DISPATCHER)
                 return
             except BrokerError as error:
-                await self._link.dialer.bear(error)
+                await self._link.reconnector.wait_to_retry(error)
 
     def _on_signal(self, number: int) -> None:
         self._interrupts += number == signal.SIGINT
@@ -109,52 +109,52 @@ class Supervisor:
 
     def _stop(self, grace: float) -> None:
         self._wanted = 0
-        for ward in self._wards:
-            ward.stop(grace)
+        for handle in self._handles:
+            handle.stop(grace)
         self._changed.set()
 
     def _tend(self) -> None:
-        for ward in list(self._wards):
-            if ward.process.poll() is not None:
-                self._reap(ward)
-            elif leases := ward.check():
-                self._link.post(DISPATCHER, list(map(encode, leases)))
-        if not self._ever_ready and any(ward.ready for ward in self._wards):
+        for handle in list(self._handles):
+            if handle.process.poll() is not None:
+                self._reap(handle)
+            elif leases := handle.check():
+                self._link.publish(DISPATCHER, list(map(encode, leases)))
+        if not self._ever_ready and any(handle.ready for handle in self._handles):
             self._ever_ready = True
             log.info("The worker is running, on %s.", ", ".join(self._settings.queues.weights))
         self._top_up()
         self._send_heartbeat()
 
-    def _reap(self, ward: Ward) -> None:
-        self._wards.remove(ward)
-        self._link.post(DISPATCHER, list(map(encode, ward.obituary())))
-        self._crashes += ward.leaving is None
-        if ward.leaving is not None and ward.leaving.found_empty:
+    def _reap(self, handle: ProcessHandle) -> None:
+        self._handles.remove(handle)
+        self._link.publish(DISPATCHER, list(map(encode, handle.exit_report())))
+        self._crashes += handle.leaving is None
+        if handle.leaving is not None and handle.leaving.found_empty:
             self._wanted = max(self._wanted - 1, 0)
-        elif not ward.ready and self._wanted:
+        elif not handle.ready and self._wanted:
             self._start_at = time.monotonic() + FAILED_START_PAUSE
             if not self._ever_ready:
                 self._failure = "The worker could not start. Its error is above; check the app's lifespan."
                 self._stop(self._settings.grace)
-        self._ever_ready |= ward.ready
+        self._ever_ready |= handle.ready
 
     def _top_up(self) -> None:
-        working = sum(not ward.retiring for ward in self._wards)
-        room = self._settings.processes * (1 + MOST_RETIRING) - len(self._wards)
+        working = sum(not handle.retiring for handle in self._handles)
+        room = self._settings.processes * (1 + MOST_RETIRING) - len(self._handles)
         if time.monotonic() >= self._start_at:
             for _ in range(min(self._wanted - working, room)):
-                self._wards.append(Ward(self._settings, self._changed, self._tally))
+                self._handles.append(ProcessHandle(self._settings, self._changed, self._tally))
                 self._heartbeat_at = 0.0
 
     def _send_heartbeat(self) -> None:
         """From here, not from the processes themselves: a job can hold the GIL for as long as it likes."""
         now, lease = time.monotonic(), self._settings.lease
-        if now >= self._heartbeat_at and self._wards:
+        if now >= self._heartbeat_at and self._handles:
             self._heartbeat_at = now + lease / HEARTBEATS_PER_LEASE
-            heartbeat = Heartbeat([ward.name for ward in self._wards], lease)
-            (post,) = self._link.post(DISPATCHER, [encode(heartbeat)], lease)
-            post.outcome.add_done_callback(partial(self._renew, now))
+            heartbeat = Heartbeat([handle.name for handle in self._handles], lease)
+            (publication,) = self._link.publish(DISPATCHER, [encode(heartbeat)], lease)
+            publication.outcome.add_done_callback(partial(self._renew, now))
 
     def _renew(self, at: float, outcome: asyncio.Future[BrokerError | None]) -> None:
-        for ward in self._wards if outcome.result() is None else ():
-            ward.board.pulse.renewed_at = max(at, ward.board.pulse.renewed_at)
+        for handle in self._handles if outcome.result() is None else ():
+            handle.shared_status.health.renewed_at = max(at, handle.shared_status.health.renewed_at)

@@ -3,7 +3,7 @@
 import logging
 import traceback
 
-from actorq.model.outcomes import AttemptTimeout, Discard, Permanent, Release, Retryable, find_mark
+from actorq.model.outcomes import AttemptTimeout, Discard, Permanent, Release, Retryable, find_outcome
 from actorq.model.retry import Retry
 from actorq.sdk.current import Attempt
 from actorq.wire.messages import Lease, Outcome, Verdict
@@ -84,7 +84,7 @@ class Judge:
 
     def failed(self, attempt: Attempt, retry: Retry, now: float, error: BaseException) -> Verdict:
         attempt.error = error
-        mark = attempt.asked_release or find_mark(error)
+        mark = attempt.asked_release or find_outcome(error)
         if isinstance(mark, Release) and mark.allowed(attempt.turn.releases):
             return self.released(attempt, mark, now)
         if isinstance(mark, Discard):
@@ -120,7 +120,7 @@ class Judge:
 
 def _next_wait(attempt: Attempt, retry: Retry, now: float, error: BaseException) -> tuple[float, str]:
     """The wait before the next attempt, or else why there is none."""
-    mark, number = find_mark(error), attempt.turn.attempt
+    mark, number = find_outcome(error), attempt.turn.attempt
     if isinstance(mark, Permanent):
         return 0.0, "it failed permanently"
     if number >= retry.attempts:

@@ -26,7 +26,7 @@ def deep_table(depth):
 @pytest.fixture
 async def connection(fleet):
     link = Link(RabbitBroker(fleet.url), fleet.namespace)
-    yield await link.dialer.reach(DISPATCHER)
+    yield await link.reconnector.ensure_declared(DISPATCHER)
     await link.close()
 
 

@@ -10,8 +10,8 @@ import pytest
 from actorq.broker.rabbit import RabbitBroker
 from actorq.link.link import Link
 from actorq.model.errors import BrokerError
-from actorq.shell.checkpoint import Checkpoint, Checkpoints
-from actorq.shell.store import Store
+from actorq.runtime.checkpoint import Checkpoint, Checkpoints
+from actorq.runtime.store import Store
 from actorq.wire.addresses import Address, work_queue
 from actorq.wire.messages import Wake
 from devkit.rabbitmq import RabbitNode
@@ -60,7 +60,7 @@ async def test_no_job_that_runs_waits_or_is_taken_outlasts_the_ack_timeout(fleet
 
     # This one does hold a delivery, which shows that the node enforces its timeout.
     await link.send(work_queue("held"), Wake("any", 1))
-    hoarder = await link.dialer.connect()
+    hoarder = await link.reconnector.connect()
     await hoarder.consume(fleet.topology.name(work_queue("held")), 1, lambda delivery: None)
     await asyncio.wait_for(hoarder.lost.wait(), 60)
     await delayed.result(60)
@@ -79,15 +79,15 @@ async def test_no_job_that_runs_waits_or_is_taken_outlasts_the_ack_timeout(fleet
 
 @pytest.mark.anyio
 async def test_a_queue_whose_leader_is_slow_or_away_is_not_taken_for_empty(node, fleet, link):
-    address, checkpoints = Address("checkpoint", "stalled"), Checkpoints(link.dialer, "stalled")
+    address, checkpoints = Address("checkpoint", "stalled"), Checkpoints(link.reconnector, "stalled")
     await checkpoints.write(Checkpoint("a", 7))
     leader = f"'%2F_{fleet.topology.name(address)}'"
 
     node.ctl("eval", f"sys:suspend({leader}), timer:apply_after(1000, sys, resume, [{leader}]).")
-    assert await link.dialer.depth(address) == (1, 0)
+    assert await link.reconnector.depth(address) == (1, 0)
 
     node.ctl("eval", f"ra:stop_server(quorum_queues, {{{leader}, node()}}).")
-    assert await link.dialer.depth(address) == (0, 0)
+    assert await link.reconnector.depth(address) == (0, 0)
     with pytest.raises(BrokerError):
         await checkpoints.read()
 
@@ -101,7 +101,7 @@ def test_a_job_that_waits_in_the_same_delay_queue_five_times_has_its_sixth_attem
 
 @pytest.mark.anyio
 async def test_adopting_a_store_gives_up_during_an_alarm(node, link):
-    checkpoints = Checkpoints(link.dialer, ECHO.name)
+    checkpoints = Checkpoints(link.reconnector, ECHO.name)
     await checkpoints.write(Checkpoint("another", 1))
     node.ctl("set_vm_memory_high_watermark", "absolute", "1")
     try:

@@ -142,7 +142,7 @@ def test_calls_from_a_slow_blocking_iterable_do_not_wait_for_a_full_shipment(idl
         await_work_queue(idle, lambda parcels, _: parcels == 2)
         yield echo.bind(1)
 
-    monkeypatch.setattr("actorq.client.bulk.LINGER", -1)
+    monkeypatch.setattr("actorq.client.bulk.SEND_DELAY", -1)
     echo.enqueue_sync(-1)
     assert app.enqueue_many_sync(calls()) == 2
     assert stored_values(idle) == [-1, 0, 1]

@@ -36,7 +36,7 @@ def problems(client=app, **options):
 
 
 def name(harness, address):
-    return harness.world.session.link.dialer.topology.name(address)
+    return harness.world.session.link.reconnector.topology.name(address)
 
 
 def test_jobs_that_are_delayed_put_or_taken_are_no_problem(harness):
@@ -130,7 +130,7 @@ def test_a_unique_job_that_was_purged_is_named_and_sent_again_and_frees_its_key(
 
 def test_a_queue_that_was_declared_otherwise_is_reported(fleet):
     session, mailbox = fleet.client.session(), f"{fleet.namespace}.mailbox.tags"
-    connection = session.portal.start(session.link.dialer.reach(DEAD_LETTERS)).result()
+    connection = session.portal.start(session.link.reconnector.ensure_declared(DEAD_LETTERS)).result()
     session.portal.start(connection.declare(Queue(mailbox))).result()
     topology, _ = problems(fleet.client)
     assert mailbox in topology.detail and "inequivalent" in topology.detail

@@ -30,7 +30,7 @@ class Rig:
         self.most_held = 0
 
         async def publish(connection, queue, body, publish=MemoryConnection.publish, **options):
-            if queue == self.link.dialer.topology.name(DISPATCHER):
+            if queue == self.link.reconnector.topology.name(DISPATCHER):
                 await confirm()
             await publish(connection, queue, body, **options)
 
@@ -46,7 +46,7 @@ class Rig:
             self.most_held = max(self.most_held, (len(self.waits) - self.stored(DISPATCHER)) * JOB_BYTES)
 
     def stored(self, address):
-        queue = self.broker.queues.get(self.link.dialer.topology.name(address))
+        queue = self.broker.queues.get(self.link.reconnector.topology.name(address))
         return sum(len(unpack(body, "")) for body, _ in queue.ready) if queue else 0
 
 

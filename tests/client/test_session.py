@@ -13,7 +13,7 @@ from actorq.model.errors import ActorUnavailable
 from actorq.model.settings import Retention
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Submit
-from actorq.wire.step import Step
+from actorq.wire.transaction import Transaction
 from tests.support.ledger import job
 
 pytestmark = pytest.mark.anyio
@@ -32,7 +32,7 @@ def session(broker, monkeypatch):
 
 
 async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, session, monkeypatch):
-    answer, lost = Step.answer, []
+    answer, lost = Transaction.answer, []
 
     def lose_the_first_count(effects, question, value):
         if value == 1 and not lost:
@@ -40,7 +40,7 @@ async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, ses
         else:
             answer(effects, question, value)
 
-    monkeypatch.setattr(Step, "answer", lose_the_first_count)
+    monkeypatch.setattr(Transaction, "answer", lose_the_first_count)
     monkeypatch.setattr("actorq.client.session.ABSENCE", 30)
     await session.link.send(DISPATCHER, Submit(job("a", tags=("t",))))
     async with asyncio.TaskGroup() as group, asyncio.timeout(30):
@@ -65,10 +65,10 @@ async def test_plain_json_with_no_id_is_not_left_in_the_mailbox_by_a_stop_just_a
         await ack(connection, tags)
 
     monkeypatch.setattr(MemoryConnection, "ack", stop_then_ack)
-    connection = await session.link.dialer.reach(DISPATCHER)
-    await connection.broadcast(session.link.dialer.topology.json_exchange, b'{"task": "work"}')
+    connection = await session.link.reconnector.ensure_declared(DISPATCHER)
+    await connection.broadcast(session.link.reconnector.topology.json_exchange, b'{"task": "work"}')
     actor = asyncio.create_task(run_actor(dispatcher(Retention()), broker, "t", None))
     await asyncio.wait([actor])
 
-    left = broker.queues[session.link.dialer.topology.name(DISPATCHER)].ready
+    left = broker.queues[session.link.reconnector.topology.name(DISPATCHER)].ready
     assert not any(b"work" in body for body, *_ in left)

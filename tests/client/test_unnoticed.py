@@ -9,12 +9,12 @@ from actorq import BrokerUnreachable
 from actorq.actors.dispatcher import dispatcher
 from actorq.actors.tags import tags
 from actorq.broker.memory import MemoryBroker, MemoryConnection
-from actorq.client import clearing, doctor, looking, lost, taking
+from actorq.client import clearing, doctor, lost, manual, queries
 from actorq.client.session import Session
 from actorq.compose import run_actor
 from actorq.link.link import Link
 from actorq.model.settings import Retention
-from actorq.shell.vitals import Vitals
+from actorq.runtime.monitor import ActorMonitor
 from actorq.telemetry.metrics import BACKLOG
 from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.messages import Notice, Turn
@@ -51,7 +51,7 @@ async def test_a_cancel_of_their_queue_covers_them_in_the_broker_and_in_a_worker
 
     assert await clearing.cancel_queue(session, "default") == 11
 
-    assert (await looking.stats(session))["default"].cancelled == 11
+    assert (await queries.stats(session))["default"].cancelled == 11
     assert not (await session.depth(QUEUE)).messages
 
 
@@ -77,11 +77,11 @@ async def test_a_cancel_of_a_queue_can_wait_for_a_job_whose_start_was_not_yet_re
 
 async def test_no_count_of_their_queue_is_zero(session):
     await session.link.send(QUEUE, Turn(job("a")))
-    vitals = Vitals(DISPATCHER, session.link)
+    vitals = ActorMonitor(DISPATCHER, session.link)
     vitals.status.leads = vitals.status.has_store = vitals.status.has_broker = True
 
-    assert (await looking.stats(session))["default"].ready == 1
-    assert [queue.stats.ready for queue in await looking.list_queues(session)] == [1]
+    assert (await queries.stats(session))["default"].ready == 1
+    assert [queue.stats.ready for queue in await queries.list_queues(session)] == [1]
     assert [value for metric, _, value in await vitals.measure() if metric == BACKLOG] == [1]
 
 
@@ -89,17 +89,17 @@ async def test_no_count_of_their_queue_is_zero(session):
     ("silent", "call"),
     [
         ("depth", lambda session: doctor.health(session, timeout=0.1)),
-        ("depth", looking.stats),
-        ("depth", lambda session: taking.take(session, "default", timeout=60)),
+        ("depth", queries.stats),
+        ("depth", lambda session: manual.take(session, "default", timeout=60)),
         ("exists", lambda session: doctor._check_topology(session, [])),
         ("exists", lambda session: lost.exists(session, "t.raw.default")),
         ("declare", lambda session: doctor._check_topology(session, [])),
-        ("cancel", lambda session: taking.take(session, "default", timeout=60)),
+        ("cancel", lambda session: manual.take(session, "default", timeout=60)),
     ],
 )
 async def test_no_call_waits_for_a_silent_broker_beyond_its_timeout(session, monkeypatch, silent, call):
     await session.link.send(QUEUE, Turn(job("a")))
-    await looking.stats(session)
+    await queries.stats(session)
     session.timeout = 0.4
     monkeypatch.setattr(MemoryConnection, silent, lambda *_: asyncio.Event().wait())
 

@@ -10,7 +10,7 @@ def test_blocking_code_can_close_a_dashboard_whose_event_loop_has_ended(fleet):
         sent.append(message)
 
     asyncio.run(dashboard({"type": "http", "method": "GET", "path": "/readyz", "headers": []}, None, send))
-    dialer = dashboard._client.session().link.dialer
-    assert (sent[0]["status"], dialer.connected) == (200, True)
+    reconnector = dashboard._client.session().link.reconnector
+    assert (sent[0]["status"], reconnector.connected) == (200, True)
     dashboard.close_sync()
-    assert (dialer.connected, dashboard._history._sampling.cancelled()) == (False, True)
+    assert (reconnector.connected, dashboard._history._sampling.cancelled()) == (False, True)

@@ -24,7 +24,7 @@ from actorq.model.listings import QueueInfo, ScheduleInfo, TaskStats, WorkerInfo
 from actorq.model.schedules import CronRule
 from actorq.wire.codec import VERSION, encode, pack
 from actorq.wire.cron import SetSchedule
-from actorq.wire.gates import Acquire, Wish
+from actorq.wire.gates import Acquire, PermitRequest
 from actorq.wire.groups import Seal
 from actorq.wire.messages import Message, Submit, Turn
 from devkit.postgres import PostgresNode
@@ -89,7 +89,7 @@ def begin_work(location):
         ]
         actors.tell("dispatcher", *map(Submit, jobs))
         actors.tell("batches", Seal("batch", 1, has_callbacks=True))
-        actors.tell("coordinator", Acquire("inbox", "ref", [Wish("unique", 1, [GATE])]))
+        actors.tell("coordinator", Acquire("inbox", "ref", [PermitRequest("unique", 1, [GATE])]))
         actors.tell("scheduler", SetSchedule("nightly", 1, CronRule("@daily")))
 
 

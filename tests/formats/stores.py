@@ -4,10 +4,10 @@ import contextlib
 
 from actorq.compose import all_actors
 from actorq.model.settings import Retention
-from actorq.shell.database import locate
-from actorq.shell.stepper import Stepper
-from actorq.shell.store import Store
-from actorq.wire.tables import SHELL_TABLES
+from actorq.runtime.committer import Committer
+from actorq.runtime.database import locate
+from actorq.runtime.store import Store
+from actorq.wire.tables import RUNTIME_TABLES
 from tests.support.driver import Driver
 
 ACTORS = all_actors(Retention())
@@ -23,7 +23,7 @@ def opened(location, namespace):
 
 
 def tables(actor):
-    return {table.name: table for table in (*SHELL_TABLES, *ACTORS[actor].tables)}
+    return {table.name: table for table in (*RUNTIME_TABLES, *ACTORS[actor].tables)}
 
 
 class Actors:
@@ -32,7 +32,7 @@ class Actors:
     def __init__(self, stores):
         self.drivers = {name: Driver(actor) for name, actor in ACTORS.items()}
         for name, driver in self.drivers.items():
-            driver.store, driver.stepper = stores[name], Stepper(driver.actor, stores[name], driver.now)
+            driver.store, driver.committer = stores[name], Committer(driver.actor, stores[name], driver.now)
 
     def tell(self, actor, *messages):
         driver = self.drivers[actor]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.cancels import CountTags
 from actorq.wire.codec import VERSION, decode_job, encode, unpack
 from actorq.wire.cron import ListSchedules
-from actorq.wire.gates import Acquire, Permit, Wish
+from actorq.wire.gates import Acquire, Permit, PermitRequest
 from actorq.wire.messages import Admission, Admitted, Message, Submit, Verdict
+from tests.formats.renamed import RENAMED
 from tests.formats.samples import as_known_to, meaning
 from tests.formats.save import ARGUMENTS, GATE, job, kinds
 from tests.formats.stores import Actors, opened, tables
@@ -44,7 +46,8 @@ def location(request, saved, tmp_path):
 
 
 def records(path):
-    found = list(map(json.loads, path.read_text().splitlines()))
+    text = re.sub(r'(?<="kind":")\w+|\w+(?=":)', lambda name: RENAMED.get(name[0], name[0]), path.read_text())
+    found = list(map(json.loads, text.splitlines()))
     assert found
     return found
 
@@ -78,7 +81,7 @@ def test_the_actors_go_on_with_the_work_in_saved_stores(location):
         actors.tell("dispatcher", Submit(job("twin", unique=UniqueKey("key", 0, "merge"))))
         assert dispatcher.ask(Admitted, Admission, id="twin", task="echo").id == "unique"
         assert tags.ask(CountTags, dict[str, int], start="", limit=9) == {"user:7": 1}
-        assert coordinator.ask(Acquire, list[Permit], wishes=[Wish("other", 1, [GATE])])[0].refused_by
+        assert coordinator.ask(Acquire, list[Permit], requests=[PermitRequest("other", 1, [GATE])])[0].refused_by
         assert [each.name for each in scheduler.ask(ListSchedules, list[ScheduleInfo], after="", limit=9)] == [
             "nightly"
         ]

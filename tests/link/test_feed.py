@@ -8,20 +8,20 @@ from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.compose import run_actor
 from actorq.link.feed import Feed
 from actorq.link.link import Link
-from actorq.shell.shell import serve
-from actorq.shell.store import Store
+from actorq.runtime.loop import serve
+from actorq.runtime.store import Store
 from actorq.testing.virtual import VirtualLoop
 from actorq.wire.addresses import TAGS
-from actorq.wire.cancels import Lift, Post
-from actorq.wire.feed import Entry
-from actorq.wire.step import Step
+from actorq.wire.cancels import AddEntries, RemoveEntries
+from actorq.wire.feed import FeedEntry
+from actorq.wire.transaction import Transaction
 from tests.support.copies import store_copies
 
 pytestmark = pytest.mark.anyio
 
 
 async def test_a_follower_gets_every_page_ignores_repeats_and_recovers_from_a_gap(monkeypatch):
-    monkeypatch.setattr("actorq.shell.stepper.SNAPSHOT_PAGE", 2)
+    monkeypatch.setattr("actorq.runtime.committer.SNAPSHOT_PAGE", 2)
     broker, changed, lost = MemoryBroker(time.time), asyncio.Event(), asyncio.Event()
     store_copies(broker, lambda queue: 2)
     link = Link(broker, "t")
@@ -36,20 +36,22 @@ async def test_a_follower_gets_every_page_ignores_repeats_and_recovers_from_a_ga
     async def lose(*_):
         lost.set()
 
-    await link.send(TAGS, Post([Entry(f"k{number}", "tag", subject, number) for number, subject in enumerate("aabcd")]))
+    await link.send(
+        TAGS, AddEntries([FeedEntry(f"k{number}", "tag", subject, number) for number, subject in enumerate("aabcd")])
+    )
     async with asyncio.TaskGroup() as group:
-        work = [run_actor(tags(), broker, "t", None), feed.follow(await link.dialer.connect())]
+        work = [run_actor(tags(), broker, "t", None), feed.follow(await link.reconnector.connect())]
         tasks = [group.create_task(each) for each in work]
         await reaches({"a": 1, "b": 2, "c": 3, "d": 4})
 
-        await link.send(TAGS, Lift(["k1", "k2"]))
+        await link.send(TAGS, RemoveEntries(["k1", "k2"]))
         await reaches({"a": 0, "c": 3, "d": 4})
 
         with monkeypatch.context() as patch:
             patch.setattr(MemoryConnection, "broadcast", lose)
-            await link.send(TAGS, Lift(["k3"]))
+            await link.send(TAGS, RemoveEntries(["k3"]))
             await lost.wait()
-        await link.send(TAGS, Lift(["k4"]))
+        await link.send(TAGS, RemoveEntries(["k4"]))
         await reaches({"a": 0})
 
         for task in tasks:
@@ -62,16 +64,16 @@ def test_a_follower_soon_asks_again_for_a_lost_snapshot_and_seldom_for_one_whose
         broker = MemoryBroker(loop.time)
         link = Link(broker, "t")
         feed = Feed(link, TAGS, lambda: None)
-        tasks = [asyncio.create_task(feed.follow(await link.dialer.connect()))]
+        tasks = [asyncio.create_task(feed.follow(await link.reconnector.connect()))]
         await loop.run_for(outage)
         assert len(broker.queues["t.mailbox.tags"].ready) < 12
 
         with monkeypatch.context() as patch:
             if not outage:  # As when the actor dies between its ack and its answer.
-                patch.setattr(Step, "answer", lambda *_: None)
+                patch.setattr(Transaction, "answer", lambda *_: None)
             tasks.append(asyncio.create_task(serve(tags(), Store(tags()), Link(broker, "t"))))
             await loop.run_for(1)
-        await link.send(TAGS, Post([Entry("k", "tag", "a", 1)]))
+        await link.send(TAGS, AddEntries([FeedEntry("k", "tag", "a", 1)]))
         await loop.run_for(10)
         assert feed.values["tag"] == {"a": 1}
 

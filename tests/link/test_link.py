@@ -35,12 +35,12 @@ async def test_a_lone_message_leaves_alone_and_overlapping_ones_share_parcels_in
 
 @pytest.mark.parametrize(("count", "largest"), [(2000, 128), (4096, 256), (20_000, 512)])
 async def test_work_parcels_grow_only_when_there_are_plenty_to_go_round(broker, count, largest):
-    await confirmed(Link(broker, "t").post(WORK, [encode(Turn(b""))] * count))
+    await confirmed(Link(broker, "t").publish(WORK, [encode(Turn(b""))] * count))
     assert (max(map(len, parcels(broker))), sum(map(len, parcels(broker)))) == (largest, count)
 
 
 async def test_parcels_are_capped_in_bytes(broker):
-    await confirmed(Link(broker, "t").post(WORK, [encode(Turn(bytes(PARCEL_BYTES // 3)))] * 8))
+    await confirmed(Link(broker, "t").publish(WORK, [encode(Turn(bytes(PARCEL_BYTES // 3)))] * 8))
     assert list(map(len, parcels(broker))) == [2] * 4
 
 
@@ -63,10 +63,10 @@ async def test_what_times_out_behind_a_stuck_round_is_let_go(broker, monkeypatch
 
     link, published = Link(broker, "t"), asyncio.Event()
     monkeypatch.setattr(MemoryConnection, "publish", never_confirm)
-    link.post(WORK, [encode(Turn(b""))])
+    link.publish(WORK, [encode(Turn(b""))])
     await published.wait()
 
-    outcome = weakref.ref(link.post(WORK, [encode(Turn(b""))], timeout=0.01)[0].outcome)
+    outcome = weakref.ref(link.publish(WORK, [encode(Turn(b""))], timeout=0.01)[0].outcome)
     assert isinstance(await outcome(), BrokerUnreachable)
 
     await asyncio.sleep(0)  # The callback that woke this task holds the future.
@@ -94,16 +94,18 @@ async def test_a_queue_that_rejects_is_given_time_to_start(broker, monkeypatch, 
 
     monkeypatch.setattr(MemoryConnection, "publish", reject_at_first)
     monkeypatch.setattr("actorq.link.sender.RETRY_PAUSE", 0)
-    (post,) = Link(broker, "t").post(WORK, [encode(Turn(b""))], timeout=30)
+    (publication,) = Link(broker, "t").publish(WORK, [encode(Turn(b""))], timeout=30)
 
-    assert isinstance(await post.outcome, Rejected) != bool(stored)
-    assert (len(parcels(broker)), post.maybe_stored) == (stored, bool(stored))
+    assert isinstance(await publication.outcome, Rejected) != bool(stored)
+    assert (len(parcels(broker)), publication.maybe_stored) == (stored, bool(stored))
 
 
 async def test_a_question_that_goes_through_another_actor_blames_either_for_its_delay(broker, monkeypatch):
     monkeypatch.setattr("actorq.link.link.CHECK_INTERVAL", 0)
     link = Link(broker, "t")
     for actor in (DISPATCHER, TAGS):
-        await (await link.dialer.reach(actor)).consume(link.dialer.topology.name(actor), 1, lambda delivery: None)
+        await (await link.reconnector.ensure_declared(actor)).consume(
+            link.reconnector.topology.name(actor), 1, lambda delivery: None
+        )
     with pytest.raises(ActorUnavailable, match="The dispatcher or the tags actor is more than"):
         await link.ask(TAGS, Ping, None, 1, absence=0, via=DISPATCHER)

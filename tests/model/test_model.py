@@ -11,7 +11,7 @@ from actorq import ConfigError, Discard, Permanent, Release, Retry, Retryable, e
 from actorq.model.ids import new_id
 from actorq.model.names import check_name, check_namespace, check_queue
 from actorq.model.options import Options
-from actorq.model.outcomes import find_mark
+from actorq.model.outcomes import find_outcome
 from actorq.model.times import LONGEST, parse_duration
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
@@ -131,7 +131,7 @@ def test_a_retryable_mark_does_not_overrule_the_choice_of_errors(on):
 @pytest.mark.parametrize("kind", [Retryable, Permanent, Discard, Release])
 def test_a_mark_is_found_through_wrapping_unless_it_would_hide_a_failure(kind):
     mark = caused(kind(), Permanent())
-    assert find_mark(caused(RuntimeError(), caused(ValueError(), mark))) is mark
-    assert find_mark(ExceptionGroup("", [mark])) is mark
-    assert find_mark(ExceptionGroup("", [mark, ValueError()])) is None
-    assert find_mark(caused(circular := ValueError(), circular)) is None
+    assert find_outcome(caused(RuntimeError(), caused(ValueError(), mark))) is mark
+    assert find_outcome(ExceptionGroup("", [mark])) is mark
+    assert find_outcome(ExceptionGroup("", [mark, ValueError()])) is None
+    assert find_outcome(caused(circular := ValueError(), circular)) is None

@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter
 
-from actorq.shell.store import Store
+from actorq.runtime.store import Store
 from tests.simulation.history import History
 from tests.simulation.store import QuickStore
 

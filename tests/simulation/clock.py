@@ -15,10 +15,10 @@ from actorq.model import ids
 EPOCH = 1_800_000_000.0
 # Idle polling would be most of a history's cost.
 SLOWED = {
-    "actorq.worker.desk.TICK": 0.25,
+    "actorq.worker.io.TICK": 0.25,
     "actorq.worker.sharing.LOOK_INTERVAL": 0.5,
     "actorq.worker.sharing.IDLE_INTERVAL": 1.0,
-    "actorq.shell.shell.LONGEST_SLEEP": 1e9,
+    "actorq.runtime.loop.LONGEST_SLEEP": 1e9,
 }
 
 

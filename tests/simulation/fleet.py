@@ -7,19 +7,19 @@ import itertools
 from actorq.compose import all_actors
 from actorq.model.errors import BrokerError
 from actorq.model.settings import Retention
-from actorq.shell.shell import serve
+from actorq.runtime.loop import serve
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Gone, Heartbeat, Lease
-from actorq.wire.tables import SHELL_TABLES
-from actorq.worker.attempt import Performer
-from actorq.worker.board import Board
-from actorq.worker.desk import Desk
-from actorq.worker.lines import Lines
+from actorq.wire.tables import RUNTIME_TABLES
+from actorq.worker.attempt import Runner
+from actorq.worker.io import WorkerIO
+from actorq.worker.ipc import Retiring
+from actorq.worker.ready_queues import ReadyQueues
 from actorq.worker.settings import QueuePlan, WorkerSettings
+from actorq.worker.shared_status import SharedStatus
 from actorq.worker.slots import Slots
 from actorq.worker.supervisor import HEARTBEATS_PER_LEASE
 from actorq.worker.verdict import Judge
-from actorq.worker.words import Retiring
 from tests.simulation.network import Process
 from tests.simulation.tasks import app
 
@@ -57,13 +57,13 @@ class Fleet:
             return self.stores[actor].rows(table).find()
 
     def tables(self):
-        return [(name, table) for name, actor in self.definitions.items() for table in (*SHELL_TABLES, *actor.tables)]
+        return [(name, table) for name, actor in self.definitions.items() for table in (*RUNTIME_TABLES, *actor.tables)]
 
 
-class LoopLines(Lines):
+class LoopLines(ReadyQueues):
     def add(self, line, turns):
-        for held in turns:
-            held.place = "loop"  # A suspect would get a child process.
+        for local in turns:
+            local.place = "loop"  # A suspect would get a child process.
         super().add(line, turns)
 
 
@@ -74,10 +74,10 @@ class Worker:
         self.name, self._replace = name, replace
         self.takes_supervisor_along = False
         self.process, self.supervisor = Process(network, name), Process(network, f"supervisor of {name}")
-        self._board = Board(-1, SLOTS)
-        self._board.pulse.renewed_at = asyncio.get_running_loop().time()
+        self._shared_status = SharedStatus(-1, SLOTS)
+        self._shared_status.health.renewed_at = asyncio.get_running_loop().time()
         self._lines = LoopLines(QueuePlan(dict.fromkeys(app.queues, 1)))
-        self._desk = None
+        self._io = None
         self.process.on_death = self._died
         self._working = self.process.start(self._work())
         self.supervisor.start(self._beat())
@@ -88,21 +88,21 @@ class Worker:
 
     async def stop(self, grace):
         await asyncio.sleep(0)
-        self._desk.stop(grace)
+        self._io.stop(grace)
         await asyncio.wait([self._working])
 
     async def _work(self):
         link = self.process.link
-        performer = Performer(app, Judge(self.name), None, link.now)
-        slots = Slots(SLOTS, self._lines, performer, None, self._board, self.process)
-        self._desk = Desk(link, slots, WorkerSettings("", None, None, lease=LEASE), self._hear)
+        runner = Runner(app, Judge(self.name), None, link.now)
+        slots = Slots(SLOTS, self._lines, runner, None, self._shared_status, self.process)
+        self._io = WorkerIO(link, slots, WorkerSettings("", None, None, lease=LEASE), self._hear)
         self.process.start(slots.run())
-        verdicts = (await self._desk.run()).verdicts
+        verdicts = (await self._io.run()).verdicts
         self.process.on_death = lambda: self._last_words(*verdicts, Gone(self.name, crashed=False))
         self.process.kill()
 
-    def _hear(self, word):
-        if isinstance(word, Retiring):
+    def _hear(self, message):
+        if isinstance(message, Retiring):
             self._replace(self)
 
     async def _beat(self):
@@ -110,14 +110,14 @@ class Worker:
             at = asyncio.get_running_loop().time()
             with contextlib.suppress(BrokerError):
                 await self.supervisor.link.send(DISPATCHER, Heartbeat([self.name], LEASE), timeout=LEASE)
-                self._board.pulse.renewed_at = at
+                self._shared_status.health.renewed_at = at
             await asyncio.sleep(LEASE / HEARTBEATS_PER_LEASE)
 
     def _died(self):
         self._lines.closed = True
         if self.takes_supervisor_along:
             self.supervisor.kill()
-        running = self._board.postings()
+        running = self._shared_status.postings()
         leases = [Lease(each.id, each.turn, each.attempt, "", "", self.name, each.started_at) for each in running]
         self._last_words(*leases, Gone(self.name, crashed=True, culprit=running[0].id if len(running) == 1 else ""))
 

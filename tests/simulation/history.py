@@ -78,7 +78,7 @@ class History:
         self._producers = [Process(self.network, f"producer {number}") for number in (1, 2)]
         self.network.echoes = chance.choice((0, 0, 0.05, 0.2))
         work = chance.choices((self._enqueue, self._batch, self._graph), (8, 1, 1), k=chance.randint(4, 14))
-        work += chance.choices((self._cancel, self._steer, self._pause), (5, 5, 1), k=chance.randint(0, 5))
+        work += chance.choices((self._cancel, self._run_command, self._pause), (5, 5, 1), k=chance.randint(0, 5))
         faults = chance.choices((self._crash_actor, self._lose_worker, self._cut), (3, 2, 2), k=chance.randint(0, 5))
         await asyncio.gather(
             *(chance.choice(self._producers).start(self._sometime(action)) for action in work),
@@ -164,7 +164,7 @@ class History:
         elif job_id := self._some_job():
             await self._order(verb, job_id, app.job(job_id).cancel(wait=wait), wait)
 
-    async def _steer(self):
+    async def _run_command(self):
         if job_id := self._some_job():
             for verb in self.chance.choice((["delete"], ["delay"], ["bury"], ["kick"], ["bury", "kick"])):
                 await self._order(verb, job_id, getattr(app, verb)(job_id))

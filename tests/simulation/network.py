@@ -50,7 +50,7 @@ class Process:
         # The moment, such as "before ack", at which it is to die.
         self.fatal_moment = None
         self.on_death = lambda: None
-        self.link = Link(self, "sim", patient=True)
+        self.link = Link(self, "sim", wait_for_broker=True)
         self.session = Session(self, self.link, 10.0)
         self._connection = None
         self._cut_until = 0.0

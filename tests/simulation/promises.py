@@ -84,10 +84,10 @@ def every_confirmed_job_ends(facts):
 def endings_are_true(facts):
     for job, row in facts.jobs():
         runs = facts.journal.runs_of(job.id)
-        if row.ties and row.ties.duplicate and not facts.ordered(job.id, "kick"):
+        if row.extras and row.extras.duplicate and not facts.ordered(job.id, "kick"):
             if runs:
                 yield f"{job.id} is a duplicate, and ran"
-        elif row.state in ("done", "discarded") and not (row.ties and row.ties.duplicate):
+        elif row.state in ("done", "discarded") and not (row.extras and row.extras.duplicate):
             if row.state not in [run.outcome for run in runs]:
                 yield f"{job.id} is {row.state}, but no run of it was"
         elif row.state == "buried" and not (facts.ordered(job.id, "bury", "kick") or row.crashes >= MAX_CRASHES):
@@ -153,7 +153,7 @@ def others_are_not_cancelled(facts):
             any(through.at < order.returned for order, through in facts.cancels(job))
             or facts.ordered(job.id, "delete")
             or any(_may_have_failed(facts, each) for each in needed)
-            or (row.ties and row.ties.duplicate)
+            or (row.extras and row.extras.duplicate)
             or (job.task == "replaced" and _has_rival(facts, job))
         ):
             yield f"{job.id} is cancelled ({row.reason})"
@@ -186,7 +186,7 @@ def steps_follow_what_they_need(facts):
         for run in facts.journal.runs_of(step):
             for name, needed in needs.items():
                 row, runs = facts.rows[needed], facts.journal.runs_of(needed)
-                if row.ties.duplicate or row.ties.purged:
+                if row.extras.duplicate or row.extras.purged:
                     continue
                 if not any(each.outcome == "done" and each.ended <= run.began for each in runs):
                     yield f"{step} ran before {needed} was done"
@@ -201,7 +201,7 @@ def callbacks_have_the_right_counts(facts):
         if sum(groups[batch].counts.values()) != size:
             yield f"{batch} has {size} members, and counts {groups[batch].counts}"
         # A batch counts a member's first ending.
-        changed = any(facts.ordered(row.id, "kick", "delete") or row.ties.purged for row in members)
+        changed = any(facts.ordered(row.id, "kick", "delete") or row.extras.purged for row in members)
         for run in facts.journal.runs_of(f"{batch}:complete"):
             told = run.batch
             counts = Counter(done=told.done, buried=told.failed, cancelled=told.cancelled, discarded=told.discarded)
@@ -239,7 +239,7 @@ def _lineage(job):
 
 def _may_have_failed(facts, job_id):
     row = facts.rows[job_id]
-    return row.state != "done" or row.ties.duplicate or facts.ordered(job_id, "kick")
+    return row.state != "done" or row.extras.duplicate or facts.ordered(job_id, "kick")
 
 
 def _has_rival(facts, job):

@@ -6,16 +6,16 @@ from types import SimpleNamespace
 
 import msgspec
 
-from actorq.shell.rows import Seen, SqlRows
-from actorq.shell.sqlite import Sqlite
-from actorq.shell.store import Store
-from actorq.wire.tables import SHELL_TABLES
+from actorq.runtime.rows import Seen, SqlRows
+from actorq.runtime.sqlite import Sqlite
+from actorq.runtime.store import Store
+from actorq.wire.tables import RUNTIME_TABLES
 
 
 class QuickStore(Store):
     def __init__(self, actor):
         self.database, self._thread = Sqlite(), None
-        self._rows = {table: QuickRows(table) for table in (*SHELL_TABLES, *actor.tables)}
+        self._rows = {table: QuickRows(table) for table in (*RUNTIME_TABLES, *actor.tables)}
 
     @contextlib.contextmanager
     def transaction(self, *, evict=False):

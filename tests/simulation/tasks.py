@@ -5,7 +5,7 @@ import asyncio
 import msgspec
 
 from actorq import App, Breaker, Concurrency, Discard, RateLimit, Release, Retry, Unique, current
-from actorq.client.making import running
+from actorq.client.envelopes import running
 from tests.simulation.clock import now
 from tests.simulation.journal import Plan, Run, Sent
 from tests.simulation.network import here
@@ -34,7 +34,7 @@ def write_down(job):
 
 async def perform(plan: Plan, key: int) -> str:
     job, process = current(), here.get()
-    journal, batch = process.network.journal, job.turn.briefing and job.turn.briefing.batch
+    journal, batch = process.network.journal, job.turn.inputs and job.turn.inputs.batch
     run = Run(job.id, job.turn.number, job.attempt, process.name, job.repeat, job.permit, batch, job.results, now())
     if process.alive:
         journal.runs.append(run)

@@ -9,9 +9,9 @@ import pytest
 
 from actorq.actors.coordinator.concurrency import Concurrency
 from actorq.actors.dispatcher import unique
-from actorq.actors.dispatcher.lifecycle import Lifecycle
+from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.tags.membership import Members
-from actorq.shell.store import Store
+from actorq.runtime.store import Store
 from actorq.worker.cancels import Cancels
 from tests.simulation.history import History
 
@@ -21,7 +21,7 @@ FAULTS = {
     "limits hold": (Concurrency, "room", lambda self, now: 1),
     "one unique job at a time": (unique, "claim", lambda *_: True),
     "others are not cancelled": (Cancels, "covers", lambda *_, **__: True),
-    "never early": (Lifecycle, "schedule", lambda self, row, *_, **__: self.send_out(row)),
+    "never early": (Ledger, "schedule", lambda self, row, *_, **__: self.send_out(row)),
     "counts equal rows": (Members, "_count", lambda self, tag, change, real=Members._count: real(self, tag, 1)),
 }
 

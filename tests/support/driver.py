@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import msgspec
 
-from actorq.shell.stepper import Stepper
+from actorq.runtime.committer import Committer
 from actorq.wire.codec import decode_message
 from tests.support.stores import new_store
 
@@ -18,7 +18,7 @@ class Driver:
         self.actor = actor
         self.now = now
         self.store = new_store(actor, self)
-        self.stepper = Stepper(actor, self.store, now)
+        self.committer = Committer(actor, self.store, now)
         self.mail = defaultdict(list)
         self.answers = {}
         self._confirmed = []
@@ -26,18 +26,18 @@ class Driver:
     def step(self, *messages):
         """One step, which also fires the timers that are due."""
         confirmed, self._confirmed = self._confirmed, []
-        for encoded in self.stepper.step(list(messages), confirmed, self.now).values():
+        for encoded in self.committer.process(list(messages), confirmed, self.now).values():
             self.answers |= {answer.ref: answer.value for answer in map(decode_message, encoded)}
-        while self.stepper.can_hand_out(1, {}):
-            for row in self.stepper.take_outgoing(100, {}):
+        while self.committer.can_hand_out(1, {}):
+            for row in self.committer.take_outgoing(100, {}):
                 self.mail[row.address] += map(decode_message, row.messages)
                 self._confirmed.append(row.number)
 
     def advance(self, seconds):
         """Let time pass: each timer fires at its time, and mail to the actor itself arrives at once."""
         end = self.now + seconds
-        while self.stepper.next_timer <= end:
-            self.now = max(self.now, self.stepper.next_timer)
+        while self.committer.next_timer <= end:
+            self.now = max(self.now, self.committer.next_timer)
             self.step()
             while own := self.take(self.actor.mailbox):
                 self.step(*own)

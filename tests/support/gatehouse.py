@@ -7,7 +7,7 @@ import msgspec
 from actorq import GateStatus
 from actorq.actors.coordinator import coordinator
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.gates import Acquire, GateTicket, ListGates, Permit, TurnEnded, Wish
+from actorq.wire.gates import Acquire, GateTicket, ListGates, Permit, PermitRequest, TurnEnded
 from actorq.wire.messages import Wake
 from tests.support.driver import Driver
 
@@ -28,7 +28,9 @@ class Gatehouse(Driver):
 
     def request(self, job, *gates, lead=0.0):
         rules = self._rules[job] = [gate.rule for gate in gates] or self._rules[job]
-        return Acquire("worker", next(self._refs), [Wish(str(job), self.turns.setdefault(job, 1), rules, lead)])
+        return Acquire(
+            "worker", next(self._refs), [PermitRequest(str(job), self.turns.setdefault(job, 1), rules, lead)]
+        )
 
     def acquire(self, job, *gates, lead=0.0):
         """The job's permit; or None, and then it waits. A job that has asked before need not name its gates."""

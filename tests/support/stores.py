@@ -7,8 +7,8 @@ import os
 import secrets
 import weakref
 
-from actorq.shell.database import locate
-from actorq.shell.store import Store
+from actorq.runtime.database import locate
+from actorq.runtime.store import Store
 from devkit.postgres import postgres
 
 

@@ -4,7 +4,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from actorq.link.topology import Topology
 from actorq.model.status import QueueStats
-from actorq.shell.vitals import queue_readings
+from actorq.runtime.monitor import queue_readings
 from actorq.telemetry.metrics import BACKLOG
 from actorq.telemetry.prometheus import render
 from actorq.telemetry.readings import OTHER, Cap

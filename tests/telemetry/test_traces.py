@@ -101,8 +101,8 @@ def test_a_retried_job_has_one_send_a_span_for_each_attempt_and_its_actors_betwe
     first, second = run.attempts("retried")
     assert (first.failed, first.attributes["error.type"]) == (True, "ConnectionError")
     assert (second.failed, second.attributes["actorq.outcome"]) == (False, "done")
-    deeds = {"dispatcher delayed", "scheduler wake", "dispatcher ready", "tags index", "coordinator release"}
-    assert {*deeds, "dispatcher done", "on done", "inside callback"} <= run.names("retried").keys()
+    spans = {"dispatcher delayed", "scheduler wake", "dispatcher ready", "tags index", "coordinator release"}
+    assert {*spans, "dispatcher done", "on done", "inside callback"} <= run.names("retried").keys()
 
 
 def test_a_batch_made_in_a_job_and_its_callback_stay_in_the_first_trace(run):

@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
-from actorq.worker.board import Pulse
 from actorq.worker.contact import Contact
+from actorq.worker.shared_status import Health
 from devkit.relay import Relay
 from devkit.waiting import wait_until
 from tests.apps import accounts
@@ -15,7 +15,7 @@ from tests.apps import accounts
     ids=["short outage", "longer outage", "cut off", "only the process is cut off", "alarm"],
 )
 def test_plain_jobs_stop_last_and_only_if_the_broker_is_silent(silence, unrenewed, lost, deaf):
-    contact = Contact(Pulse(), lease=10)
+    contact = Contact(Health(), lease=10)
     assert (contact.is_lost(unrenewed, silence), contact.is_deaf(unrenewed)) == (lost, deaf)
 
 

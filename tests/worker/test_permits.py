@@ -12,14 +12,14 @@ from actorq.link.link import Link
 from actorq.model.envelope import Envelope
 from actorq.wire.gates import Permit
 from actorq.wire.messages import Turn
-from actorq.worker import foresight
-from actorq.worker.asker import Asked
-from actorq.worker.attempt import Performer
-from actorq.worker.clearance import MOST_WISHES, Clearance
-from actorq.worker.held import Held
-from actorq.worker.lines import Lines
+from actorq.worker import permit_prefetcher
+from actorq.worker.attempt import Runner
+from actorq.worker.local_job import LocalJob
+from actorq.worker.ready_queues import ReadyQueues
+from actorq.worker.request_batcher import Asked
 from actorq.worker.settings import QueuePlan
 from actorq.worker.slots import Slots
+from actorq.worker.start_checks import MOST_WISHES, StartChecks
 from actorq.worker.timing import Timing
 from actorq.worker.verdict import Judge
 
@@ -39,20 +39,20 @@ def test_a_clock_that_does_not_fit_is_ignored(decided_at):
 @pytest.mark.anyio
 @pytest.mark.parametrize(("duration", "expected"), [(0.00001, ["0", "1"]), (0.5, [])])
 async def test_only_short_jobs_ask_ahead_and_those_that_do_not_start_are_given_back(monkeypatch, duration, expected):
-    monkeypatch.setattr(foresight, "PATIENCE", 0)
-    lines, wished, given_back = Lines(QueuePlan({"default": 1}, strict=False)), [], asyncio.Queue()
+    monkeypatch.setattr(permit_prefetcher, "UNUSED_PERMIT_TIMEOUT", 0)
+    lines, wished, given_back = ReadyQueues(QueuePlan({"default": 1}, strict=False)), [], asyncio.Queue()
     turns = [
-        Held(Envelope(str(number), "work", "default", b"{}", 0), Turn(b""), "default", guarded=number != 2)
+        LocalJob(Envelope(str(number), "work", "default", b"{}", 0), Turn(b""), "default", guarded=number != 2)
         for number in range(4)
     ]
     lines.add(lines.by_queue["default"], turns)
 
-    def wish(held):
-        wished.append(held.job.id)
-        held.wish_ahead = Asked(asyncio.Event(), 0, Permit(1))
-        held.wish_ahead.answered.set()
+    def wish(local):
+        wished.append(local.job.id)
+        local.wish_ahead = Asked(asyncio.Event(), 0, Permit(1))
+        local.wish_ahead.answered.set()
 
-    seer = foresight.Foresight(lines, wish, given_back.put_nowait)
+    seer = permit_prefetcher.PermitPrefetcher(lines, wish, given_back.put_nowait)
     for _ in range(200):
         seer.note_duration(duration)
     seer.look()
@@ -67,26 +67,28 @@ async def test_only_short_jobs_ask_ahead_and_those_that_do_not_start_are_given_b
 async def test_a_turn_whose_permits_keep_coming_too_late_goes_back_to_the_line_and_frees_its_slot():
     app, gate = App(), RateLimit("psp", rate=20)
     app.task(name="work", gates=[gate])(lambda: None)
-    performer = Performer(app, Judge("worker"), None)
-    clearance = Clearance(Link(MemoryBroker(time.time), "test"), performer.judge, lambda: None, lambda: None)
-    held = Held(Envelope("job", "work", "default", b"{}", 0), Turn(b""), "default", routine=performer.routines["work"])
+    runner = Runner(app, Judge("worker"), None)
+    start_checks = StartChecks(Link(MemoryBroker(time.time), "test"), runner.judge, lambda: None, lambda: None)
+    local = LocalJob(
+        Envelope("job", "work", "default", b"{}", 0), Turn(b""), "default", compiled=runner.compiled_tasks["work"]
+    )
     answers = []
 
     for _ in range(MOST_WISHES + 1):
-        held.wish_ahead = Asked(asyncio.Event(), 0, Permit(1))
-        held.wish_ahead.answered.set()
-        answers.append(await clearance._pass_gates(held, {gate.rule: gate}))
+        local.wish_ahead = Asked(asyncio.Event(), 0, Permit(1))
+        local.wish_ahead.answered.set()
+        answers.append(await start_checks._pass_gates(local, {gate.rule: gate}))
 
     assert answers[:-1] == [True] * MOST_WISHES
     assert (answers[-1].outcome, answers[-1].gates) == ("gated", (gate.rule,))
 
 
 def test_refusals_make_the_turns_behind_them_ask_together():
-    lines, wished = Lines(QueuePlan({"default": 1})), []
+    lines, wished = ReadyQueues(QueuePlan({"default": 1})), []
     turns = [
-        Held(Envelope(str(n), "work", "default", b"{}", 0), Turn(b""), "default", guarded=True) for n in range(600)
+        LocalJob(Envelope(str(n), "work", "default", b"{}", 0), Turn(b""), "default", guarded=True) for n in range(600)
     ]
-    seer = foresight.Foresight(lines, wished.append, None)
+    seer = permit_prefetcher.PermitPrefetcher(lines, wished.append, None)
     slots = Mock(note_duration=seer.note_duration)
     lines.add(lines.by_queue["default"], turns[100:])
 

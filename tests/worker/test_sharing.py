@@ -5,23 +5,23 @@ import pytest
 from actorq.broker.memory import MemoryBroker
 from actorq.link.link import Link
 from actorq.wire.addresses import DISPATCHER, work_queue
-from actorq.worker.lines import Lines
+from actorq.worker.ready_queues import ReadyQueues
 from actorq.worker.report import Reporter
 from actorq.worker.settings import QueuePlan
 from actorq.worker.sharing import Sharing
 from actorq.worker.verdict import Judge
-from tests.worker.turns import held
+from tests.worker.turns import local
 
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("backlog", [False, True])
 async def test_a_turn_is_given_up_for_an_idle_worker_but_not_to_the_tail_of_a_backlog(backlog):
-    link, lines = Link(MemoryBroker(time.time), "test"), Lines(QueuePlan({"default": 1}))
-    connection = await link.dialer.reach(DISPATCHER)
-    await connection.consume(link.dialer.topology.name(DISPATCHER), 1, lambda delivery: None)
+    link, lines = Link(MemoryBroker(time.time), "test"), ReadyQueues(QueuePlan({"default": 1}))
+    connection = await link.reconnector.ensure_declared(DISPATCHER)
+    await connection.consume(link.reconnector.topology.name(DISPATCHER), 1, lambda delivery: None)
     if backlog:
-        await link.send(work_queue("default"), held("queued").turn)
-    waiting = held("waiting")
+        await link.send(work_queue("default"), local("queued").turn)
+    waiting = local("waiting")
     waiting.received_at = 1.0
     lines.add(lines.by_queue["default"], [waiting])
     sharing = Sharing(link, lines, Reporter(link, Judge("busy")), "busy")

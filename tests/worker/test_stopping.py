@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from actorq.wire.messages import Turn
-from actorq.worker.ward import Ward
+from actorq.worker.process_handle import ProcessHandle
 from devkit.waiting import wait_until
 from tests.apps import chores
 from tests.support.queues import await_work_queue
@@ -114,17 +114,17 @@ def test_a_process_that_is_replaced_at_a_timeout_takes_its_subprocesses_along(fl
 async def test_a_process_that_is_frozen_with_its_supervisor_is_not_killed_for_its_silence(monkeypatch, gaps, killed):
     clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
     process, (ours, theirs) = Mock(), multiprocessing.Pipe()
-    monkeypatch.setattr("actorq.worker.ward.time", clock)
-    monkeypatch.setattr("actorq.worker.ward.spawn", lambda *_: (process, ours, theirs))
-    monkeypatch.setattr("actorq.worker.ward.tell", Mock())
-    monkeypatch.setattr("actorq.worker.ward.kill_descendants", Mock())
-    ward = Ward(Mock(concurrency=1), asyncio.Event(), None)
-    ward.board.pulse.beat = clock.now
-    ward.board.post(0, Mock(started_at=1.0, limit=clock.now + 1, turn=Turn(b""), job=Mock(id="a")))
+    monkeypatch.setattr("actorq.worker.process_handle.time", clock)
+    monkeypatch.setattr("actorq.worker.process_handle.spawn", lambda *_: (process, ours, theirs))
+    monkeypatch.setattr("actorq.worker.process_handle.tell", Mock())
+    monkeypatch.setattr("actorq.worker.process_handle.kill_descendants", Mock())
+    handle = ProcessHandle(Mock(concurrency=1), asyncio.Event(), None)
+    handle.shared_status.health.beat = clock.now
+    handle.shared_status.post(0, Mock(started_at=1.0, limit=clock.now + 1, turn=Turn(b""), job=Mock(id="a")))
 
     for gap in gaps:
         clock.now += gap
-        ward.check()
+        handle.check()
 
     assert process.kill.called == killed
 

@@ -3,7 +3,7 @@ import pytest
 from actorq import Discard, Permanent, Release, Retry, Retryable, exponential, fibonacci
 from actorq.wire.codec import decode_message, encode
 from actorq.worker.verdict import ERROR_CHARS, Judge
-from tests.worker.turns import held
+from tests.worker.turns import local
 
 NOW = 100.0
 THRICE = Retry(attempts=3, backoff=7)
@@ -11,7 +11,7 @@ judge = Judge("worker")
 
 
 def fail(error, retry=THRICE, **turn):
-    return judge.failed(held(**turn), retry, NOW, error)
+    return judge.failed(local(**turn), retry, NOW, error)
 
 
 def caused(error, cause):
@@ -23,7 +23,7 @@ def test_attempts_are_a_total_and_the_last_error_stands():
     verdicts = [fail(ValueError(number), attempt=number) for number in (1, 2, 3)]
     assert [each.outcome for each in verdicts] == ["retry", "retry", "buried"]
     assert (verdicts[-1].error, verdicts[-1].reason) == ("ValueError: 3", "attempt 3 of 3 failed")
-    assert all(each.job == held().turn.job for each in verdicts)
+    assert all(each.job == local().turn.job for each in verdicts)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_release_needs_no_attempt_until_its_limit_and_then_its_cause_stands():
 
 
 def test_the_last_release_that_a_job_asks_for_beats_its_error():
-    attempt = held()
+    attempt = local()
     assert attempt.release(after=5)
     assert attempt.release(after=9)
     verdict = judge.failed(attempt, THRICE, NOW, Permanent())
@@ -82,7 +82,7 @@ def test_the_last_release_that_a_job_asks_for_beats_its_error():
 
 
 def test_with_its_releases_spent_a_job_is_told_so_and_its_error_stands():
-    attempt = held(releases=1)
+    attempt = local(releases=1)
     assert not attempt.release(limit=1)
     assert judge.failed(attempt, THRICE, NOW, ValueError()).outcome == "retry"
 
@@ -96,7 +96,7 @@ def test_with_its_releases_spent_a_job_is_told_so_and_its_error_stands():
     ],
 )
 def test_the_reason_for_an_interruption_decides_whatever_the_job_raised(why, deadline, outcome, text):
-    attempt = held(deadline=deadline)
+    attempt = local(deadline=deadline)
     attempt.interrupt(why, NOW)
     verdict = judge.interrupted(attempt, THRICE, NOW, Discard())
     assert verdict.outcome == outcome

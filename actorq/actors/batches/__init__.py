@@ -8,37 +8,37 @@ from actorq.model.groups import member_id
 from actorq.model.settings import Retention
 from actorq.wire.addresses import BATCHES
 from actorq.wire.groups import GroupTicket, InquireGroup, ListGroups, MemberEnded, MemberPurged, Seal
-from actorq.wire.messages import Chore, Message
-from actorq.wire.step import Actor, Step
+from actorq.wire.messages import Message, TimerFired
+from actorq.wire.transaction import Actor, Transaction
 
 
 def batches(retention: Retention) -> Actor:
     return Actor(BATCHES, partial(decide, retention), TABLES, __name__)
 
 
-def decide(retention: Retention, step: Step, messages: list[Message]) -> None:
-    progress, groups = Progress(step, retention), step.rows(GROUPS)
+def decide(retention: Retention, tx: Transaction, messages: list[Message]) -> None:
+    progress, groups = Progress(tx, retention), tx.rows(GROUPS)
     groups.load(each.group for each in messages if isinstance(each, MemberEnded | Seal))
     for message in messages:
         match message:
             case MemberEnded():
                 progress.member_ended(message)
                 if message.trace:
-                    step.trace(message.trace, "count", member_id(message.group, message.index))
+                    tx.trace(message.trace, "count", member_id(message.group, message.index))
             case MemberPurged():
                 progress.member_purged(message)
             case GroupTicket():
                 progress.wait(message)
-                step.trace(message.trace, "wait", message.id)
+                tx.trace(message.trace, "wait", message.id)
             case Seal():
                 progress.seal(message)
             case InquireGroup():
                 group = groups.get(message.group)
-                step.answer(message, group and status(group))
+                tx.answer(message, group and status(group))
             case ListGroups():
                 newest = groups.find(order_by="created_at", descending=True, limit=message.limit)
-                step.answer(message, [status(group, with_errors=False) for group in newest])
-            case Chore(name="forget"):
+                tx.answer(message, [status(group, with_errors=False) for group in newest])
+            case TimerFired(name="forget"):
                 progress.forget(message.subject)
             case _:
-                step.set_aside(message)
+                tx.set_aside(message)

@@ -5,32 +5,32 @@ from actorq.actors.batches.tables import EDGES, SETBACKS, WAITERS, EdgeRow, Setb
 from actorq.model.tables import join_key, key_range
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.groups import GroupTicket, MemberEnded, Resume
-from actorq.wire.step import Step
+from actorq.wire.transaction import Transaction
 
 
-def await_steps(step: Step, ticket: GroupTicket) -> None:
-    if (waiter := step.rows(WAITERS).get(ticket.id)) is not None:
+def await_steps(tx: Transaction, ticket: GroupTicket) -> None:
+    if (waiter := tx.rows(WAITERS).get(ticket.id)) is not None:
         waiter.turn = max(waiter.turn, ticket.turn)  # It was buried by hand as it waited, and kicked.
-        step.rows(WAITERS).put(waiter)
+        tx.rows(WAITERS).put(waiter)
         return
     group, needs = ticket.membership.group, ticket.membership.needs
-    setbacks = step.rows(SETBACKS)
+    setbacks = tx.rows(SETBACKS)
     setbacks.load(keys := [join_key(group, index) for index in needs])
     setback = next(filter(None, map(setbacks.get, keys)), None)
-    pending = [index for index in needs if not has_ended(step, group, index)]
+    pending = [index for index in needs if not has_ended(tx, group, index)]
     if setback or not pending:
-        step.send(DISPATCHER, Resume(ticket.id, ticket.turn, failed=setback.explanation if setback else ""))
+        tx.send(DISPATCHER, Resume(ticket.id, ticket.turn, failed=setback.explanation if setback else ""))
         return
-    step.rows(WAITERS).put(WaiterRow(ticket.id, ticket.turn, len(pending)))
+    tx.rows(WAITERS).put(WaiterRow(ticket.id, ticket.turn, len(pending)))
     for index in pending:
-        step.rows(EDGES).put(EdgeRow(join_key(group, index, ticket.id), ticket.id))
+        tx.rows(EDGES).put(EdgeRow(join_key(group, index, ticket.id), ticket.id))
 
 
-def step_ended(step: Step, member: MemberEnded) -> None:
-    edges, waiters = step.rows(EDGES), step.rows(WAITERS)
+def step_ended(tx: Transaction, member: MemberEnded) -> None:
+    edges, waiters = tx.rows(EDGES), tx.rows(WAITERS)
     failed = "" if member.state == "done" else member.explanation
     if failed:
-        step.rows(SETBACKS).put(SetbackRow(join_key(member.group, member.index), failed))
+        tx.rows(SETBACKS).put(SetbackRow(join_key(member.group, member.index), failed))
     start, end = key_range(member.group, member.index)
     following = edges.find(after=start, until=end)
     waiters.load(edge.waiter for edge in following)
@@ -40,6 +40,6 @@ def step_ended(step: Step, member: MemberEnded) -> None:
             waiter.remaining -= 1
             if failed or not waiter.remaining:
                 waiters.delete(waiter.id)
-                step.send(DISPATCHER, Resume(waiter.id, waiter.turn, failed=failed))
+                tx.send(DISPATCHER, Resume(waiter.id, waiter.turn, failed=failed))
             else:
                 waiters.put(waiter)

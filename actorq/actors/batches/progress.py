@@ -8,8 +8,8 @@ from actorq.model.tables import join_key, key_range
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.groups import GroupEnded, GroupTicket, MemberEnded, MemberPurged, Resume, Seal
-from actorq.wire.messages import Chore
-from actorq.wire.step import Step
+from actorq.wire.messages import TimerFired
+from actorq.wire.transaction import Transaction
 
 KEPT_ERRORS = 1000
 # A batch whose producer died is never sealed. It is forgotten once nothing has happened in it for this long.
@@ -17,10 +17,10 @@ UNSEALED_LIFETIME = 30 * 24 * 3600.0
 
 
 class Progress:
-    def __init__(self, step: Step, retention: Retention) -> None:
-        self._step = step
+    def __init__(self, tx: Transaction, retention: Retention) -> None:
+        self._tx = tx
         self._retention = retention
-        self._groups = step.rows(GROUPS)
+        self._groups = tx.rows(GROUPS)
 
     def seal(self, seal: Seal) -> None:
         group = self._group(seal.group)
@@ -30,11 +30,11 @@ class Progress:
 
     def wait(self, ticket: GroupTicket) -> None:
         if ticket.turn > 1 and self._groups.get(ticket.membership.group) is None:  # Buried as it waited, and kicked.
-            self._step.send(DISPATCHER, Resume(ticket.id, ticket.turn, failed="its batch or graph has been forgotten"))
+            self._tx.send(DISPATCHER, Resume(ticket.id, ticket.turn, failed="its batch or graph has been forgotten"))
             return
         group = self._group(ticket.membership.group)
         if ticket.membership.index != CALLBACK:
-            graph.await_steps(self._step, ticket)
+            graph.await_steps(self._tx, ticket)
         elif (callback := (ticket.membership.after, ticket.id, ticket.turn)) not in group.callbacks:
             group.callbacks = sorted([*group.callbacks, callback])
             self._advance(group)
@@ -43,9 +43,9 @@ class Progress:
         known = self._groups.get(member.group)
         if known is not None and known.total is not None and member.index >= known.total:
             return  # The id was used again with more calls. They must not stand in for members that are still to end.
-        if not marks.mark(self._step, member.group, member.index):
+        if not marks.mark(self._tx, member.group, member.index):
             if member.followed and known is not None and known.completed:
-                self._step.send(DISPATCHER, GroupEnded(member.group))  # A repeated step has left a result behind.
+                self._tx.send(DISPATCHER, GroupEnded(member.group))  # A repeated step has left a result behind.
             return
         group = self._group(member.group)
         group.counts[member.state] = group.counts.get(member.state, 0) + 1
@@ -54,7 +54,7 @@ class Progress:
             group.errors.append(MemberError(member.id, member.task, member.explanation))
         if member.followed:
             group.is_graph = True
-            graph.step_ended(self._step, member)
+            graph.step_ended(self._tx, member)
         self._advance(group)
 
     def member_purged(self, member: MemberPurged) -> None:
@@ -65,36 +65,36 @@ class Progress:
             MemberError(job_id, each.task, "purged") if each.id == job_id else each for each in group.errors
         ]
         self._groups.put(group)
-        setbacks, key = self._step.rows(SETBACKS), join_key(member.group, member.index)
+        setbacks, key = self._tx.rows(SETBACKS), join_key(member.group, member.index)
         if group.is_graph and setbacks.get(key) is not None:
             setbacks.put(SetbackRow(key, "an earlier step was purged"))
 
     def forget(self, group_id: str) -> None:
         """Delete the group if its time is up."""
-        step, group = self._step, self._groups.get(group_id)
+        tx, group = self._tx, self._groups.get(group_id)
         if group is None or (group.total is not None and not group.completed):
             return
         settled = group.completed and (group.called_back or not group.has_callbacks)
         expires_at = group.changed_at + (self._retention.seconds if settled else UNSEALED_LIFETIME)
-        if step.now < expires_at:
+        if tx.now < expires_at:
             self._forget_at(group, expires_at)
             return
         self._groups.delete(group.id)
         start, end = key_range(group.id)
         waiting = [(job_id, turn) for _, job_id, turn in group.callbacks]
-        for edge in step.rows(EDGES).find(after=start, until=end):
-            if waiter := step.rows(WAITERS).get(edge.waiter):
+        for edge in tx.rows(EDGES).find(after=start, until=end):
+            if waiter := tx.rows(WAITERS).get(edge.waiter):
                 waiting.append((waiter.id, waiter.turn))
-                step.rows(WAITERS).delete(waiter.id)
+                tx.rows(WAITERS).delete(waiter.id)
         for job_id, turn in waiting:
-            step.send(DISPATCHER, Resume(job_id, turn, failed=f"the enqueue of batch {group.id} never finished"))
+            tx.send(DISPATCHER, Resume(job_id, turn, failed=f"the enqueue of batch {group.id} never finished"))
         if group.is_graph and not group.completed:
-            step.send(DISPATCHER, GroupEnded(group.id))
-        for rows in (step.rows(MARKS), step.rows(SETBACKS), step.rows(EDGES)):
+            tx.send(DISPATCHER, GroupEnded(group.id))
+        for rows in (tx.rows(MARKS), tx.rows(SETBACKS), tx.rows(EDGES)):
             rows.delete_range(start, end)
 
     def _group(self, group_id: str) -> GroupRow:
-        now = self._step.now
+        now = self._tx.now
         group = self._groups.get(group_id)
         if group is None:
             group = GroupRow(group_id, now, now, {}, [], [])
@@ -110,15 +110,15 @@ class Progress:
         while group.callbacks and group.callbacks[0][0] <= ended:
             after, job_id, turn = group.callbacks.pop(0)
             group.called_back |= after >= group.total
-            self._step.send(DISPATCHER, Resume(job_id, turn, status(group)))
+            self._tx.send(DISPATCHER, Resume(job_id, turn, status(group)))
         if ended >= group.total:
-            self._forget_at(group, self._step.now + self._retention.seconds)
+            self._forget_at(group, self._tx.now + self._retention.seconds)
             if group.is_graph and not group.completed:
-                self._step.send(DISPATCHER, GroupEnded(group.id))
+                self._tx.send(DISPATCHER, GroupEnded(group.id))
             group.completed = True
 
     def _forget_at(self, group: GroupRow, at: float) -> None:
-        self._step.set_timer(group.id, at, Chore("forget", group.id))
+        self._tx.set_timer(group.id, at, TimerFired("forget", group.id))
 
 
 def status(group: GroupRow, *, with_errors: bool = True) -> BatchStatus:

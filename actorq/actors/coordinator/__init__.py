@@ -4,53 +4,55 @@ from actorq.actors.coordinator import permits
 from actorq.actors.coordinator.line import Lines, line_key
 from actorq.actors.coordinator.tables import GATES, LINES, PERMITS, TABLES, WAITERS
 from actorq.wire.addresses import COORDINATOR
-from actorq.wire.gates import Acquire, GateTicket, ListGates, TurnEnded, Wish
-from actorq.wire.messages import Chore, Message
-from actorq.wire.step import Actor, Step
+from actorq.wire.gates import Acquire, GateTicket, ListGates, PermitRequest, TurnEnded
+from actorq.wire.messages import Message, TimerFired
+from actorq.wire.transaction import Actor, Transaction
 
 
 def coordinator() -> Actor:
     return Actor(COORDINATOR, decide, TABLES, __name__)
 
 
-def decide(step: Step, messages: list[Message]) -> None:
-    lines = Lines(step)
-    _load(step, messages)
+def decide(tx: Transaction, messages: list[Message]) -> None:
+    lines = Lines(tx)
+    _load(tx, messages)
     for message in messages:
         match message:
             case TurnEnded():
-                permits.end_turn(step, lines, message)
-                step.trace(message.trace, "release", message.id)
+                permits.end_turn(tx, lines, message)
+                tx.trace(message.trace, "release", message.id)
             case GateTicket():
-                held = step.rows(PERMITS).get(message.id)
+                held = tx.rows(PERMITS).get(message.id)
                 if held is None or held.turn < message.turn:
                     lines.join(message)
-                    step.trace(message.trace, "wait", message.id)
+                    tx.trace(message.trace, "wait", message.id)
             case Acquire():
-                request = f"{message.reply_to} {message.ref}"
-                granted = [permits.acquire(step, lines, wish, request) for wish in message.wishes]
-                step.answer(message, granted)
-            case Chore(name="gate"):
+                question = f"{message.reply_to} {message.ref}"
+                granted = [permits.acquire(tx, lines, request, question) for request in message.requests]
+                tx.answer(message, granted)
+            case TimerFired(name="gate"):
                 lines.known_gate(message.subject)
-            case Chore(name="audit"):
-                permits.audit(step)
+            case TimerFired(name="audit"):
+                permits.audit(tx)
             case ListGates():
                 lines.update()
-                gates = step.rows(GATES).find_from(message.start, message.limit)
-                step.answer(message, [gate.limit.status(step.now, gate.waiting) for gate in gates])
+                gates = tx.rows(GATES).find_from(message.start, message.limit)
+                tx.answer(message, [gate.limit.status(tx.now, gate.waiting) for gate in gates])
             case _:
-                step.set_aside(message)
+                tx.set_aside(message)
     lines.update()
 
 
-def _load(step: Step, messages: list[Message]) -> None:
-    asking: list[Wish | GateTicket] = [wish for each in messages if isinstance(each, Acquire) for wish in each.wishes]
+def _load(tx: Transaction, messages: list[Message]) -> None:
+    asking: list[PermitRequest | GateTicket] = [
+        request for each in messages if isinstance(each, Acquire) for request in each.requests
+    ]
     asking += [each for each in messages if isinstance(each, GateTicket)]
     ids = [each.id for each in asking] + [each.id for each in messages if isinstance(each, TurnEnded)]
-    step.rows(WAITERS).load(ids)
-    step.rows(PERMITS).load(ids)
-    step.rows(LINES).load(line_key(each.rules) for each in messages if isinstance(each, GateTicket))
+    tx.rows(WAITERS).load(ids)
+    tx.rows(PERMITS).load(ids)
+    tx.rows(LINES).load(line_key(each.rules) for each in messages if isinstance(each, GateTicket))
     keys = [rule.key for each in asking for rule in each.rules]
-    keys += [key for permit in map(step.rows(PERMITS).get, ids) if permit for key in permit.gates]
-    keys += [each.subject for each in messages if isinstance(each, Chore)]
-    step.rows(GATES).load(keys)
+    keys += [key for permit in map(tx.rows(PERMITS).get, ids) if permit for key in permit.gates]
+    keys += [each.subject for each in messages if isinstance(each, TimerFired)]
+    tx.rows(GATES).load(keys)

@@ -8,10 +8,10 @@ from actorq.actors.coordinator.rate import Rate
 from actorq.actors.coordinator.tables import GATES, LINES, WAITERS, GateRow, Limit, LineRow, WaiterRow
 from actorq.model.gates import ConcurrencyRule, RateRule, Rule
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.feed import Entry
-from actorq.wire.gates import GateTicket, Wish
-from actorq.wire.messages import Chore, Wake
-from actorq.wire.step import Step
+from actorq.wire.feed import FeedEntry
+from actorq.wire.gates import GateTicket, PermitRequest
+from actorq.wire.messages import TimerFired, Wake
+from actorq.wire.transaction import Transaction
 
 # How long room is kept for a woken job, which may be behind a backlog, before the next is woken.
 WAKE_LIFETIME = 5.0
@@ -24,11 +24,11 @@ class Lines:
     A line moves from gate to gate as a whole, and wakes a job only when all its gates have room.
     """
 
-    def __init__(self, step: Step) -> None:
-        self._step = step
-        self._gates = step.rows(GATES)
-        self._lines = step.rows(LINES)
-        self._waiters = step.rows(WAITERS)
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+        self._gates = tx.rows(GATES)
+        self._lines = tx.rows(LINES)
+        self._waiters = tx.rows(WAITERS)
         self._touched: dict[str, GateRow] = {}
 
     def gate(self, rule: Rule) -> GateRow:
@@ -43,7 +43,7 @@ class Lines:
         return gate
 
     def admits(self, gate: GateRow, lead: float, *, has_waited: bool) -> bool:
-        now = self._step.now + (lead if isinstance(gate.limit, Rate) else 0)
+        now = self._tx.now + (lead if isinstance(gate.limit, Rate) else 0)
         ahead = 0 if has_waited or gate.limit.is_open_to_all(now) else len(gate.woken) + gate.waiting
         return gate.limit.room(now) > ahead
 
@@ -53,7 +53,7 @@ class Lines:
             return
         self.leave(ticket.id, ticket.turn)
         if not ticket.rules:  # It waited only for the coordinator to be back.
-            self._step.send(DISPATCHER, Wake(ticket.id, ticket.turn))
+            self._tx.send(DISPATCHER, Wake(ticket.id, ticket.turn))
             return
         keys = [self.gate(rule).key for rule in ticket.rules]
         key = line_key(ticket.rules)
@@ -62,13 +62,13 @@ class Lines:
         self._resize(line, 1)
         self._waiters.put(WaiterRow(ticket.id, ticket.turn, keys, key, ticket.place))
 
-    def arrive(self, wish: Wish) -> None:
+    def arrive(self, request: PermitRequest) -> None:
         """The job asks for its permit, which shows a rate limit how early it must wake the next ones."""
-        if waiter := self._waiters.get(wish.id):
+        if waiter := self._waiters.get(request.id):
             for gate in filter(None, map(self.known_gate, waiter.gates)):
-                if isinstance(gate.limit, Rate) and wish.id in gate.woken:
-                    gate.limit.note_lag(self._step.now - gate.woken[wish.id] + wish.lead)
-            self.leave(wish.id, wish.turn)
+                if isinstance(gate.limit, Rate) and request.id in gate.woken:
+                    gate.limit.note_lag(self._tx.now - gate.woken[request.id] + request.lead)
+            self.leave(request.id, request.turn)
 
     def leave(self, job_id: str, turn: int) -> None:
         """Forget the job's wait, up to this turn."""
@@ -96,7 +96,7 @@ class Lines:
         return self.known_gate(key) or self._touched.setdefault(key, GateRow(key, _new_limit(rule), 0, {}))
 
     def _spare(self, gate: GateRow) -> int:
-        return min(gate.limit.room(self._step.now), MOST_WOKEN) - len(gate.woken)
+        return min(gate.limit.room(self._tx.now), MOST_WOKEN) - len(gate.woken)
 
     def _resize(self, line: LineRow, change: int) -> None:
         line.waiting += change
@@ -108,7 +108,7 @@ class Lines:
             self._lines.delete(line.key)
 
     def _expire_wakes(self, gate: GateRow) -> None:
-        for job_id in [job_id for job_id, since in gate.woken.items() if since + WAKE_LIFETIME <= self._step.now]:
+        for job_id in [job_id for job_id, since in gate.woken.items() if since + WAKE_LIFETIME <= self._tx.now]:
             del gate.woken[job_id]
             if (waiter := self._waiters.get(job_id)) and waiter.line is None:
                 self.leave(job_id, waiter.turn)
@@ -134,29 +134,29 @@ class Lines:
             waiter.line = None
             self._waiters.put(waiter)
             for gate in gates:
-                gate.woken[waiter.id] = self._step.now
-            self._step.send(DISPATCHER, Wake(waiter.id, waiter.turn))
+                gate.woken[waiter.id] = self._tx.now
+            self._tx.send(DISPATCHER, Wake(waiter.id, waiter.turn))
         line.place = first[-1].place
         self._resize(line, -len(first[:count]))
 
     def _store(self, gate: GateRow) -> None:
-        step = self._step
+        tx = self._tx
         idle_at = math.inf if gate.waiting or gate.woken else gate.limit.idle_at()
-        unused = idle_at <= step.now
-        tripped = isinstance(gate.limit, Breaker) and not unused and gate.limit.state(step.now) != "closed"
+        unused = idle_at <= tx.now
+        tripped = isinstance(gate.limit, Breaker) and not unused and gate.limit.state(tx.now) != "closed"
         if tripped and not gate.posted:
-            step.post(Entry(gate.key, "breaker", gate.limit.rule.name))
+            tx.add_entry(FeedEntry(gate.key, "breaker", gate.limit.rule.name))
         elif gate.posted and not tripped:
-            step.lift(gate.key)
+            tx.remove_entry(gate.key)
         gate.posted = tripped
         if unused:
             self._gates.delete(gate.key)
             return
         self._gates.put(gate)
-        more_room_at = gate.limit.more_room_at(step.now) if gate.waiting or tripped else math.inf
+        more_room_at = gate.limit.more_room_at(tx.now) if gate.waiting or tripped else math.inf
         expiry = min(gate.woken.values(), default=math.inf) + WAKE_LIFETIME
         if (look_again_at := min(idle_at, more_room_at, expiry)) < math.inf:
-            step.set_timer(gate.key, look_again_at, Chore("gate", gate.key))
+            tx.set_timer(gate.key, look_again_at, TimerFired("gate", gate.key))
 
 
 def line_key(rules: list[Rule]) -> str:

@@ -5,78 +5,78 @@ from actorq.actors.coordinator.line import Lines
 from actorq.actors.coordinator.rate import Rate
 from actorq.actors.coordinator.tables import HEARD, PERMITS, HeardRow, PermitRow
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.gates import Audit, Permit, TurnEnded, Wish
-from actorq.wire.messages import Chore
-from actorq.wire.step import Step
+from actorq.wire.gates import Audit, Permit, PermitRequest, TurnEnded
+from actorq.wire.messages import TimerFired
+from actorq.wire.transaction import Transaction
 
-AUDIT = Chore("audit")
+AUDIT = TimerFired("audit")
 FIRST_AUDIT = 5.0
 LONGEST_BETWEEN_AUDITS = 300.0
 AUDITS_PER_STEP = 2000
 
 
-def acquire(step: Step, lines: Lines, wish: Wish, request: str) -> Permit:
-    permits, now = step.rows(PERMITS), step.now
-    if held := permits.get(wish.id):
-        if held.turn > wish.turn:
-            return Permit(refused_by=(wish.rules[0].key,))
-        if held.request == request:
+def acquire(tx: Transaction, lines: Lines, request: PermitRequest, question: str) -> Permit:
+    permits, now = tx.rows(PERMITS), tx.now
+    if held := permits.get(request.id):
+        if held.turn > request.turn:
+            return Permit(refused_by=(request.rules[0].key,))
+        if held.request == question:
             return Permit(held.token, now, held.start_at - now)
-        if held.turn < wish.turn:
-            _release(step, lines, held)
+        if held.turn < request.turn:
+            _release(tx, lines, held)
             held = None
-    lines.arrive(wish)
-    gates = [lines.gate(rule) for rule in wish.rules]
+    lines.arrive(request)
+    gates = [lines.gate(rule) for rule in request.rules]
     keys = [gate.key for gate in gates]
     if held:
         # The turn keeps what it has even if it is refused now: this may be an old request, and the job running.
-        gates = [gate for gate in gates if not gate.limit.is_held_by(wish.id)]
+        gates = [gate for gate in gates if not gate.limit.is_held_by(request.id)]
         keys = list(dict.fromkeys(held.gates + keys))
     # Only a first turn is a newcomer. A woken job keeps its right to pass the line, however long it took to come.
-    has_waited = wish.turn > 1 or held is not None
-    if refusing := [gate.key for gate in gates if not lines.admits(gate, wish.lead, has_waited=has_waited)]:
+    has_waited = request.turn > 1 or held is not None
+    if refusing := [gate.key for gate in gates if not lines.admits(gate, request.lead, has_waited=has_waited)]:
         return Permit(refused_by=tuple(refusing))
     start = max([gate.limit.earliest_start(now) for gate in gates if isinstance(gate.limit, Rate)], default=now)
     for gate in gates:
         # Counted at the last moment at which it may start, so that the rate holds for any moment before.
-        gate.limit.take(wish.id, max(start, now + wish.lead))
-    token = next(step.numbers)
-    permits.put(PermitRow(wish.id, wish.turn, keys, token, request, start, start + FIRST_AUDIT))
-    step.set_timer(AUDIT.name, start + FIRST_AUDIT, AUDIT)
+        gate.limit.take(request.id, max(start, now + request.lead))
+    token = next(tx.numbers)
+    permits.put(PermitRow(request.id, request.turn, keys, token, question, start, start + FIRST_AUDIT))
+    tx.set_timer(AUDIT.name, start + FIRST_AUDIT, AUDIT)
     return Permit(token, now, start - now)
 
 
-def end_turn(step: Step, lines: Lines, ended: TurnEnded) -> None:
-    for rule, healthy in ended.signals if ended.signals and _is_news(step, ended) else ():
+def end_turn(tx: Transaction, lines: Lines, ended: TurnEnded) -> None:
+    for rule, healthy in ended.signals if ended.signals and _is_news(tx, ended) else ():
         breaker = lines.gate(rule).limit
         if isinstance(breaker, Breaker):
-            breaker.record(ended.id, healthy, step.now)
+            breaker.record(ended.id, healthy, tx.now)
     lines.leave(ended.id, ended.turn)
-    if (held := step.rows(PERMITS).get(ended.id)) and held.turn <= ended.turn:
-        _release(step, lines, held)
+    if (held := tx.rows(PERMITS).get(ended.id)) and held.turn <= ended.turn:
+        _release(tx, lines, held)
 
 
-def audit(step: Step) -> None:
+def audit(tx: Transaction) -> None:
     """Ask after permits that have been out for a while, less often as they age."""
-    permits = step.rows(PERMITS)
-    for permit in permits.find(order_by="audit_at", until=step.now, limit=AUDITS_PER_STEP):
-        step.send(DISPATCHER, Audit(permit.id, permit.turn))
-        permit.audit_at = step.now + min(max(step.now - permit.start_at, FIRST_AUDIT), LONGEST_BETWEEN_AUDITS)
+    permits = tx.rows(PERMITS)
+    for permit in permits.find(order_by="audit_at", until=tx.now, limit=AUDITS_PER_STEP):
+        tx.send(DISPATCHER, Audit(permit.id, permit.turn))
+        permit.audit_at = tx.now + min(max(tx.now - permit.start_at, FIRST_AUDIT), LONGEST_BETWEEN_AUDITS)
         permits.put(permit)
     for permit in permits.find(order_by="audit_at", limit=1):
-        step.set_timer(AUDIT.name, permit.audit_at, AUDIT)
+        tx.set_timer(AUDIT.name, permit.audit_at, AUDIT)
 
 
-def _is_news(step: Step, ended: TurnEnded) -> bool:
+def _is_news(tx: Transaction, ended: TurnEnded) -> bool:
     """Either will do: numbers start again in a new store, and a clock can be set back."""
-    last = step.rows(HEARD).get(DISPATCHER.name)
+    last = tx.rows(HEARD).get(DISPATCHER.name)
     if last is not None and ended.number <= last.number and ended.sent_at <= last.sent_at:
         return False
-    step.rows(HEARD).put(HeardRow(DISPATCHER.name, ended.number, ended.sent_at))
+    tx.rows(HEARD).put(HeardRow(DISPATCHER.name, ended.number, ended.sent_at))
     return True
 
 
-def _release(step: Step, lines: Lines, permit: PermitRow) -> None:
-    step.rows(PERMITS).delete(permit.id)
+def _release(tx: Transaction, lines: Lines, permit: PermitRow) -> None:
+    tx.rows(PERMITS).delete(permit.id)
     for gate in filter(None, map(lines.known_gate, permit.gates)):
         gate.limit.release(permit.id)

@@ -4,39 +4,39 @@ from collections.abc import Iterator
 from functools import partial
 
 from actorq.actors.dispatcher import (
+    admin,
     admission,
-    by_hand,
     cancels,
     catalogue,
     cron,
+    dead_letters,
     groups,
     leases,
+    manual,
     markers,
     overdue,
     pauses,
     queries,
     retention,
     search,
-    strays,
     tally,
     unique,
-    verbs,
     verdicts,
 )
-from actorq.actors.dispatcher.lifecycle import Lifecycle
+from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import RUNS, TABLES, TASKS
 from actorq.model.envelope import Envelope
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key
 from actorq.wire import messages as wire
 from actorq.wire.addresses import DEAD_LETTERS, DISPATCHER, TAGS, work_queue
-from actorq.wire.cancels import Cancel, CountTags, Drop, Found, HasOutstanding, Latecomer, ListTagged, OpenCancels
+from actorq.wire.cancels import Cancel, CountTags, Drop, Found, HasOutstanding, LateMatch, ListTagged, OpenCancels
 from actorq.wire.codec import decode_job
 from actorq.wire.cron import Fire
 from actorq.wire.gates import Audit
 from actorq.wire.groups import GroupEnded, Resume
-from actorq.wire.operations import ListQueues, ListTasks, ListWorkers, Pause, Search, Steer, Take
-from actorq.wire.step import Actor, Step
+from actorq.wire.operations import AdminCommand, ListQueues, ListTasks, ListWorkers, Pause, Search, Take
+from actorq.wire.transaction import Actor, Transaction
 
 TRICKLE_INTERVAL = 0.02
 # A step with this many messages is worth its syncs.
@@ -56,31 +56,31 @@ def gather_after(messages: list[wire.Message]) -> float:
     return TRICKLE_INTERVAL if trickle and not any(isinstance(each, wire.Question) for each in messages) else 0.0
 
 
-def decide(keep: Retention, step: Step, messages: list[wire.Message]) -> None:
-    life = Lifecycle(step)
-    envelopes = _load(life, messages)
+def decide(keep: Retention, tx: Transaction, messages: list[wire.Message]) -> None:
+    ledger = Ledger(tx)
+    envelopes = _load(ledger, messages)
     for message in messages:
         # The most frequent come first, and skip `match`, which is several times slower.
         if type(message) is wire.Verdict:
-            verdicts.apply(life, message)
+            verdicts.apply(ledger, message)
         elif type(message) is wire.Notice:
-            admission.notice(life, next(envelopes), message.job)
+            admission.notice(ledger, next(envelopes), message.job)
         elif type(message) is wire.Submit:
-            admission.submit(life, next(envelopes), message.job)
+            admission.submit(ledger, next(envelopes), message.job)
         else:
-            _handle(life, message, keep)
-        while life.ended:
-            row = life.ended.popleft()
-            unique.job_ended(life, row)
-            groups.member_ended(life, row)
-            cron.job_ended(life, row)
-    life.save_counts()
-    tally.save(life)
-    if life.any_ended:
-        retention.prune_soon(step)
+            _handle(ledger, message, keep)
+        while ledger.ended:
+            row = ledger.ended.popleft()
+            unique.job_ended(ledger, row)
+            groups.member_ended(ledger, row)
+            cron.job_ended(ledger, row)
+    ledger.save_counts()
+    tally.save(ledger)
+    if ledger.any_ended:
+        retention.prune_soon(tx)
 
 
-def _load(life: Lifecycle, messages: list[wire.Message]) -> Iterator[Envelope]:
+def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
     """Fetch in bulk the rows that the messages name, and give the envelopes of the new jobs."""
     envelopes: list[Envelope] = []
     submitted: list[Envelope] = []
@@ -97,121 +97,121 @@ def _load(life: Lifecycle, messages: list[wire.Message]) -> Iterator[Envelope]:
             turns += message.leases
         elif isinstance(message, Fire):
             fired.append(message)
-    life.busy = bool(envelopes or turns)
+    ledger.busy = bool(envelopes or turns)
     tick_ids = list(map(cron.job_id, fired))
-    life.jobs.load([*(job.id for job in envelopes), *(each.id for each in turns), *tick_ids])
-    life.aliases.load([*(job.id for job in submitted), *tick_ids])
-    life.step.rows(RUNS).load(tick.task for tick in fired)
-    life.step.rows(TASKS).load(tick.task for tick in fired)
-    tied = [(each, row.ties) for each in turns if (row := life.jobs.get(each.id)) and row.ties]
-    freed = [ties.key for each, ties in tied if ties.key and type(each) is not wire.Lease]
-    life.keys.load([*freed, *(job.unique.key or "" for job in submitted if job.unique)])
-    if tied and life.cancel_horizon:
-        life.cutoffs.load(join_key("tag", tag) for _, ties in tied for tag in ties.stamps or ())
-    if life.cancelling:
-        life.outstanding.load(join_key(each.id, each.turn) for each in turns)
+    ledger.jobs.load([*(job.id for job in envelopes), *(each.id for each in turns), *tick_ids])
+    ledger.aliases.load([*(job.id for job in submitted), *tick_ids])
+    ledger.tx.rows(RUNS).load(tick.task for tick in fired)
+    ledger.tx.rows(TASKS).load(tick.task for tick in fired)
+    tied = [(each, row.extras) for each in turns if (row := ledger.jobs.get(each.id)) and row.extras]
+    freed = [extras.key for each, extras in tied if extras.key and type(each) is not wire.Lease]
+    ledger.keys.load([*freed, *(job.unique.key or "" for job in submitted if job.unique)])
+    if tied and ledger.cancel_horizon:
+        ledger.cutoffs.load(join_key("tag", tag) for _, extras in tied for tag in extras.stamps or ())
+    if ledger.cancelling:
+        ledger.outstanding.load(join_key(each.id, each.turn) for each in turns)
     return iter(envelopes)
 
 
-def _handle(life: Lifecycle, message: wire.Message, keep: Retention) -> None:
-    step = life.step
+def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
+    tx = ledger.tx
     match message:
         case wire.Wake():
-            admission.wake(life, message)
+            admission.wake(ledger, message)
         case wire.Lease():
-            leases.grant(life, message)
+            leases.grant(ledger, message)
         case wire.Claim():
-            step.answer(message, [leases.claim(life, lease) for lease in message.leases])
+            tx.answer(message, [leases.claim(ledger, lease) for lease in message.leases])
         case Resume():
-            if resumed := groups.resume(life, message):
-                admission.route(life, *resumed)
+            if resumed := groups.resume(ledger, message):
+                admission.route(ledger, *resumed)
         case Fire():
-            cron.fire(life, message)
+            cron.fire(ledger, message)
         case wire.Heartbeat():
-            leases.heartbeat(step, message)
+            leases.heartbeat(tx, message)
         case wire.Tick():
-            leases.tick(life, message)
+            leases.tick(ledger, message)
         case wire.Gone():
-            leases.dismiss(life, message)
+            leases.dismiss(ledger, message)
         case Audit():
-            leases.audit(life, message)
+            leases.audit(ledger, message)
         case wire.Announce():
-            if catalogue.announce(step, leases.enrol(step, message.worker), message) and life.any_unrouted():
+            if catalogue.announce(tx, leases.enrol(tx, message.worker), message) and ledger.any_unrouted():
                 for task in message.tasks:
-                    admission.release_awaiting(life, task.name)
+                    admission.release_awaiting(ledger, task.name)
         case Cancel():
-            cancels.begin(life, message)
+            cancels.begin(ledger, message)
         case Found():
-            cancels.found(life, message)
-        case Latecomer():
-            if row := life.jobs.get(message.id):
-                cancels.catch(life, row)
+            cancels.found(ledger, message)
+        case LateMatch():
+            if row := ledger.jobs.get(message.id):
+                cancels.catch(ledger, row)
         case GroupEnded():
-            groups.forget_outputs(life, message)
-        case wire.Chore():
-            _do_chore(life, message, keep)
+            groups.forget_outputs(ledger, message)
+        case wire.TimerFired():
+            _handle_timer(ledger, message, keep)
         case CountTags() | ListTagged():
-            step.send(TAGS, message)
+            tx.send(TAGS, message)
         case wire.Question():
-            life.save_counts()
+            ledger.save_counts()
             # Another actor's question can only be here as a dead letter, and whoever asked has given up.
-            if (answer := _answer(life, message)) is not _NOT_OURS:
-                step.answer(message, answer)
+            if (answer := _answer(ledger, message)) is not _NOT_OURS:
+                tx.answer(message, answer)
         case _:
-            strays.take_in(life, message)
+            dead_letters.take_in(ledger, message)
 
 
-def _answer(life: Lifecycle, question: wire.Question) -> object:
-    step = life.step
+def _answer(ledger: Ledger, question: wire.Question) -> object:
+    tx = ledger.tx
     match question:
         case wire.Inquire():
-            return queries.inquire(life, question)
+            return queries.inquire(ledger, question)
         case wire.Admitted():
-            return queries.admitted(step, question)
+            return queries.admitted(tx, question)
         case wire.Count():
-            return queries.count(step)
+            return queries.count(tx)
         case HasOutstanding():
             lane = join_key(*work_queue(question.queue))
-            return bool(life.outstanding.find(lane=lane, order_by="number", limit=1))
+            return bool(ledger.outstanding.find(lane=lane, order_by="number", limit=1))
         case Drop():
-            return cancels.drop(life, question)
+            return cancels.drop(ledger, question)
         case OpenCancels():
-            return [*cancels.open_entries(life), *pauses.entries(step)]
+            return [*cancels.open_entries(ledger), *pauses.entries(tx)]
         case ListQueues():
-            return queries.list_queues(life)
+            return queries.list_queues(ledger)
         case ListTasks():
-            return tally.list_tasks(life)
+            return tally.list_tasks(ledger)
         case ListWorkers():
-            return queries.list_workers(step)
+            return queries.list_workers(tx)
         case Search():
-            return search.search(step, question, busy=life.busy)
-        case Steer():
-            return verbs.steer(life, question)
+            return search.search(tx, question, busy=ledger.busy)
+        case AdminCommand():
+            return admin.run_command(ledger, question)
         case Take():
-            return by_hand.take(life, question)
+            return manual.take(ledger, question)
         case Pause():
-            return pauses.pause(step, question)
+            return pauses.pause(tx, question)
     return _NOT_OURS
 
 
-def _do_chore(life: Lifecycle, chore: wire.Chore, keep: Retention) -> None:
-    match chore.name:
+def _handle_timer(ledger: Ledger, timer: wire.TimerFired, keep: Retention) -> None:
+    match timer.name:
         case "tick":
-            leases.send_tick(life.step)
+            leases.send_tick(ledger.tx)
         case "prune":
-            life.save_counts()
-            retention.prune(life.step, keep)
+            ledger.save_counts()
+            retention.prune(ledger.tx, keep)
         case "overdue":
-            overdue.look(life.step)
+            overdue.look(ledger.tx)
         case "release":
-            admission.release_awaiting(life, chore.subject)
+            admission.release_awaiting(ledger, timer.subject)
         case "sweep":
-            cancels.look_again(life, chore.subject)
+            cancels.look_again(ledger, timer.subject)
         case "mark":
-            markers.send(life, chore.subject)
+            markers.send(ledger, timer.subject)
         case "marker":
-            markers.came_out(life, chore.subject)
+            markers.came_out(ledger, timer.subject)
         case "key":
-            unique.free_if_due(life, chore.subject)
+            unique.free_if_due(ledger, timer.subject)
         case _:
-            raise ValueError(f"unknown chore {chore.name!r}")
+            raise ValueError(f"unknown chore {timer.name!r}")

@@ -19,51 +19,51 @@ from actorq.wire.addresses import SCHEDULER
 from actorq.wire.codec import encode
 from actorq.wire.cron import SetSchedule
 from actorq.wire.messages import Announce
-from actorq.wire.step import Step
+from actorq.wire.transaction import Transaction
 
 
-def announce(step: Step, worker: WorkerRow, message: Announce) -> bool:
+def announce(tx: Transaction, worker: WorkerRow, message: Announce) -> bool:
     """Returns whether this is news. Workers repeat themselves, in case the store was replaced."""
     digest = keys.digest(encode(message.tasks), 12)
     if worker.catalogue == digest:
         return False
     worker.catalogue, worker.queues, worker.concurrency = digest, tuple(message.queues), message.concurrency
-    step.rows(WORKERS).put(worker)
-    if step.rows(CATALOGUES).get(digest) is None:
-        step.rows(CATALOGUES).put(CatalogueRow(digest, step.now, message.tasks))
+    tx.rows(WORKERS).put(worker)
+    if tx.rows(CATALOGUES).get(digest) is None:
+        tx.rows(CATALOGUES).put(CatalogueRow(digest, tx.now, message.tasks))
     for queue in message.queues:
-        step.rows(QUEUES).put(step.rows(QUEUES).get(queue) or QueueRow(queue))
-    refresh(step)
+        tx.rows(QUEUES).put(tx.rows(QUEUES).get(queue) or QueueRow(queue))
+    refresh(tx)
     return True
 
 
-def refresh(step: Step) -> None:
+def refresh(tx: Transaction) -> None:
     """Of the versions that are running, the newest defines a task. So a rollback takes hold once it is complete."""
-    workers = step.rows(WORKERS).find()
+    workers = tx.rows(WORKERS).find()
     digests = sorted({worker.catalogue for worker in workers})
-    running = sorted(filter(None, map(step.rows(CATALOGUES).get, digests)), key=lambda each: each.first_seen)
+    running = sorted(filter(None, map(tx.rows(CATALOGUES).get, digests)), key=lambda each: each.first_seen)
     newest = {
         info.name: TaskRow(info.name, info, each.digest if info.cron else None)
         for each in running
         for info in each.tasks
     }
-    step.rows(TASKS).load(newest)
+    tx.rows(TASKS).load(newest)
     for task in newest.values():
-        _define(step, task)
+        _define(tx, task)
     served = {queue for worker in workers for queue in worker.queues}
-    replaced = functools.cache(lambda digest: _has_successor(step.rows(CATALOGUES).get(digest), running))
-    for task in step.rows(TASKS).find(order_by="scheduled_by", after=""):
+    replaced = functools.cache(lambda digest: _has_successor(tx.rows(CATALOGUES).get(digest), running))
+    for task in tx.rows(TASKS).find(order_by="scheduled_by", after=""):
         # A schedule outlasts its workers, but not its code: that is gone once other code has taken its place.
         if task.name not in newest and (task.info.queue in served or replaced(task.scheduled_by)):
-            _define(step, TaskRow(task.name, msgspec.structs.replace(task.info, cron=None)))
+            _define(tx, TaskRow(task.name, msgspec.structs.replace(task.info, cron=None)))
 
 
-def _define(step: Step, task: TaskRow) -> None:
-    known = step.rows(TASKS).get(task.name)
+def _define(tx: Transaction, task: TaskRow) -> None:
+    known = tx.rows(TASKS).get(task.name)
     if known != task:
-        step.rows(TASKS).put(task)
+        tx.rows(TASKS).put(task)
         if (known and known.info.cron) != task.info.cron:
-            step.send(SCHEDULER, SetSchedule(task.name, next(step.numbers), task.info.cron))
+            tx.send(SCHEDULER, SetSchedule(task.name, next(tx.numbers), task.info.cron))
 
 
 def _has_successor(old: CatalogueRow | None, running: list[CatalogueRow]) -> bool:

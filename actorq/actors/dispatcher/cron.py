@@ -3,7 +3,7 @@
 import msgspec
 
 from actorq.actors.dispatcher import admission
-from actorq.actors.dispatcher.lifecycle import Lifecycle
+from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import RUNS, TASKS, JobRow, RunsRow
 from actorq.model.envelope import Envelope
 from actorq.model.keys import digest
@@ -21,45 +21,45 @@ def job_id(tick: Fire) -> str:
     return f"cron:{name}:{as_datetime(tick.at):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def fire(life: Lifecycle, tick: Fire) -> None:
-    rule, table = tick.rule, life.step.rows(RUNS)
+def fire(ledger: Ledger, tick: Fire) -> None:
+    rule, table = tick.rule, ledger.tx.rows(RUNS)
     runs = table.get(tick.task) or RunsRow(tick.task)
     if runs.rule != rule:
         runs.rule, runs.successes = rule, 0
-    missed = life.now - tick.at > MISSED_AFTER
+    missed = ledger.now - tick.at > MISSED_AFTER
     if rule.missed != "all" and (tick.at <= runs.covered_until or (missed and rule.missed == "skip")):
         return
     # A late job stands for every tick up to now. One that is skipped stays skipped, if it is sent again.
-    runs.covered_until = life.now if missed else tick.at
+    runs.covered_until = ledger.now if missed else tick.at
     table.put(runs)
-    if _finish_if_spent(life, runs) or (runs.live_job and not rule.overlap):
+    if _finish_if_spent(ledger, runs) or (runs.live_job and not rule.overlap):
         return
     job = Envelope(job_id(tick), tick.task, "", rule.args, tick.at, by_name=True)
-    if life.jobs.get(job.id) is None:
-        admission.submit(life, job, encode(job))
-        if (row := life.jobs.get(job.id)) is not None:  # Unless it was merged into a unique job.
+    if ledger.jobs.get(job.id) is None:
+        admission.submit(ledger, job, encode(job))
+        if (row := ledger.jobs.get(job.id)) is not None:  # Unless it was merged into a unique job.
             runs.live_job = job.id
-            row.tie().scheduled = True
+            row.ensure_extras().scheduled = True
             if row.state in ENDED:
-                job_ended(life, row)
+                job_ended(ledger, row)
 
 
-def job_ended(life: Lifecycle, row: JobRow) -> None:
-    runs = life.step.rows(RUNS).get(row.task) if row.tie().scheduled else None
+def job_ended(ledger: Ledger, row: JobRow) -> None:
+    runs = ledger.tx.rows(RUNS).get(row.task) if row.ensure_extras().scheduled else None
     if runs is not None and runs.live_job == row.id:
         runs.live_job = ""
         runs.successes += row.state == "done"
-        life.step.rows(RUNS).put(runs)
-        _finish_if_spent(life, runs)
+        ledger.tx.rows(RUNS).put(runs)
+        _finish_if_spent(ledger, runs)
 
 
-def _finish_if_spent(life: Lifecycle, runs: RunsRow) -> bool:
+def _finish_if_spent(ledger: Ledger, runs: RunsRow) -> bool:
     """After its last success a schedule stays listed, with no next tick."""
     rule = runs.rule
     if rule is None or not 0 < rule.max_runs <= runs.successes:
         return False
-    task = life.step.rows(TASKS).get(runs.task)
+    task = ledger.tx.rows(TASKS).get(runs.task)
     if task is not None and task.info.cron == rule:  # Unless newer code has given it another rule.
         spent = msgspec.structs.replace(rule, until=LONG_AGO)
-        life.step.send(SCHEDULER, SetSchedule(runs.task, next(life.step.numbers), spent))
+        ledger.tx.send(SCHEDULER, SetSchedule(runs.task, next(ledger.tx.numbers), spent))
     return True

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from actorq.actors.dispatcher.lifecycle import Lifecycle
+from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import OUTPUTS, JobRow, OutputRow
 from actorq.model.envelope import Envelope
-from actorq.model.groups import CALLBACK, Briefing, Membership, StepResult
+from actorq.model.groups import CALLBACK, Inputs, Membership, StepResult
 from actorq.model.status import ENDED
 from actorq.model.tables import join_key, key_range
 from actorq.model.values import HIGHEST_MAX_BYTES
@@ -16,77 +16,82 @@ from actorq.wire.groups import GroupEnded, GroupTicket, MemberEnded, Resume
 ERROR_CHARS = 300
 
 
-def await_group(life: Lifecycle, row: JobRow, membership: Membership) -> None:
+def await_group(ledger: Ledger, row: JobRow, membership: Membership) -> None:
     reason = (
         f"batch {membership.group} has members to end" if membership.index == CALLBACK else "earlier steps have to end"
     )
-    if life.park(row, "waiting", reason, holder=_awaiting(membership)):
-        life.step.send(BATCHES, GroupTicket(row.id, row.turn, membership, life.carrier(row)))
+    if ledger.park(row, "waiting", reason, holder=_awaiting(membership)):
+        ledger.tx.send(BATCHES, GroupTicket(row.id, row.turn, membership, ledger.carrier(row)))
 
 
-def rejoin(life: Lifecycle, job: Envelope, membership: Membership) -> None:
+def rejoin(ledger: Ledger, job: Envelope, membership: Membership) -> None:
     """A member's id is in the ledger already. Its group may be a new one with an old id, and must hear of it."""
     if membership.index == CALLBACK:
         return
-    row = life.jobs.get(job.id)
-    if row is None or row.ties is None or row.ties.membership is None or row.ties.membership.group != membership.group:
+    row = ledger.jobs.get(job.id)
+    if (
+        row is None
+        or row.extras is None
+        or row.extras.membership is None
+        or row.extras.membership.group != membership.group
+    ):
         place = membership.group, membership.index
         clash = f"it never ran, since another job has its id, {job.id}"
-        life.step.send(BATCHES, MemberEnded(*place, "buried", membership.followed, job.id, job.task, clash))
-    elif row.ties.counted:
-        row.ties.membership, row.ties.counted = membership, False
-        life.jobs.put(row)
+        ledger.tx.send(BATCHES, MemberEnded(*place, "buried", membership.followed, job.id, job.task, clash))
+    elif row.extras.counted:
+        row.extras.membership, row.extras.counted = membership, False
+        ledger.jobs.put(row)
         if row.state in ENDED:
-            member_ended(life, row)
+            member_ended(ledger, row)
 
 
-def resume(life: Lifecycle, message: Resume) -> tuple[JobRow, Envelope] | None:
+def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
     """Give the job what it waited for. Returns it if it may go on."""
-    row = life.jobs.get(message.id)
-    membership = row.tie().membership if row else None
+    row = ledger.jobs.get(message.id)
+    membership = row.ensure_extras().membership if row else None
     if row is None or membership is None or row.turn != message.turn or row.holder != _awaiting(membership):
         return None
-    results = None if message.failed else _gather(life, membership)
+    results = None if message.failed else _gather(ledger, membership)
     if results is None:
         too_large = f"the results that it needs take more than {HIGHEST_MAX_BYTES:,} bytes"
-        life.end(row, "cancelled" if message.failed else "buried", message.failed or too_large)
+        ledger.end(row, "cancelled" if message.failed else "buried", message.failed or too_large)
         return None
     job = decode_job(row.job)
-    if membership.into and life.step.rows(OUTPUTS).get(join_key(membership.group, membership.needs[0])) is None:
-        life.end(row, "cancelled", "the result that it needs is gone: it was purged, or its graph has ended")
+    if membership.into and ledger.tx.rows(OUTPUTS).get(join_key(membership.group, membership.needs[0])) is None:
+        ledger.end(row, "cancelled", "the result that it needs is gone: it was purged, or its graph has ended")
         return None
     if membership.into:
         arguments = msgspec.json.decode(job.args, type=dict[str, msgspec.Raw])
         job.args = msgspec.json.encode({membership.into: msgspec.Raw(results[0].result or b"null"), **arguments})
         row.job = encode(job)
-    row.tie().briefing = Briefing(results, message.batch)
+    row.ensure_extras().inputs = Inputs(results, message.batch)
     return row, job
 
 
-def member_ended(life: Lifecycle, row: JobRow) -> None:
-    membership = row.tie().membership
+def member_ended(ledger: Ledger, row: JobRow) -> None:
+    membership = row.ensure_extras().membership
     if row.state != "buried":  # It will never run again, so it need not keep copies of other jobs' results.
-        row.tie().briefing = None
-    if membership is None or membership.index == CALLBACK or row.tie().counted:
+        row.ensure_extras().inputs = None
+    if membership is None or membership.index == CALLBACK or row.ensure_extras().counted:
         return
-    row.tie().counted = True
-    ended = MemberEnded(membership.group, membership.index, row.state, membership.followed, trace=life.carrier(row))
+    row.ensure_extras().counted = True
+    ended = MemberEnded(membership.group, membership.index, row.state, membership.followed, trace=ledger.carrier(row))
     if row.state != "done":
         ended.id, ended.task, ended.explanation = row.id, row.task, _explain(row, membership)[:ERROR_CHARS]
-    elif membership.followed and not row.tie().purged:
+    elif membership.followed and not row.ensure_extras().purged:
         # Kept apart from the job, which may be pruned long before the last step runs.
         output = StepResult(membership.name, row.task, row.result)
-        life.step.rows(OUTPUTS).put(OutputRow(join_key(membership.group, membership.index), output))
-    life.step.send(BATCHES, ended)
+        ledger.tx.rows(OUTPUTS).put(OutputRow(join_key(membership.group, membership.index), output))
+    ledger.tx.send(BATCHES, ended)
 
 
-def forget_outputs(life: Lifecycle, message: GroupEnded) -> None:
-    life.step.rows(OUTPUTS).delete_range(*key_range(message.group))
+def forget_outputs(ledger: Ledger, message: GroupEnded) -> None:
+    ledger.tx.rows(OUTPUTS).delete_range(*key_range(message.group))
 
 
-def _gather(life: Lifecycle, membership: Membership) -> tuple[StepResult, ...] | None:
+def _gather(ledger: Ledger, membership: Membership) -> tuple[StepResult, ...] | None:
     """The results of the steps that it needs, and of earlier ones while there is room. None if too large."""
-    outputs, results, room = life.step.rows(OUTPUTS), [], HIGHEST_MAX_BYTES
+    outputs, results, room = ledger.tx.rows(OUTPUTS), [], HIGHEST_MAX_BYTES
     for position, index in enumerate((*membership.needs, *membership.sees)):
         if (row := outputs.get(join_key(membership.group, index))) is None:
             continue

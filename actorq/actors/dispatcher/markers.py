@@ -4,30 +4,32 @@ A queue keeps its order. So once a marker that was sent behind the copies has co
 """
 
 from actorq.actors.dispatcher import cancels
-from actorq.actors.dispatcher.lifecycle import MARKER_TASK, Lifecycle
+from actorq.actors.dispatcher.ledger import MARKER_TASK, Ledger
 from actorq.model.envelope import Envelope
 from actorq.model.tables import join_key
 from actorq.wire.addresses import raw_queue, work_queue
 from actorq.wire.codec import encode
-from actorq.wire.messages import Chore, Turn
+from actorq.wire.messages import TimerFired, Turn
 
 
-def send(life: Lifecycle, lane: str) -> None:
+def send(ledger: Ledger, lane: str) -> None:
     """Ever less often, since markers pile up in a queue that nobody reads."""
-    for oldest in life.outstanding.find(lane=lane, order_by="number", limit=1):
+    for oldest in ledger.outstanding.find(lane=lane, order_by="number", limit=1):
         kind, queue = lane.split("\n")
-        waited = life.now - oldest.since
-        if life.now >= oldest.since + cancels.FIRST_MARKER:
-            marker = Envelope(join_key(lane, next(life.step.numbers)), MARKER_TASK, queue, b"{}", life.now)
-            life.step.send((raw_queue if kind == "raw" else work_queue)(queue), Turn(encode(marker), care="claim"))
-        life.step.set_timer(lane, life.now + max(waited, cancels.FIRST_MARKER), Chore("mark", lane))
+        waited = ledger.now - oldest.since
+        if ledger.now >= oldest.since + cancels.FIRST_MARKER:
+            marker = Envelope(join_key(lane, next(ledger.tx.numbers)), MARKER_TASK, queue, b"{}", ledger.now)
+            ledger.tx.send(
+                (raw_queue if kind == "raw" else work_queue)(queue), Turn(encode(marker), start_mode="claim")
+            )
+        ledger.tx.set_timer(lane, ledger.now + max(waited, cancels.FIRST_MARKER), TimerFired("mark", lane))
 
 
-def came_out(life: Lifecycle, marker: str) -> None:
+def came_out(ledger: Ledger, marker: str) -> None:
     lane, _, number = marker.rpartition("\n")
-    page = life.outstanding.find(lane=lane, order_by="number", until=int(number), limit=cancels.PAGE)
+    page = ledger.outstanding.find(lane=lane, order_by="number", until=int(number), limit=cancels.PAGE)
     gone = [turn for turn in page if turn.holder is None]
     for turn in gone:
-        cancels.heard_of(life, turn)
+        cancels.heard_of(ledger, turn)
     if gone:
-        life.step.set_timer(marker, life.now, Chore("marker", marker))
+        ledger.tx.set_timer(marker, ledger.now, TimerFired("marker", marker))

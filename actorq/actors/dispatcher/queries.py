@@ -1,7 +1,7 @@
 """Answers about jobs, queues and workers. They go through the mailbox, so each is true of all that was sent before."""
 
 from actorq.actors.dispatcher.leases import TICK_INTERVAL
-from actorq.actors.dispatcher.lifecycle import Lifecycle
+from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import record, summary
 from actorq.actors.dispatcher.tables import ALIASES, JOBS, QUEUES, TASKS, WORKERS, JobRow, QueueRow
 from actorq.model.listings import RAW_TASK, QueueInfo, WorkerInfo
@@ -9,45 +9,48 @@ from actorq.model.status import ENDED, STATES, QueueStats
 from actorq.model.times import as_datetime
 from actorq.wire.messages import Admission, Admitted, Inquire
 from actorq.wire.record import Record
-from actorq.wire.step import Step
+from actorq.wire.transaction import Transaction
 
 RUNNING_LISTED = 5000
 
 
-def inquire(life: Lifecycle, question: Inquire) -> Record | None:
-    row = life.visible(question.id)
+def inquire(ledger: Ledger, question: Inquire) -> Record | None:
+    row = ledger.visible(question.id)
     if row is None:
         return None
     if question.watch and row.state not in ENDED and question.reply_to not in row.watchers:
         row.watchers = (*row.watchers[-99:], question.reply_to)  # One that is pushed out asks again.
-        life.jobs.put(row)
-    return record(row, _why_not_started(life, row) if row.state == "ready" else "")
+        ledger.jobs.put(row)
+    return record(row, _why_not_started(ledger, row) if row.state == "ready" else "")
 
 
-def admitted(step: Step, question: Admitted) -> Admission:
-    alias, row = step.rows(ALIASES).get(question.id), step.rows(JOBS).get(question.id)
-    task = step.rows(TASKS).get(question.task)
-    duplicate = alias is not None or bool(row and row.ties and row.ties.duplicate)
+def admitted(tx: Transaction, question: Admitted) -> Admission:
+    alias, row = tx.rows(ALIASES).get(question.id), tx.rows(JOBS).get(question.id)
+    task = tx.rows(TASKS).get(question.task)
+    duplicate = alias is not None or bool(row and row.extras and row.extras.duplicate)
     never_unique = task is not None and not (task.info.keys and task.info.keys.unique)
     return Admission(alias.job if alias else question.id, duplicate, never_unique)
 
 
-def count(step: Step) -> dict[str, QueueStats]:
-    return {queue.name: _stats(step, queue) for queue in step.rows(QUEUES).find()}
+def count(tx: Transaction) -> dict[str, QueueStats]:
+    return {queue.name: _stats(tx, queue) for queue in tx.rows(QUEUES).find()}
 
 
-def list_queues(life: Lifecycle) -> list[QueueInfo]:
+def list_queues(ledger: Ledger) -> list[QueueInfo]:
     return [
         QueueInfo(
-            name=queue.name, paused=bool(queue.paused), workers=life.served[queue.name], stats=_stats(life.step, queue)
+            name=queue.name,
+            paused=bool(queue.paused),
+            workers=ledger.served[queue.name],
+            stats=_stats(ledger.tx, queue),
         )
-        for queue in life.queues.find()
+        for queue in ledger.queues.find()
     ]
 
 
-def list_workers(step: Step) -> list[WorkerInfo]:
+def list_workers(tx: Transaction) -> list[WorkerInfo]:
     running: dict[str | None, list[JobRow]] = {}
-    for row in step.rows(JOBS).find(state="running", order_by="queue", limit=RUNNING_LISTED):
+    for row in tx.rows(JOBS).find(state="running", order_by="queue", limit=RUNNING_LISTED):
         running.setdefault(row.holder, []).append(row)
     return [
         WorkerInfo(
@@ -58,27 +61,27 @@ def list_workers(step: Step) -> list[WorkerInfo]:
             silent_seconds=worker.missed * TICK_INTERVAL,
             running=list(map(summary, running.get(worker.name, ()))),
         )
-        for worker in step.rows(WORKERS).find()
+        for worker in tx.rows(WORKERS).find()
     ]
 
 
-def _stats(step: Step, queue: QueueRow) -> QueueStats:
+def _stats(tx: Transaction, queue: QueueRow) -> QueueStats:
     counts = {state: queue.kept.get(state, 0) + queue.pruned.get(state, 0) for state in STATES}
     age = 0.0
     if counts["ready"]:
-        oldest = step.rows(JOBS).find(state="ready", queue=queue.name, order_by="moved", limit=1)
-        age = round(max(step.now - oldest[0].changed_at, 0.0), 3)
+        oldest = tx.rows(JOBS).find(state="ready", queue=queue.name, order_by="moved", limit=1)
+        age = round(max(tx.now - oldest[0].changed_at, 0.0), 3)
     return QueueStats(**counts, oldest_ready_seconds=age)
 
 
-def _why_not_started(life: Lifecycle, row: JobRow) -> str:
-    queue = life.queues.get(row.queue)
+def _why_not_started(ledger: Ledger, row: JobRow) -> str:
+    queue = ledger.queues.get(row.queue)
     if queue is not None and queue.paused:
         return f"queue {row.queue!r} is paused"
     if row.task == RAW_TASK:
         return "nobody has taken it yet"
     if row.holder is not None:
         return f"worker {row.holder} has it, and no free slot yet"
-    if not life.served[row.queue]:
+    if not ledger.served[row.queue]:
         return f"no worker serves queue {row.queue!r}"
     return "it is in line for a worker"

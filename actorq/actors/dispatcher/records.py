@@ -1,6 +1,6 @@
 """A job's row as others see it: the answer to a question, and what is left after a purge."""
 
-from actorq.actors.dispatcher.tables import OUTPUTS, HistoryLine, JobRow, Ties
+from actorq.actors.dispatcher.tables import OUTPUTS, Extras, HistoryLine, JobRow
 from actorq.model.envelope import Envelope
 from actorq.model.groups import member_id
 from actorq.model.listings import JobSummary
@@ -11,7 +11,7 @@ from actorq.wire.addresses import BATCHES
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.groups import MemberPurged
 from actorq.wire.record import Record
-from actorq.wire.step import Step
+from actorq.wire.transaction import Transaction
 
 ARGS_SHOWN = 200
 ERROR_SHOWN = 300
@@ -19,7 +19,7 @@ ERROR_SHOWN = 300
 
 def record(row: JobRow, hindrance: str = "") -> Record:
     job = decode_job(row.job) if row.job else None
-    ties = row.ties or Ties()
+    extras = row.extras or Extras()
     # The steps that every job takes are read from its fields, so that a plain one stores no history.
     history = [HistoryLine(job.enqueued_at, "enqueued")] if job else []
     history += row.history
@@ -37,9 +37,9 @@ def record(row: JobRow, hindrance: str = "") -> Record:
         worker=row.worker or None,
         attempt=row.attempt,
         args=None,
-        tags=list(ties.stamps or ()),
+        tags=list(extras.stamps or ()),
         progress=row.progress,
-        batch=ties.membership.group if ties.membership else None,
+        batch=extras.membership.group if extras.membership else None,
         meta=None,
         result=None,
         error=row.error or None,
@@ -54,8 +54,8 @@ def record(row: JobRow, hindrance: str = "") -> Record:
 
 def summary(row: JobRow) -> JobSummary:
     args = decode_job(row.job).args if row.job else b""
-    ties = row.ties or Ties()
-    member = ties.membership
+    extras = row.extras or Extras()
+    member = extras.membership
     return JobSummary(
         id=row.id,
         task=row.task,
@@ -69,7 +69,7 @@ def summary(row: JobRow) -> JobSummary:
         args=args[:ARGS_SHOWN].decode(errors="ignore") + "..." * (len(args) > ARGS_SHOWN),
         reason=row.reason[:ERROR_SHOWN] or None,
         error=row.error[:ERROR_SHOWN] or None,
-        tags=list(ties.stamps or ()),
+        tags=list(extras.stamps or ()),
         progress=row.progress,
         batch=member.group if member else None,
         step=(member.name or None) if member else None,
@@ -77,13 +77,13 @@ def summary(row: JobRow) -> JobSummary:
     )
 
 
-def erase(step: Step, row: JobRow) -> None:
+def erase(tx: Transaction, row: JobRow) -> None:
     """Leave that the job existed and how it ended, and nothing that came from its arguments or its code."""
     enqueued_at = decode_job(row.job).enqueued_at if row.job else row.changed_at
     row.job = encode(Envelope(row.id, row.task, row.queue, b"", enqueued_at))
     row.result, row.error, row.traceback, row.history, row.reason = b"", "", "", (), "purged"
-    ties = row.tie()
-    ties.briefing = None
-    if ties.membership is not None:
-        step.rows(OUTPUTS).delete(join_key(ties.membership.group, ties.membership.index))
-        step.send(BATCHES, MemberPurged(ties.membership.group, ties.membership.index))
+    extras = row.ensure_extras()
+    extras.inputs = None
+    if extras.membership is not None:
+        tx.rows(OUTPUTS).delete(join_key(extras.membership.group, extras.membership.index))
+        tx.send(BATCHES, MemberPurged(extras.membership.group, extras.membership.index))

@@ -9,37 +9,37 @@ from actorq.actors.dispatcher.tables import JOBS, QUEUES, JobRow
 from actorq.model.listings import JobFilter
 from actorq.wire.codec import decode_job
 from actorq.wire.operations import Hits, Search
-from actorq.wire.step import Step
+from actorq.wire.transaction import Transaction
 
 FEWEST_PER_LANE = 8
 
 
-def search(step: Step, question: Search, *, busy: bool) -> Hits:
-    jobs = step.rows(JOBS)
+def search(tx: Transaction, question: Search, *, busy: bool) -> Hits:
+    jobs = tx.rows(JOBS)
     if question.ids is not None:
         jobs.load(question.ids)
         rows, floor = list(filter(None, map(jobs.get, question.ids))), None
     else:
-        rows, floor = _read_lanes(step, question)
+        rows, floor = _read_lanes(tx, question)
     hits = list(filter(_matcher(question.filter), rows))
     cursor = hits[question.limit - 1].moved if len(hits) > question.limit else floor
     read = sum(len(row.job) + len(row.result) for row in rows)
     return Hits([summary(row) for row in hits[: question.limit]], cursor, read, busy)
 
 
-def _read_lanes(step: Step, question: Search) -> tuple[list[JobRow], int | None]:
+def _read_lanes(tx: Transaction, question: Search) -> tuple[list[JobRow], int | None]:
     """Merge the index's runs, one for each queue and state. The result is complete down to the floor it gives."""
     wanted = question.filter
     lanes = [
         (queue.name, state)
-        for queue in step.rows(QUEUES).find()
+        for queue in tx.rows(QUEUES).find()
         for state, count in queue.kept.items()
         if count and wanted.queue in (None, queue.name) and wanted.state in (None, state)
     ]
     depth = max(question.effort // max(len(lanes), 1), FEWEST_PER_LANE)
     until = None if question.cursor is None else question.cursor - 1
     runs = [
-        step.rows(JOBS).find(state=state, queue=queue, order_by="moved", until=until, descending=True, limit=depth)
+        tx.rows(JOBS).find(state=state, queue=queue, order_by="moved", until=until, descending=True, limit=depth)
         for queue, state in lanes
     ]
     floor = max((run[-1].moved for run in runs if len(run) == depth), default=None)
@@ -51,13 +51,13 @@ def _matcher(wanted: JobFilter) -> Callable[[JobRow], bool]:
     pattern = None if wanted.match is None else _pattern(wanted.match)
 
     def matches(row: JobRow) -> bool:
-        ties = row.ties
+        extras = row.extras
         return (
             wanted.state in (None, row.state)
             and wanted.queue in (None, row.queue)
             and wanted.task in (None, row.task)
-            and not (ties and ties.deleted)
-            and (wanted.tag is None or bool(ties and wanted.tag in (ties.stamps or ())))
+            and not (extras and extras.deleted)
+            and (wanted.tag is None or bool(extras and wanted.tag in (extras.stamps or ())))
             and (wanted.error is None or wanted.error in (row.error or row.reason))
             and (pattern is None or bool(row.job and pattern.search(decode_job(row.job).args)))
         )

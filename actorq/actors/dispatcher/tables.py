@@ -2,13 +2,13 @@
 
 from msgspec import Struct, field
 
-from actorq.model.groups import Briefing, Membership, StepResult
+from actorq.model.groups import Inputs, Membership, StepResult
 from actorq.model.schedules import CronRule
 from actorq.model.settings import DEFAULT_LEASE
 from actorq.model.status import State
 from actorq.model.tables import Row, Table
 from actorq.wire.cancels import Cancel
-from actorq.wire.feed import Entry
+from actorq.wire.feed import FeedEntry
 from actorq.wire.messages import TaskInfo
 
 
@@ -20,7 +20,7 @@ class HistoryLine(Struct, array_like=True):
     detail: str = ""
 
 
-class Ties(Struct, array_like=True, gc=False):
+class Extras(Struct, array_like=True, gc=False):
     """How a job is bound to tags, keys, gates and groups. A plain job has none of it."""
 
     # For each tag, the number that cancels are compared with: its own, or the one it inherited.
@@ -29,17 +29,17 @@ class Ties(Struct, array_like=True, gc=False):
     duplicate: bool = False
     has_followers: bool = False
     membership: Membership | None = None
-    briefing: Briefing | None = None
+    inputs: Inputs | None = None
     # The coordinator may have a permit, or a place in line, for its present turn.
     gated: bool = False
     # Why it must not run again. Its present attempt may still finish.
-    doom: str = ""
+    cancel_reason: str = ""
     purged: bool = False
     # Its row stays only so that a copy of it which surfaces is not taken for a new job.
     deleted: bool = False
     scheduled: bool = False
     # The latest request of an operator that changed it.
-    steered_by: str = ""
+    last_command: str = ""
     # Its batch or graph has been told that it ended, and may be forgotten by the time that it ends again.
     counted: bool = False
 
@@ -80,14 +80,14 @@ class JobRow(Row, gc=False):
     # Inboxes to tell when it ends.
     watchers: tuple[str, ...] = ()
     progress: tuple[int, int] | None = None
-    ties: Ties | None = None
+    extras: Extras | None = None
     # Its process was killed with the attempt past its timeout. A worker has yet to apply the retry policy to that.
     overran: bool = False
 
-    def tie(self) -> Ties:
-        if self.ties is None:
-            self.ties = Ties()
-        return self.ties
+    def ensure_extras(self) -> Extras:
+        if self.extras is None:
+            self.extras = Extras()
+        return self.extras
 
     @property
     def is_leased(self) -> bool:
@@ -96,7 +96,9 @@ class JobRow(Row, gc=False):
     @property
     def may_be_running(self) -> bool:
         """A unique or gated job that is leased may be running unreported, and must keep its key and permits."""
-        return self.state == "running" or (self.is_leased and bool(self.ties and (self.ties.key or self.ties.gated)))
+        return self.state == "running" or (
+            self.is_leased and bool(self.extras and (self.extras.key or self.extras.gated))
+        )
 
 
 class QueueRow(Row):
@@ -189,7 +191,7 @@ class SweepRow(Row):
     number: int
     reason: str
     began_at: float
-    entries: list[Entry]
+    entries: list[FeedEntry]
     cancel: Cancel | None = None
     posted_at: float | None = None
     cursor: str | None = None

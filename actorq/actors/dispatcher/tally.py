@@ -1,16 +1,16 @@
 """Running totals of each task's attempts."""
 
-from actorq.actors.dispatcher.lifecycle import Lifecycle
+from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import TALLIES, TallyRow
 from actorq.model.listings import TaskStats
 from actorq.wire.messages import FAILURES
 
 
-def save(life: Lifecycle) -> None:
+def save(ledger: Ledger) -> None:
     """Once for a whole step, so that a job costs a few additions."""
-    tallies = life.step.rows(TALLIES)
-    rows = {task: tallies.get(task) or TallyRow(task) for task in dict.fromkeys(each.task for each in life.attempts)}
-    for verdict in life.attempts:
+    tallies = ledger.tx.rows(TALLIES)
+    rows = {task: tallies.get(task) or TallyRow(task) for task in dict.fromkeys(each.task for each in ledger.attempts)}
+    for verdict in ledger.attempts:
         row = rows[verdict.task]
         if verdict.outcome == "done":
             row.succeeded += 1
@@ -19,11 +19,11 @@ def save(life: Lifecycle) -> None:
             row.failed += 1
     for row in rows.values():
         tallies.put(row)
-    life.attempts.clear()
+    ledger.attempts.clear()
 
 
-def list_tasks(life: Lifecycle) -> list[TaskStats]:
-    save(life)
+def list_tasks(ledger: Ledger) -> list[TaskStats]:
+    save(ledger)
     return [
         TaskStats(
             name=row.task,
@@ -31,5 +31,5 @@ def list_tasks(life: Lifecycle) -> list[TaskStats]:
             failed=row.failed,
             mean_seconds=max(row.seconds, 0) / row.succeeded if row.succeeded else None,
         )
-        for row in life.step.rows(TALLIES).find()
+        for row in ledger.tx.rows(TALLIES).find()
     ]

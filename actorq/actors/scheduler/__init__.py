@@ -5,28 +5,28 @@ from actorq.actors.scheduler.ladder import climb
 from actorq.actors.scheduler.tables import SCHEDULES, TABLES
 from actorq.wire.addresses import SCHEDULER
 from actorq.wire.cron import ListSchedules, PauseSchedule, SetSchedule
-from actorq.wire.messages import Chore, Message, Ticket
-from actorq.wire.step import Actor, Step
+from actorq.wire.messages import Message, Ticket, TimerFired
+from actorq.wire.transaction import Actor, Transaction
 
 
 def scheduler() -> Actor:
     return Actor(SCHEDULER, decide, TABLES, __name__)
 
 
-def decide(step: Step, messages: list[Message]) -> None:
-    step.rows(SCHEDULES).load(each.subject for each in messages if type(each) is Chore)
-    step.rows(SCHEDULES).load(each.task for each in messages if type(each) is SetSchedule)
+def decide(tx: Transaction, messages: list[Message]) -> None:
+    tx.rows(SCHEDULES).load(each.subject for each in messages if type(each) is TimerFired)
+    tx.rows(SCHEDULES).load(each.task for each in messages if type(each) is SetSchedule)
     for message in messages:
         match message:
             case Ticket():
-                climb(step, message)
-            case Chore(name="cron"):
-                cron.tick(step, message.subject)
+                climb(tx, message)
+            case TimerFired(name="cron"):
+                cron.tick(tx, message.subject)
             case SetSchedule():
-                cron.set_schedule(step, message)
+                cron.set_schedule(tx, message)
             case PauseSchedule():
-                cron.pause(step, message)
+                cron.pause(tx, message)
             case ListSchedules():
-                cron.list_schedules(step, message)
+                cron.list_schedules(tx, message)
             case _:
-                step.set_aside(message)
+                tx.set_aside(message)

@@ -8,51 +8,51 @@ from actorq.model.listings import ScheduleInfo
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.cron import MISSED_AFTER, Fire, ListSchedules, PauseSchedule, SetSchedule
-from actorq.wire.messages import Chore
-from actorq.wire.step import Step
+from actorq.wire.messages import TimerFired
+from actorq.wire.transaction import Transaction
 
 CATCH_UP_PER_STEP = 500
 
 
-def set_schedule(step: Step, message: SetSchedule) -> None:
-    row = step.rows(SCHEDULES).get(message.task) or ScheduleRow(message.task, 0, None)
+def set_schedule(tx: Transaction, message: SetSchedule) -> None:
+    row = tx.rows(SCHEDULES).get(message.task) or ScheduleRow(message.task, 0, None)
     if message.version > row.version:
         same_ticks = row.rule and message.rule and row.rule.expression == message.rule.expression
         row.version, row.rule = message.version, message.rule
-        _arm(step, row, row.next_at if same_ticks else 0.0)
+        _arm(tx, row, row.next_at if same_ticks else 0.0)
 
 
-def pause(step: Step, question: PauseSchedule) -> None:
+def pause(tx: Transaction, question: PauseSchedule) -> None:
     """Ticks that fall in a pause are not made up for."""
-    row = step.rows(SCHEDULES).get(question.task)
+    row = tx.rows(SCHEDULES).get(question.task)
     if row is not None and row.rule is not None and row.paused != question.paused:
         row.paused = question.paused
-        _arm(step, row)
-    step.answer(question, row is not None and row.rule is not None)
+        _arm(tx, row)
+    tx.answer(question, row is not None and row.rule is not None)
 
 
-def tick(step: Step, task: str) -> None:
-    row = step.rows(SCHEDULES).get(task)
+def tick(tx: Transaction, task: str) -> None:
+    row = tx.rows(SCHEDULES).get(task)
     if row is None or row.rule is None or not row.next_at:
         return
     at, rule = row.next_at, row.rule
-    behind = step.now - (MISSED_AFTER if rule.missed == "skip" else 0)  # A tick that is only late is not skipped.
+    behind = tx.now - (MISSED_AFTER if rule.missed == "skip" else 0)  # A tick that is only late is not skipped.
     for _ in range(CATCH_UP_PER_STEP):
-        if at > step.now or (rule.until and at > rule.until):
+        if at > tx.now or (rule.until and at > rule.until):
             break
-        step.send(DISPATCHER, Fire(task, at, rule))
+        tx.send(DISPATCHER, Fire(task, at, rule))
         row.last_at, at = at, _next_after(rule.expression, at)
         if at <= behind and rule.missed != "all":
             at = _next_after(rule.expression, behind)
-    _arm(step, row, at)
+    _arm(tx, row, at)
 
 
-def list_schedules(step: Step, question: ListSchedules) -> None:
-    rows, after, found = step.rows(SCHEDULES), question.after, list[ScheduleInfo]()
+def list_schedules(tx: Transaction, question: ListSchedules) -> None:
+    rows, after, found = tx.rows(SCHEDULES), question.after, list[ScheduleInfo]()
     while len(found) < question.limit and (page := rows.find(after=after, limit=question.limit - len(found))):
         after = page[-1].task
         found += [_describe(row, row.rule.expression) for row in page if row.rule is not None]
-    step.answer(question, found)
+    tx.answer(question, found)
 
 
 def _describe(row: ScheduleRow, expression: str) -> ScheduleInfo:
@@ -60,14 +60,14 @@ def _describe(row: ScheduleRow, expression: str) -> ScheduleInfo:
     return ScheduleInfo(name=row.task, expression=expression, paused=row.paused, next_at=next_at, last_at=last_at)
 
 
-def _arm(step: Step, row: ScheduleRow, at: float = 0.0) -> None:
+def _arm(tx: Transaction, row: ScheduleRow, at: float = 0.0) -> None:
     row.next_at = 0.0
     if row.rule is not None and not row.paused:
-        at = at or _next_after(row.rule.expression, step.now)
+        at = at or _next_after(row.rule.expression, tx.now)
         if not row.rule.until or at <= row.rule.until:
             row.next_at = at
-            step.set_timer(f"cron\n{row.task}", at, Chore("cron", row.task))
-    step.rows(SCHEDULES).put(row)
+            tx.set_timer(f"cron\n{row.task}", at, TimerFired("cron", row.task))
+    tx.rows(SCHEDULES).put(row)
 
 
 _parse = functools.lru_cache(maxsize=20_000)(parse_schedule)

@@ -5,7 +5,7 @@ A queue expires messages only at its head, so with a single TTL no delay can blo
 
 from actorq.wire.addresses import DISPATCHER, rung
 from actorq.wire.messages import Ticket, Wake
-from actorq.wire.step import Step
+from actorq.wire.transaction import Transaction
 
 # 24 days: the longest that fits a 32-bit count of milliseconds. A longer delay takes it several times.
 TOP_RUNG = 2**21
@@ -19,13 +19,13 @@ def longest_rung(remaining: float) -> int:
     return 1 << (room.bit_length() - 1) if room > 0 else 0
 
 
-def climb(step: Step, ticket: Ticket) -> None:
+def climb(tx: Transaction, ticket: Ticket) -> None:
     """Go by the due time alone, never by the rung a ticket came from: a policy may have shortened that."""
-    remaining = ticket.due_at - step.now
+    remaining = ticket.due_at - tx.now
     if remaining <= 0:
-        step.send(DISPATCHER, Wake(ticket.id, ticket.turn))
-        step.trace(ticket.trace, "wake", ticket.id)
+        tx.send(DISPATCHER, Wake(ticket.id, ticket.turn))
+        tx.trace(ticket.trace, "wake", ticket.id)
     elif seconds := longest_rung(remaining):
-        step.send(rung(seconds), ticket)
+        tx.send(rung(seconds), ticket)
     else:
-        step.set_timer(f"{ticket.id} {ticket.turn}", ticket.due_at, ticket)
+        tx.set_timer(f"{ticket.id} {ticket.turn}", ticket.due_at, ticket)

@@ -3,16 +3,16 @@
 from actorq.actors.tags.tables import CANCELS, MEMBERS, TAGS, MemberRow, TagRow
 from actorq.model.tables import join_key, key_range
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.cancels import Latecomer, Tagged, Untagged
-from actorq.wire.step import Step
+from actorq.wire.cancels import LateMatch, Tagged, Untagged
+from actorq.wire.transaction import Transaction
 
 
 class Members:
-    def __init__(self, step: Step) -> None:
-        self._step = step
-        self._members = step.rows(MEMBERS)
-        self._tags = step.rows(TAGS)
-        self._cancels = step.rows(CANCELS)
+    def __init__(self, tx: Transaction) -> None:
+        self._step = tx
+        self._members = tx.rows(MEMBERS)
+        self._tags = tx.rows(TAGS)
+        self._cancels = tx.rows(CANCELS)
 
     def load(self, messages: list[Tagged | Untagged]) -> None:
         tags = {tag for message in messages for tag in message.stamps}
@@ -34,7 +34,7 @@ class Members:
                 self._members.put(MemberRow(key, tag if live else None, message.number, stamp))
             self._count(tag, live - bool(known and known.live))
             if live and (cancel := self._cancels.get(tag)) and stamp <= cancel.number:
-                self._step.send(DISPATCHER, Latecomer(message.id))
+                self._step.send(DISPATCHER, LateMatch(message.id))
 
     def page(self, tag: str, after: str, limit: int, *, ended_too: bool) -> list[tuple[str, int]]:
         """Job ids in order, each with its stamp."""

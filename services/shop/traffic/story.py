@@ -14,7 +14,7 @@ from services.shop.mail import send_receipt
 from services.shop.payments import charge
 
 T = TypeVar("T")
-PATIENCE = 60
+WAIT_TIMEOUT = 60
 
 console = Console(highlight=False, soft_wrap=True)
 
@@ -48,7 +48,7 @@ def an_order() -> None:
     chapter("An order: an outbox, then a workflow", "outbox.stage(transaction, fulfil.bind(order))")
     order = storefront.place_order(7, "teapot", 4200, "valid")
     workflow = app.get_batch(until(lambda: result_once_relayed(order)))
-    for step in map(workflow.member, range(workflow.wait_sync(PATIENCE).total)):
+    for step in map(workflow.member, range(workflow.wait_sync(WAIT_TIMEOUT).total)):
         say(f"{step.status_sync().task:<13}{outcome(step)}")
 
 
@@ -57,7 +57,7 @@ def an_outage() -> None:
     failing = app.batch_sync(charge.bind(order_id, 900, "flaky") for order_id in (11, 12, 13))
     until(lambda: app.breaker_state_sync("provider") == "open")
     follow(charge.enqueue_sync(14, 1800, "valid"))
-    say(f"it waited for the breaker to close, and the {failing.wait_sync(PATIENCE).done} that failed were retried")
+    say(f"it waited for the breaker to close, and the {failing.wait_sync(WAIT_TIMEOUT).done} that failed were retried")
 
 
 def a_goodbye() -> None:
@@ -79,13 +79,13 @@ def the_back_office() -> None:
 
 def result_once_relayed(job: Job[T]) -> T | None:
     try:
-        return job.result_sync(PATIENCE)
+        return job.result_sync(WAIT_TIMEOUT)
     except JobNotFound:
         return None
 
 
 def until(ask: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while not (answer := ask()):
         if time.monotonic() > deadline:
             raise TimeoutError("The story is stuck. `actorq stat` shows what waits.")
@@ -103,7 +103,7 @@ def follow(job: Job[Any]) -> None:
 def outcome(job: Job[Any]) -> str:
     with console.status("waiting"):
         try:
-            return f"[green]{escape(str(job.result_sync(PATIENCE)).strip())}[/]"
+            return f"[green]{escape(str(job.result_sync(WAIT_TIMEOUT)).strip())}[/]"
         except JobFailed as failure:
             return f"[yellow]{failure.status.state}: {escape(failure.status.explanation)}[/]"
 

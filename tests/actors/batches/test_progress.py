@@ -9,7 +9,7 @@ from actorq.actors.batches.tables import TABLES
 from actorq.model.groups import CALLBACK, Membership
 from actorq.model.settings import Retention
 from actorq.model.status import ENDED
-from actorq.shell.stepper import Stepper
+from actorq.runtime.committer import Committer
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.groups import GroupEnded, GroupTicket, InquireGroup, MemberEnded, Resume, Seal
 from tests.support.driver import Driver
@@ -57,7 +57,7 @@ def test_a_member_that_is_reported_twice_does_not_stand_in_for_one_that_is_held(
 def test_the_last_member_again_long_after_the_end_calls_nothing_back(driver):
     driver.step(Seal("g", 3), callback(3), *map(ended, range(3)))
     assert len(resumed(driver)) == 1
-    driver.stepper = Stepper(driver.actor, driver.store, driver.now)  # A restart.
+    driver.committer = Committer(driver.actor, driver.store, driver.now)  # A restart.
     driver.advance(90)
     driver.step(ended(2))
     assert (resumed(driver), status(driver).ended, status(driver).total) == ([], 3, 3)

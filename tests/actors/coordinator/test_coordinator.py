@@ -10,7 +10,7 @@ from actorq import Breaker, Concurrency, RateLimit
 from actorq.actors.coordinator.line import WAKE_LIFETIME
 from actorq.actors.coordinator.permits import FIRST_AUDIT
 from actorq.actors.coordinator.tables import TABLES
-from actorq.shell.stepper import Stepper
+from actorq.runtime.committer import Committer
 from actorq.wire.addresses import COORDINATOR, DISPATCHER, feed_topic
 from actorq.wire.gates import Audit, GateTicket, TurnEnded
 from actorq.wire.messages import Wake
@@ -32,9 +32,9 @@ def run(house, jobs, duration=lambda: 0.0, trip=lambda: 0.01):
     for _ in range(100 * len(jobs)):
         if len(spans) == len(jobs) and not events:
             return spans
-        next_event = events[0][0] if events else house.stepper.next_timer
+        next_event = events[0][0] if events else house.committer.next_timer
         assert next_event < float("inf"), "jobs wait, and nothing will wake them"
-        house.advance(max(min(next_event, house.stepper.next_timer) - house.now, 0))
+        house.advance(max(min(next_event, house.committer.next_timer) - house.now, 0))
         if events and events[0][0] <= house.now:
             _, job, event = heapq.heappop(events)
             if event == "end":
@@ -204,7 +204,7 @@ def test_limits_lines_and_tokens_outlast_a_restart(house):
     first = house.acquire(0, ONE)
     house.acquire(1, ONE)
     house.step()
-    house.stepper = Stepper(house.actor, house.store, house.now)
+    house.committer = Committer(house.actor, house.store, house.now)
     assert not house.acquire(2, ONE)
     house.end(0)
     assert house.woken() == [1]

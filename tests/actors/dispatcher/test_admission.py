@@ -96,7 +96,7 @@ def test_a_dead_lettered_job_goes_back_to_its_queue_once():
     ledger = Ledger()
     ledger.step(Turn(job("a", "mail")), Turn(job("a", "mail")))
     ledger.wake_all()
-    assert ledger.turns("mail") == [Turn(job("a", "mail"), number=2, care="claim")]
+    assert ledger.turns("mail") == [Turn(job("a", "mail"), number=2, start_mode="claim")]
 
 
 def test_a_dead_letter_of_a_job_that_runs_or_has_ended_is_dropped():

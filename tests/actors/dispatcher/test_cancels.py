@@ -9,9 +9,9 @@ from actorq.model.keys import Keys
 from actorq.wire.addresses import TAGS
 from actorq.wire.cancels import Cancel, Drop, OpenCancels
 from actorq.wire.codec import decode_job
-from actorq.wire.feed import Entry
+from actorq.wire.feed import FeedEntry
 from actorq.wire.messages import Announce, Gone, Notice, Submit, TaskInfo, Turn, Verdict
-from actorq.wire.operations import Pacing, Steer, Steered
+from actorq.wire.operations import AdminCommand, AdminResult, Pacing
 from tests.support.cancelling import Pair
 from tests.support.driver import START
 from tests.support.ledger import job, lease, verdict
@@ -135,7 +135,7 @@ def test_a_child_that_is_enqueued_after_the_cancel_never_goes_out(pair, delay):
     pair.tell(verdict("a"))
     pair.wait(delay)
 
-    pair.submit("child", inherited=pair["a"].ties.stamps, **TAGGED)
+    pair.submit("child", inherited=pair["a"].extras.stamps, **TAGGED)
 
     assert (pair["child"].state, pair.turns()) == ("cancelled", [])
 
@@ -154,11 +154,11 @@ def test_entries_stay_while_a_copy_is_in_its_queue_and_nothing_is_left_in_the_en
     put_in_state(pair, "ready")
     pair.cancel(*way)
     pair.wait(3 * cancels.MEMORY)
-    assert len(pair.feed()) == len(pair.ask(OpenCancels, list[Entry])) == 1
+    assert len(pair.feed()) == len(pair.ask(OpenCancels, list[FeedEntry])) == 1
 
     pair.tell(verdict("a", "cancelled", started_at=0.0))
-    pair.wait(cancels.LINGER + 1)
-    assert pair.feed() == pair.ask(OpenCancels, list[Entry]) == []
+    pair.wait(cancels.STRAGGLER_TIMEOUT + 1)
+    assert pair.feed() == pair.ask(OpenCancels, list[FeedEntry]) == []
 
     pair.wait(3 * cancels.MEMORY)
     assert [row for table in (SWEEPS, CUTOFFS, OUTSTANDING) for row in pair.rows(table)] == []
@@ -170,7 +170,7 @@ def test_an_entry_goes_when_the_broker_dead_letters_the_last_copy(pair, way):
     pair.submit("a", **TAGGED)
     pair.cancel(*way)
     pair.tell(*pair.turns())
-    pair.wait(cancels.LINGER + 1)
+    pair.wait(cancels.STRAGGLER_TIMEOUT + 1)
     assert (pair.feed(), pair.turns()) == ([], [])
 
 
@@ -214,7 +214,7 @@ def test_a_purge_erases_every_job_of_the_tag_as_soon_as_it_has_ended(pair):
 
     assert pair.cancel("tag", "t", purge=True) == 2
     pair.tell(verdict("running", result=b'"secret"'))
-    pair.submit("child", meta=b'{"who":"secret"}', inherited=pair["running"].ties.stamps)
+    pair.submit("child", meta=b'{"who":"secret"}', inherited=pair["running"].extras.stamps)
 
     ids = ("done", "buried", "ready", "running", "child")
     assert pair.states(*ids) == ["done", "cancelled", "cancelled", "done", "cancelled"]
@@ -228,7 +228,7 @@ def test_another_cancel_does_not_keep_a_late_child_from_being_purged(pair, other
     pair.submit("a", tags=("first", "t"))
     pair.cancel("tag", "t", purge=True)
     pair.cancel("tag", other)
-    pair.submit("child", inherited=pair["a"].ties.stamps)
+    pair.submit("child", inherited=pair["a"].extras.stamps)
     assert pair["child"].reason == "purged"
 
 
@@ -257,7 +257,7 @@ def test_a_member_that_was_counted_as_cancelled_stays_so_and_shows_that_it_ran(p
 @pytest.mark.parametrize(("verb", "state"), [("delay", "done"), ("bury", "done"), ("delete", "cancelled")])
 def test_a_verb_interrupts_an_unreported_attempt_and_does_not_repeat_one_that_has_finished(pair, verb, state):
     put_in_state(pair, "ready")
-    pair.ask(Steer, Steered, request=verb, verb=verb, ids=["a"], pacing=Pacing(5))
+    pair.ask(AdminCommand, AdminResult, request=verb, verb=verb, ids=["a"], pacing=Pacing(5))
     pair.tell(verdict("a"))
     pair.wake_all()
     assert (pair.feed(), pair["a"].state, pair.turns()) == ([("job", "a")], state, [])
@@ -275,7 +275,7 @@ def test_nothing_is_left_of_a_cancel_whose_copies_were_purged_from_the_broker(pa
     pair.cancel("id", "behind")
 
     pair.tell(Verdict(marker.id, 1, 1, marker.task, "default", "w1", "returned", 0.0, pair.now))
-    pair.wait(2 * cancels.LINGER + 1)
+    pair.wait(2 * cancels.STRAGGLER_TIMEOUT + 1)
 
     assert (pair.feed(), len(pair.rows(OUTSTANDING)), pair[marker.id]) == ([("job", "behind")], 1, None)
 

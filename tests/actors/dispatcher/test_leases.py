@@ -29,7 +29,7 @@ def test_a_silent_worker_loses_its_jobs_after_its_lease_and_no_sooner():
     assert (ledger["a"].state, ledger.turns()) == ("running", [])
 
     ledger.advance(1)
-    assert ledger.turns() == [Turn(job("a"), number=2, attempt=1, care="claim")]
+    assert ledger.turns() == [Turn(job("a"), number=2, attempt=1, start_mode="claim")]
     assert ledger.rows(WORKERS) == []
 
 
@@ -64,7 +64,7 @@ def test_ticks_stop_with_the_last_worker():
     ledger = running()
     ledger.step(Gone("w1", crashed=False))
     ledger.advance(2)
-    assert ledger.stepper.next_timer == float("inf")
+    assert ledger.committer.next_timer == float("inf")
 
 
 def test_a_verdict_from_a_worker_that_lost_its_lease_is_ignored():
@@ -95,7 +95,7 @@ def test_crashes_cost_no_attempt_and_the_third_buries_the_job():
         rerun(ledger, "a")
         ledger.step(Gone("w1", crashed=True, culprit="a"))
 
-    assert [(turn.attempt, turn.care) for turn in ledger.turns()] == [(1, "isolate")] * 2
+    assert [(turn.attempt, turn.start_mode) for turn in ledger.turns()] == [(1, "isolate")] * 2
     assert (ledger["a"].state, ledger["a"].job) == ("buried", job("a"))
     assert "crashed its process 3 times" in ledger["a"].reason
 
@@ -109,7 +109,7 @@ def test_failures_do_not_count_as_crashes():
 
 def test_a_job_that_was_in_two_lost_processes_becomes_a_suspect():
     ledger = suspect()
-    assert [turn.care for turn in ledger.turns()] == ["claim", "isolate"]
+    assert [turn.start_mode for turn in ledger.turns()] == ["claim", "isolate"]
     assert ledger["a"].crashes == 0
 
 
@@ -144,11 +144,11 @@ def test_a_supervisors_word_on_a_job_that_the_ledger_has_not_seen_changes_nothin
 def test_an_attempt_that_was_killed_at_its_timeout_is_judged_and_not_run_again():
     ledger = Ledger()
     ledger.step(lease("a"), lease("bystander"), Gone("w1", crashed=True, overran=("a",)))
-    assert sorted((turn.care, turn.attempt) for turn in ledger.turns()) == [("claim", 1), ("overran", 1)]
+    assert sorted((turn.start_mode, turn.attempt) for turn in ledger.turns()) == [("claim", 1), ("overran", 1)]
 
     ledger.step(verdict("a", "returned", turn=2, started_at=0.0))
     ledger.step(verdict("a", "retry", turn=3))
-    assert [(turn.care, turn.attempt) for turn in ledger.turns()] == [("overran", 1), ("isolate", 2)]
+    assert [(turn.start_mode, turn.attempt) for turn in ledger.turns()] == [("overran", 1), ("isolate", 2)]
     assert ledger["a"].crashes == 0
 
 

@@ -1,4 +1,4 @@
-from actorq.actors.dispatcher.overdue import PAGE, PATIENCE
+from actorq.actors.dispatcher.overdue import PAGE, RESEND_DELAY
 from actorq.wire.addresses import SCHEDULER
 from actorq.wire.messages import Submit, Ticket, Wake
 from tests.support.driver import START
@@ -17,7 +17,7 @@ def test_a_job_whose_ticket_does_not_come_back_gets_another():
     ledger.advance(10)
     ledger.step(Wake("woken", 1))
 
-    ledger.advance(PATIENCE - 0.1)
+    ledger.advance(RESEND_DELAY - 0.1)
     assert ledger.take(SCHEDULER) == []
     ledger.advance(0.2)
     assert ledger.take(SCHEDULER) == [Ticket("stuck", 1, START + 10)]
@@ -36,5 +36,5 @@ def test_a_scheduler_that_is_away_for_a_day_gets_few_tickets():
 
 def test_more_than_a_page_of_overdue_jobs_each_get_one():
     ledger = delayed(**{str(number): 1 for number in range(PAGE + 1)})
-    ledger.advance(1 + PATIENCE)
+    ledger.advance(1 + RESEND_DELAY)
     assert len({ticket.id for ticket in ledger.take(SCHEDULER)}) == PAGE + 1

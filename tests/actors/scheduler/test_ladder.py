@@ -23,7 +23,7 @@ def climb(delay, time_on_rung=lambda ttl: ttl):
             driver.now += time_on_rung(rungs[-1])
             driver.step(*tickets)
         else:
-            driver.advance(driver.stepper.next_timer - driver.now)
+            driver.advance(driver.committer.next_timer - driver.now)
     assert driver.mail == {DISPATCHER: [Wake("a", 1)]}
     return driver.now - (START + delay), rungs
 
@@ -51,7 +51,7 @@ def test_a_long_delay_and_a_short_one_share_no_queue_and_the_long_one_takes_no_r
     day, minute = Ticket("a", 1, START + 86400), Ticket("b", 1, START + 60)
     driver.step(day, minute)
     assert driver.mail == {rung(65536): [day], rung(32): [minute]}
-    assert driver.stepper.next_timer == float("inf")
+    assert driver.committer.next_timer == float("inf")
 
 
 def test_what_the_scheduler_cannot_use_goes_to_the_dispatcher_to_be_kept():

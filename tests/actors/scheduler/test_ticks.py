@@ -7,7 +7,7 @@ import pytest
 from actorq import App, ConfigError, Cron, ScheduleInfo
 from actorq.actors.dispatcher.tables import JOBS
 from actorq.actors.scheduler import scheduler
-from actorq.shell.stepper import Stepper
+from actorq.runtime.committer import Committer
 from actorq.testing import Harness
 from actorq.wire.addresses import DISPATCHER, SCHEDULER
 from actorq.wire.codec import decode_job
@@ -36,7 +36,7 @@ class Pair:
         for each in seconds:
             self.ledger.now = self.scheduler.now = START + each
             if away is not self.scheduler:
-                self.scheduler.stepper = Stepper(self.scheduler.actor, self.scheduler.store, self.scheduler.now)
+                self.scheduler.committer = Committer(self.scheduler.actor, self.scheduler.store, self.scheduler.now)
                 self.scheduler.step()
             if away is None:
                 self.exchange()

@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 
 from actorq.actors.tags import tags
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.cancels import CountTags, Latecomer, Lift, ListTagged, Post, Tagged, Untagged
-from actorq.wire.feed import Entry
+from actorq.wire.cancels import AddEntries, CountTags, LateMatch, ListTagged, RemoveEntries, Tagged, Untagged
+from actorq.wire.feed import FeedEntry
 from tests.support.driver import Driver
 
 LIVES = [
@@ -34,6 +34,8 @@ def test_counts_and_lists_do_not_depend_on_order_or_repeats(messages):
 
 def test_a_job_heard_of_after_a_cancel_that_covers_it_is_reported():
     driver = Driver(tags())
-    driver.step(Post([Entry("first", "tag", "t", 2), Entry("second", "tag", "t", 5)]), Lift(["first"]))
+    driver.step(
+        AddEntries([FeedEntry("first", "tag", "t", 2), FeedEntry("second", "tag", "t", 5)]), RemoveEntries(["first"])
+    )
     driver.step(Tagged("child", 7, {"t": 4}), Tagged("later", 8, {"t": 8}))
-    assert driver.take(DISPATCHER) == [Latecomer("child")]
+    assert driver.take(DISPATCHER) == [LateMatch("child")]

@@ -1,6 +1,6 @@
 """The first tables of the scheduler actor."""
 
-from actorq.shell.schema import create_table
+from actorq.runtime.schema import create_table
 
 revision = "scheduler_1"
 down_revision = None

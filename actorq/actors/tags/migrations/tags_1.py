@@ -1,6 +1,6 @@
 """The first tables of the tags actor."""
 
-from actorq.shell.schema import create_table
+from actorq.runtime.schema import create_table
 
 revision = "tags_1"
 down_revision = None

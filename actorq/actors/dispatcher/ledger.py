@@ -1,0 +1,284 @@
+"""Every change of a job's state.
+
+One rule keeps repeats from multiplying: a turn ends once. Ending it either ends the job or raises
+`row.turn`, and whatever names an earlier turn is ignored from then on.
+"""
+
+import functools
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+
+from actorq.actors.dispatcher import overdue, tables
+from actorq.actors.dispatcher.records import erase, record
+from actorq.actors.dispatcher.tables import HistoryLine, JobRow, OutstandingRow, QueueRow, SweepRow
+from actorq.model.envelope import Carrier
+from actorq.model.listings import RAW_TASK
+from actorq.model.status import ENDED, State
+from actorq.model.tables import join_key, key_range
+from actorq.wire.addresses import COORDINATOR, SCHEDULER, TAGS, Address, raw_queue, work_queue
+from actorq.wire.cancels import Tagged, Untagged
+from actorq.wire.codec import decode_job
+from actorq.wire.gates import TurnEnded
+from actorq.wire.messages import Question, Signals, StartMode, Ticket, TimerFired, Turn, Verdict
+from actorq.wire.transaction import Transaction
+
+HISTORY_LENGTH = 30
+MARKER_TASK = "actorq.marker"
+# How long a copy of a turn may take to be heard of, once one that was beside it in the queue has been.
+STRAGGLER_TIMEOUT = 60.0
+
+
+class Ledger:
+    def __init__(self, tx: Transaction) -> None:
+        self.tx = tx
+        self.now = tx.now
+        self.jobs = tx.rows(tables.JOBS)
+        self.aliases = tx.rows(tables.ALIASES)
+        self.cutoffs = tx.rows(tables.CUTOFFS)
+        self.keys = tx.rows(tables.KEYS)
+        self.outstanding = tx.rows(tables.OUTSTANDING)
+        self.queues = tx.rows(tables.QUEUES)
+        self.sweeps = tx.rows(tables.SWEEPS)
+        self.tracing = tx.tracing
+        self.any_ended = False
+        # Whether this step moves any job, and is not only answering questions.
+        self.busy = False
+        # Jobs with ties that have ended in this step, until what follows from that has been done.
+        self.ended: deque[JobRow] = deque()
+        # How attempts have ended in this step, until they are tallied.
+        self.attempts: list[Verdict] = []
+        self.cancelling = bool(self.outstanding.find(limit=1))
+        self._counts: defaultdict[tuple[str, State], int] = defaultdict(int)
+
+    @functools.cached_property
+    def cancel_horizon(self) -> int:
+        """No cancel has a higher number, so a job numbered from here on needs no look-up."""
+        return self.tx.first_number if self.cutoffs.find(limit=1) else 0
+
+    @functools.cached_property
+    def served(self) -> Counter[str]:
+        """How many workers each queue has."""
+        return Counter(queue for worker in self.tx.rows(tables.WORKERS).find() for queue in worker.queues)
+
+    def visible(self, job_id: str) -> JobRow | None:
+        """The job that an id leads to, for someone who asks."""
+        row = self.jobs.get(job_id)
+        if row is None and (alias := self.aliases.get(job_id)):
+            row = self.jobs.get(alias.job)
+        return None if row is None or (row.extras is not None and row.extras.deleted) else row
+
+    def outstanding_turn(self, job_id: str, turn: int) -> OutstandingRow | None:
+        return self.outstanding.get(join_key(job_id, turn)) if self.cancelling else None
+
+    def carrier(self, row: JobRow) -> Carrier | None:
+        return decode_job(row.job).trace if self.tracing and row.job else None
+
+    def create(self, job_id: str, task: str, queue: str, job: bytes, at: float) -> JobRow:
+        """A job starts as ready, on its first turn."""
+        number = next(self.tx.numbers)
+        row = JobRow(job_id, task, queue, "ready", at, job, number, number)
+        self._counts[queue, "ready"] += 1
+        self.jobs.put(row)
+        return row
+
+    def uncreate(self, row: JobRow) -> None:
+        self._counts[row.queue, row.state] -= 1
+        self.jobs.delete(row.id)
+
+    def tag(self, row: JobRow, tags: Sequence[str], inherited: dict[str, int] | None) -> None:
+        if tags or inherited:
+            extras = row.ensure_extras()
+            stamps = dict.fromkeys(tags, row.number) | (inherited or {}) | (extras.stamps or {})
+            if stamps != extras.stamps:
+                extras.stamps = stamps
+                self.tx.send(TAGS, Tagged(row.id, row.number, stamps, self.carrier(row)))
+
+    def open_turn(self, job_id: str, turn: int, task: str, queue: str, job: bytes) -> JobRow | None:
+        """The job that a worker speaks of, unless that turn is over. Its notice may still be on the way."""
+        row = self.jobs.get(job_id)
+        if row is None:
+            if task == MARKER_TASK:
+                self.tx.set_timer(job_id, self.now + STRAGGLER_TIMEOUT, TimerFired("marker", job_id))
+                return None
+            if self.cancelling and self.outstanding_turn(job_id, turn):
+                return None  # It was cancelled, and pruned while its copy sat in the queue.
+            row = self.create(job_id, task, queue, job, self.now)
+        if job and not row.job:
+            row.job = job
+            self.jobs.put(row)
+        if turn < row.turn or (row.state != "ready" and row.state != "running"):
+            return None
+        row.turn = turn
+        return row
+
+    def lease(self, row: JobRow, worker: str, attempt: int, started_at: float) -> None:
+        row.holder = row.worker = worker
+        row.failures = attempt - 1
+        if started_at:
+            row.attempt, row.started_at = attempt, started_at
+            self._move(row, "running")
+        self.jobs.put(row)
+
+    def unlease(self, row: JobRow) -> None:
+        """Back to ready on the same turn: the job is still in its work queue."""
+        row.holder = None
+        self._move(row, "ready")
+
+    def close_turn(self, row: JobRow) -> None:
+        self.free_gates(row)
+        row.turn += 1
+
+    def free_gates(self, row: JobRow, signals: Signals = ()) -> None:
+        if signals or (row.extras is not None and row.extras.gated):
+            row.ensure_extras().gated = False
+            ended = TurnEnded(row.id, row.turn, signals, self.carrier(row), next(self.tx.numbers), self.now)
+            self.tx.send(COORDINATOR, ended)
+
+    def next_turn(self, row: JobRow, due_at: float = 0.0, reason: str = "", *, spread: bool = False) -> None:
+        self.close_turn(row)
+        self.schedule(row, due_at, reason, spread=spread)
+
+    def schedule(self, row: JobRow, due_at: float, reason: str = "", *, spread: bool = False) -> None:
+        if due_at <= self.now:
+            self.send_out(row, spread=spread)
+        elif self.park(row, "delayed", reason, due_at=due_at):
+            overdue.expect(self.tx, row)
+
+    def park(self, row: JobRow, state: State, reason: str, *, holder: str | None = None, due_at: float = 0.0) -> bool:
+        """Keep the job here until it is woken: by the scheduler, if there is a `due_at`. False if it is cancelled."""
+        if self.cancel_if_covered(row):
+            return False
+        row.holder, row.reason, row.due_at = holder, reason, due_at
+        self._move(row, state)
+        if due_at:
+            self.tx.send(SCHEDULER, Ticket(row.id, row.turn, due_at, self.carrier(row)))
+        return True
+
+    def send_out(self, row: JobRow, *, spread: bool = False) -> None:
+        if self.cancel_if_covered(row):
+            return
+        row.holder, row.reason, row.due_at = None, "", 0.0
+        self._move(row, "ready")
+        turn = Turn(row.job, row.turn, row.failures + 1, row.releases, start_mode_for(row))
+        if (extras := row.extras) is not None:
+            turn.unique, turn.stamps, turn.inputs = bool(extras.key), extras.stamps, extras.inputs
+        self.tx.send(address_of(row), turn, spread=spread or row.task == RAW_TASK)
+
+    def end(self, row: JobRow, state: State, reason: str = "", at: float = 0.0) -> None:
+        row.holder, row.reason, row.due_at = None, reason, 0.0
+        self._move(row, state)
+        row.changed_at = at or self.now
+        self.any_ended = True
+        if (extras := row.extras) is not None:
+            self.free_gates(row)
+            self.ended.append(row)
+            if extras.stamps:
+                self.tx.send(TAGS, Untagged(row.id, row.number, extras.stamps))
+            if extras.purged:
+                erase(self.tx, row)
+        if row.watchers:
+            watchers, row.watchers = row.watchers, ()
+            for watcher in watchers:
+                self.tx.answer(Question(watcher, row.id), record(row))
+
+    def delete(self, row: JobRow) -> None:
+        """For its batch, its graph and whoever waits for it, this is a cancel. In the totals it is nothing."""
+        if row.state != "buried":
+            self.end(row, "cancelled", "deleted")
+        self.purge(row)
+        row.ensure_extras().deleted, row.reason = True, "deleted"
+        queue = self.queues.get(row.queue) or QueueRow(row.queue)
+        queue.pruned["cancelled"] = queue.pruned.get("cancelled", 0) - 1
+        self.queues.put(queue)
+
+    def revive(self, row: JobRow) -> None:
+        """Give a buried job a new number, and a clean slate. It must be routed next."""
+        row.turn, row.number = row.turn + 1, next(self.tx.numbers)
+        row.failures = row.releases = row.losses = row.crashes = 0
+        row.unknown_since, row.worker, row.progress, row.overran = 0.0, "", None, False
+        if (extras := row.extras) is not None:
+            tags, extras.stamps, extras.key, extras.cancel_reason = list(extras.stamps or ()), None, "", ""
+            self.tag(row, tags, None)
+        self._move(row, "ready")
+
+    def purge(self, row: JobRow) -> None:
+        """Erase the job's data as soon as it has ended. A buried one could not run again, so it is cancelled."""
+        row.ensure_extras().purged = True
+        self.jobs.put(row)
+        if row.state == "buried":
+            self._move(row, "cancelled")
+            self.any_ended = True
+        if row.state in ENDED:
+            erase(self.tx, row)
+
+    def covering(self, row: JobRow) -> SweepRow | None:
+        """An earlier cancel of the job's queue or of one of its tags: a purge, if there is one."""
+        if not self.cancel_horizon:
+            return None
+        stamps = [("queue", row.queue, row.number)]
+        if row.extras is not None and row.extras.stamps:
+            stamps += [("tag", tag, stamp) for tag, stamp in row.extras.stamps.items()]
+        found = []
+        for by, subject, stamp in stamps:
+            if stamp < self.cancel_horizon and (cutoff := self.cutoffs.get(join_key(by, subject))):
+                sweeps = map(self.sweeps.get, filter(None, (cutoff.sweep, cutoff.purge)))
+                found += [sweep for sweep in sweeps if sweep is not None and stamp < sweep.number]
+        return max(found, key=lambda sweep: sweep.purges) if found else None
+
+    def cancel_if_covered(self, row: JobRow) -> bool:
+        """For a job that is not out, or whose turn has just ended. Returns whether it was cancelled."""
+        reason = row.extras.cancel_reason if row.extras is not None else ""
+        if not reason and self.cancel_horizon and (sweep := self.covering(row)) is not None:
+            reason = sweep.reason
+            sweep.covered += 1
+            self.sweeps.put(sweep)
+            if sweep.purges:
+                self.purge(row)
+        if reason:
+            self.end(row, "cancelled", reason)
+        return bool(reason)
+
+    def any_unrouted(self) -> bool:
+        """Whether a job waits for a worker to announce its task."""
+        start, end = key_range("task")
+        return bool(self.jobs.find(order_by="holder", after=start, until=end, limit=1))
+
+    def reroute(self, row: JobRow, queue: str) -> None:
+        self._counts[row.queue, row.state] -= 1
+        self._counts[queue, row.state] += 1
+        row.queue = queue
+
+    def note(self, row: JobRow, event: str, detail: str = "", at: float = 0.0) -> None:
+        line = HistoryLine(at or self.now, event, row.attempt, row.worker, detail[:300])
+        row.history = (*row.history[1 - HISTORY_LENGTH :], line)
+
+    def save_counts(self) -> None:
+        for (name, state), change in self._counts.items():
+            if change:
+                queue = self.queues.get(name) or QueueRow(name)
+                queue.kept[state] = queue.kept.get(state, 0) + change
+                self.queues.put(queue)
+        self._counts.clear()
+
+    def _move(self, row: JobRow, state: State) -> None:
+        counts = self._counts
+        counts[row.queue, row.state] -= 1
+        counts[row.queue, state] += 1
+        row.state = state
+        row.changed_at, row.moved = self.now, next(self.tx.numbers)
+        self.jobs.put(row)
+        if self.tracing and state != "running":  # The worker's own span shows that.
+            self.tx.trace(self.carrier(row), state, row.id)
+
+
+def address_of(row: JobRow) -> Address:
+    return raw_queue(row.queue) if row.task == RAW_TASK else work_queue(row.queue)
+
+
+def start_mode_for(row: JobRow) -> StartMode:
+    """Most lost processes are no job's fault. A job is a suspect once it has been in two, or alone in one."""
+    if row.overran:
+        return "overran"
+    if row.crashes or row.losses > 1:
+        return "isolate"
+    return "claim" if row.losses else "none"

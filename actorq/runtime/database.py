@@ -1,0 +1,83 @@
+"""What a store needs from SQLite or PostgreSQL, and which of them a setting names."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import sqlalchemy as sql
+
+from actorq.model.errors import ActorqError, ConfigError, MissingExtra
+from actorq.model.tables import Key
+
+Purpose = Literal["migrate", "step"]
+
+_REFUSALS = re.compile(
+    "authentication failed|no password supplied|does not exist|pg_hba.conf|permission denied|invalid "
+)
+
+
+class StoreError(ActorqError):
+    """The database is full, locked, damaged or away. If it went away in a commit, that may have taken effect."""
+
+
+class Statements(Protocol):
+    """Bulk statements on one table. They go straight to the driver: SQLAlchemy's work per row would halve the speed."""
+
+    def select(self, keys: Sequence[Key]) -> list[bytes]: ...
+
+    def delete(self, keys: Sequence[Key]) -> None: ...
+
+    def upsert(self, columns: Sequence[Sequence[Any]]) -> None: ...
+
+
+class Database(Protocol):
+    """One actor's part of a database. Only `label` may be shown."""
+
+    label: str
+    durable: bool
+    remote: bool
+
+    def engine(self) -> sql.Engine: ...
+
+    def lock(self, connection: sql.Connection, purpose: Purpose) -> None:
+        """Begin a transaction by waiting for any other with this purpose, in any process."""
+
+    def evict(self, connection: sql.Connection) -> None:
+        """End the step that another process is in, if that can be done."""
+
+    def statements(self, connection: sql.Connection, table: sql.Table) -> Statements: ...
+
+    def is_mistake(self, error: BaseException) -> bool:
+        """Whether this failure to open it lies in the settings, so that waiting would not help."""
+
+
+def locate(location: str, namespace: str, actor: str) -> Database:
+    """`location` is the value of ACTORQ_STORE."""
+    if location.startswith(("postgresql://", "postgres://")):
+        with MissingExtra.guard("postgres"):
+            from actorq.runtime.postgres import Postgres
+
+        return Postgres(location, namespace, actor)
+    if ":/" in location or "password=" in location:
+        raise ConfigError("ACTORQ_STORE must be a folder for SQLite files, or a URL that starts with postgresql://.")
+    from actorq.runtime.sqlite import Sqlite
+
+    return Sqlite(Path(location).expanduser().absolute() / f"{namespace}.{actor}.sqlite3")
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether PostgreSQL turned a connection down for good. libpq gives a failed login no code."""
+    return bool(_REFUSALS.search(str(error)))
+
+
+def quoted_names(connection: sql.Connection, table: sql.Table) -> list[str]:
+    """The table's name, then its columns', of which the first is the key."""
+    quote = connection.dialect.identifier_preparer
+    return [quote.format_table(table), *map(quote.format_column, table.columns)]
+
+
+def upsert_statement(names: Sequence[str], source: str) -> str:
+    table, key, *others = names
+    changes = ", ".join(f"{column} = excluded.{column}" for column in others)
+    return f"INSERT INTO {table} ({', '.join(names[1:])}) {source} ON CONFLICT ({key}) DO UPDATE SET {changes}"

@@ -1,0 +1,201 @@
+"""The loop of every actor: read the mailbox, step, ack, and publish what was committed."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import math
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+from actorq.broker.port import Connection, Delivery
+from actorq.link.link import Link, confirmed
+from actorq.link.tasks import race, see_through, wait_up_to
+from actorq.runtime.checkpoint import Checkpoints, StoreRefused, flaw
+from actorq.runtime.committer import Committer, Deposed
+from actorq.runtime.status import ActorStatus
+from actorq.runtime.store import Store
+from actorq.wire import plain_json
+from actorq.wire.addresses import DISPATCHER, Address
+from actorq.wire.codec import is_parcel, pack, unpack
+from actorq.wire.messages import Message
+from actorq.wire.tables import LEADER, Leader, Outgoing
+from actorq.wire.transaction import Actor
+
+T = TypeVar("T")
+
+WINDOW = 64
+STEP_BYTES = 512 << 10
+OUTGOING_IN_FLIGHT = 64  # For each address.
+ANSWER_TIMEOUT = 10.0
+# Deleting confirmed mail costs a sync of its own unless it can wait for the next step.
+TIDY_DELAY = 0.2
+STORE_CHECK_INTERVAL = 2.0
+# Timers follow the wall clock, which can be set while the loop sleeps.
+LONGEST_SLEEP = 600.0
+STOP_TIMEOUT = 5.0
+
+log = logging.getLogger("actorq")
+
+
+async def serve(actor: Actor, store: Store, link: Link, status: ActorStatus | None = None) -> NoReturn:
+    status = status or ActorStatus(actor.name)
+    status.has_store = True
+    await link.reconnector.run_forever(lambda connection: ActorLoop(actor, store, link, connection, status).run())
+
+
+class ActorLoop:
+    """Lasts as long as one connection. The broker gives a mailbox to one consumer, which makes it the leader."""
+
+    def __init__(self, actor: Actor, store: Store, link: Link, connection: Connection, status: ActorStatus) -> None:
+        self._actor = actor
+        self._store = store
+        self._link = link
+        self._connection = connection
+        self._status = status
+        self._checkpoints = Checkpoints(link.reconnector, actor.name)
+        self._mail: deque[Delivery] = deque()
+        self._stirred = asyncio.Event()
+        self._publishing: set[asyncio.Task[None]] = set()
+        self._in_flight: Counter[Address] = Counter()
+        self._confirmed: list[int] = []
+        self._gather_until = 0.0
+
+    async def run(self) -> None:
+        try:
+            await self._check_store()  # A standby with the wrong store should fail now, not when it is needed.
+            await self._consume(self._actor.mailbox)
+            self._status.has_broker = True
+            await self._await_leadership()
+            await self._check_store()
+            committer = await self._in_store(Committer, self._actor, self._store, self._link.now())
+            self._status.leads = True
+            log.info("The %s actor is running.", self._actor.name)
+            if self._store.database.durable:
+                await race(self._lead(committer), self._checkpoints.keep_up(lambda: committer.checkpoint))
+            else:
+                await self._lead(committer)
+        except Deposed as error:
+            log.warning("%s", error)
+        finally:
+            self._status.has_broker = self._status.leads = False
+            for task in self._publishing:
+                task.cancel()
+
+    async def _lead(self, committer: Committer) -> NoReturn:
+        for address in self._actor.also_reads:
+            await self._consume(address)
+        while True:
+            await self._process_mail(committer)
+            await self._publish_outgoing(committer)
+            await self._await_work(committer)
+            await self._gather()
+
+    async def _check_store(self) -> None:
+        if not self._store.database.durable:
+            return
+        checkpoint = await self._checkpoints.read()  # First, so that a leader at work cannot put it ahead of the row.
+        if problem := flaw(await self._read_leader(), checkpoint):
+            namespace = self._link.reconnector.topology.namespace
+            raise StoreRefused(
+                f"The {self._actor.name} actor has run in namespace {namespace!r} before, "
+                f"but its store {self._store.database.label} {problem}. Point ACTORQ_STORE to the one that it used."
+            )
+
+    async def _read_leader(self) -> Leader | None:
+        return await self._in_store(self._store.peek, LEADER, self._actor.name)
+
+    async def _consume(self, address: Address) -> None:
+        await self._link.reconnector.ensure_declared(address)
+        await self._connection.consume(self._link.reconnector.topology.name(address), WINDOW, self._receive)
+
+    def _receive(self, delivery: Delivery) -> None:
+        self._mail.append(delivery)
+        self._stirred.set()
+
+    async def _await_leadership(self) -> None:
+        """Only a delivery shows who leads, so make sure of one. A standby's empty parcels cost the leader nothing."""
+        for turn in itertools.count():
+            if self._mail:
+                return
+            if turn == 1:
+                log.info("The %s actor is standing by.", self._actor.name)
+            nudge = self._connection.publish(self._link.reconnector.topology.name(self._actor.mailbox), pack([]))
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await nudge
+                    await self._stirred.wait()
+            if not self._mail:
+                await self._read_leader()  # Keeps the status true, and the connection ready for a takeover.
+
+    async def _process_mail(self, committer: Committer) -> None:
+        deliveries, size = [], 0
+        while self._mail and size < STEP_BYTES:
+            deliveries.append(self._mail.popleft())
+            size += len(deliveries[-1].body)
+        if all(is_parcel(delivery.body) for delivery in deliveries):
+            await self._act_on(committer, deliveries)
+        else:  # Plain JSON may have no id, so a stop between its commit and its ack would make two jobs of it.
+            await see_through(self._act_on(committer, deliveries), STOP_TIMEOUT)
+
+    async def _act_on(self, committer: Committer, deliveries: list[Delivery]) -> None:
+        sent, self._confirmed = self._confirmed, []
+        messages = [message for delivery in deliveries for message in self._read(delivery.body)]
+        if self._store.database.durable and (pause := self._actor.gather_after(messages)):
+            self._gather_until = asyncio.get_running_loop().time() + pause
+        if messages or sent or committer.next_timer <= self._link.now():
+            answers = await self._in_store(lambda: committer.process(messages, sent, self._link.now()))
+            for address, encoded in answers.items():
+                self._link.publish(address, encoded, ANSWER_TIMEOUT)
+        elif self._store.database.remote:
+            await self._read_leader()  # An idle leader, too, should know when its store has gone.
+        # Only now: a crash before the commit leaves the messages in the mailbox.
+        await self._connection.ack([delivery.tag for delivery in deliveries])
+
+    def _read(self, body: bytes) -> list[Message]:
+        if self._actor.mailbox == DISPATCHER and not is_parcel(body):
+            return plain_json.read(body, self._link.now())
+        return unpack(body, self._actor.name)
+
+    async def _publish_outgoing(self, committer: Committer) -> None:
+        """Confirms are awaited on the side, so a broker alarm cannot stop the mailbox from being read."""
+        if self._can_publish(committer):
+            for row in await self._in_store(committer.take_outgoing, OUTGOING_IN_FLIGHT, dict(self._in_flight)):
+                self._in_flight[row.address] += 1
+                self._publishing.add(asyncio.create_task(self._publish(row, row.number <= committer.inherited)))
+
+    async def _publish(self, row: Outgoing, repeat: bool) -> None:
+        publications = self._link.publish(row.address, row.messages, repeat=repeat, spread=row.spread)
+        try:
+            await confirmed(publications)
+        finally:
+            for publication in publications:
+                publication.outcome.cancel()  # The next leader sends it, if this one could not.
+        self._publishing.discard(asyncio.current_task())
+        self._in_flight -= Counter([row.address])
+        self._confirmed.append(row.number)
+        self._stirred.set()
+
+    def _can_publish(self, committer: Committer) -> bool:
+        return committer.can_hand_out(OUTGOING_IN_FLIGHT, self._in_flight)
+
+    async def _await_work(self, committer: Committer) -> None:
+        wake_at = committer.next_timer
+        if self._store.database.remote:
+            wake_at = min(wake_at, self._link.now() + STORE_CHECK_INTERVAL)
+        while not self._mail and not self._can_publish(committer) and (now := self._link.now()) < wake_at:
+            if self._confirmed:
+                wake_at = min(wake_at, now + TIDY_DELAY)
+            self._stirred.clear()
+            # Event loops round timers to the millisecond, and one that fires early would spin.
+            pause = min(max(wake_at - now, 0.001), LONGEST_SLEEP) if wake_at < math.inf else None
+            await wait_up_to(pause, self._stirred.wait())
+
+    async def _gather(self) -> None:
+        while len(self._mail) < WINDOW // 2 and (left := self._gather_until - asyncio.get_running_loop().time()) > 0:
+            self._stirred.clear()
+            await wait_up_to(max(left, 0.001), self._stirred.wait())
+
+    async def _in_store(self, work: Callable[..., T], *args: Any) -> T:
+        return await self._status.await_store(lambda: self._store.run(work, *args))

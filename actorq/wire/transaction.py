@@ -1,0 +1,101 @@
+"""The contract between an actor and the runtime that runs it."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from actorq.model.envelope import Carrier
+from actorq.model.tables import R, Rows, Table
+from actorq.wire.addresses import DISPATCHER, Address, feed_topic, inbox
+from actorq.wire.codec import encode, set_aside
+from actorq.wire.feed import Change, FeedEntry
+from actorq.wire.messages import Answer, Message, Question
+from actorq.wire.tables import FEED, FeedRow, Leader, Timer
+
+
+class Tables(Protocol):
+    def rows(self, table: Table[R]) -> Rows[R]: ...
+
+
+class Transaction:
+    """All that a decision may touch. It only gathers effects, which the runtime commits together or not at all."""
+
+    def __init__(self, now: float, store: Tables, mailbox: Address, leader: Leader, *, tracing: bool) -> None:
+        self.now = now
+        self.rows = store.rows
+        # They rise for as long as the store lasts.
+        self.numbers = itertools.count(leader.next_number)
+        self.first_number = leader.next_number
+        # Whether `trace` does anything, so that a decision need not look for carriers in vain.
+        self.tracing = tracing
+        self.mail: defaultdict[tuple[Address, bool], list[bytes]] = defaultdict(list)
+        self.answers: defaultdict[Address, list[bytes]] = defaultdict(list)
+        self.timers: dict[str, Timer] = {}
+        self.warnings: list[str] = []
+        self.spans: list[tuple[Carrier, str, str]] = []
+        self._mailbox = mailbox
+        self._leader = leader
+
+    def send(self, address: Address, message: Message, *, spread: bool = False) -> None:
+        """Deliver at least once, in order. `spread` asks for small parcels, to reach many consumers."""
+        self.mail[address, spread].append(encode(message))
+
+    def answer(self, question: Question, value: object) -> None:
+        """Reply after the commit. An answer can be lost, so whoever waits for one asks again."""
+        self.answers[inbox(question.reply_to)].append(encode(Answer(question.ref, encode(value))))
+
+    def set_timer(self, key: str, at: float, message: Message) -> None:
+        """Be handed `message` at `at`. If the key already has a timer, the earlier one stands."""
+        if key not in self.timers or at < self.timers[key].at:
+            self.timers[key] = Timer(key, at, encode(message))
+
+    def add_entry(self, entry: FeedEntry) -> None:
+        """Put an entry in this actor's feed, which workers follow."""
+        self.rows(FEED).put(FeedRow(entry.key, entry))
+        self._broadcast(entry.key, entry)
+
+    def remove_entry(self, key: str) -> FeedEntry | None:
+        """Take an entry out of the feed, and give it."""
+        if (posted := self.rows(FEED).get(key)) is None:
+            return None
+        self.rows(FEED).delete(key)
+        self._broadcast(key, None)
+        return posted.entry
+
+    def set_aside(self, message: Message) -> None:
+        """Keep a message that is not meant for this actor, where someone can see it."""
+        name = self._mailbox.name
+        self.send(DISPATCHER, set_aside(name, f"it is not meant for the {name} actor", message))
+
+    def trace(self, carrier: Carrier | None, name: str, job_id: str) -> None:
+        """Add a span to the job's trace after the commit, if it has one."""
+        if carrier and self.tracing:
+            self.spans.append((carrier, name, job_id))
+
+    def warn(self, text: str) -> None:
+        """Log a line after the commit."""
+        self.warnings.append(text)
+
+    def _broadcast(self, key: str, entry: FeedEntry | None) -> None:
+        self._leader.feed_version += 1
+        self.send(feed_topic(self._mailbox), Change(self._leader.origin, self._leader.feed_version, key, entry))
+
+
+@dataclass(frozen=True)
+class Actor:
+    """`decide` does no I/O and reads no clock, so the same rows and messages give the same effects."""
+
+    mailbox: Address
+    decide: Callable[[Transaction, list[Message]], None]
+    tables: Sequence[Table[Any]] = ()
+    # Where its folder of migrations is.
+    package: str = ""
+    also_reads: Sequence[Address] = ()
+    # How long mail may gather after a step with these messages. A step costs several syncs, however little it does.
+    gather_after: Callable[[list[Message]], float] = lambda messages: 0.0
+
+    @property
+    def name(self) -> str:
+        return self.mailbox.name

@@ -1,0 +1,19 @@
+"""Today's names for the classes and fields that the saved samples mention. The stored bytes hold no names."""
+
+RENAMED = {
+    "Chore": "TimerFired",
+    "Entry": "FeedEntry",
+    "Latecomer": "LateMatch",
+    "Lift": "RemoveEntries",
+    "Post": "AddEntries",
+    "Posted": "FeedRow",
+    "Steer": "AdminCommand",
+    "Steered": "AdminResult",
+    "Wish": "PermitRequest",
+    "briefing": "inputs",
+    "care": "start_mode",
+    "doom": "cancel_reason",
+    "steered_by": "last_command",
+    "ties": "extras",
+    "wishes": "requests",
+}
