@@ -13,7 +13,7 @@ x-timing: &timing
   start_period: 60s
 
 x-process: &process
-  image: actorq:0.1.0
+  image: actorq:0.2.0
   pull_policy: never
   restart: unless-stopped
   init: true
@@ -36,7 +36,7 @@ x-actor: &actor
 
 x-shop: &shop
   <<: *process
-  image: shop:0.1.0
+  image: shop:0.2.0
   volumes: ["shop:/data"]
   environment:
     <<: *settings
@@ -86,7 +86,7 @@ services:
     build:
       context: .
       dockerfile: services/shop/Dockerfile
-      additional_contexts: {"actorq:0.1.0": "service:dispatcher"}
+      additional_contexts: {"actorq:0.2.0": "service:dispatcher"}
     command: [worker, "services.shop.app:app", --grace, 25s]
     deploy: {replicas: 2}
 

@@ -1,5 +1,5 @@
 # Actors, workers and the dashboard. From the repository's root:
-#   docker build --tag actorq:0.1.0 --file services/Dockerfile .
+#   docker build --tag actorq:0.2.0 --file services/Dockerfile .
 FROM python:3.11-slim-bookworm AS build
 COPY pyproject.toml README.md /src/
 COPY actorq /src/actorq

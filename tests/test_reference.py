@@ -17,7 +17,7 @@ MODULES = ["actorq", *(f"actorq.{name}" for name in ("dashboard", "django", "out
 INTERNAL = {
     "App": "catalogue client job_maker layers make_job on_commit prepare queues running session settings submit using",
     "Attempt": "arguments asked_release definitions error interruption job progress_made skipped turn",
-    "Call": "args by_name definition is_plain link_to",
+    "Call": "args by_name definition hints is_plain link_to",
 }
 
 

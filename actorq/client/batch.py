@@ -5,14 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-import msgspec
-
 from actorq.client.bulk import Bulk, Calls
 from actorq.client.envelopes import JobMaker
 from actorq.client.job import Job, SyncJob, wait_for_end
 from actorq.client.request import Request
 from actorq.client.session import Session
 from actorq.client.sync import Blocking, twins
+from actorq.model import values
 from actorq.model.envelope import Envelope
 from actorq.model.errors import BrokerError, ConfigError, EnqueueUnknown, JobNotFound
 from actorq.model.groups import CALLBACK, BatchStatus, Membership, member_id
@@ -43,12 +42,12 @@ class BaseBatch(Generic[J]):
 
     def member(self, index: int) -> J:
         """The job of the call at this position, from 0."""
-        return self._handle(member_id(self.id, index), self._session, msgspec.json.decode)
+        return self._handle(member_id(self.id, index), self._session, values.read_untyped)
 
     @property
     def callback(self) -> J:
         """The `on_complete` job."""
-        return self._handle(member_id(self.id, "complete"), self._session, msgspec.json.decode)
+        return self._handle(member_id(self.id, "complete"), self._session, values.read_untyped)
 
     async def _status(self) -> BatchStatus:
         session = self._session()

@@ -8,8 +8,6 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any, Generic, Self, TypeVar, Unpack
 
-import msgspec
-
 from actorq.client import admin, clearing, doctor, manual, queries
 from actorq.client.batch import Batch, J, SyncBatch, enqueue_batch
 from actorq.client.bulk import Bulk, Calls
@@ -188,7 +186,7 @@ class HandleGiver(BaseClient, Generic[J, B]):
     async def _enqueue(self, task: str, args: Arguments = None, **options: Unpack[CallOptions]) -> J:
         """Enqueue a job by its task's name. The task's own queue applies, unless `queue` is given."""
         job_id, duplicate = await self.submit(self.bind(task, args, **options))
-        return self._job_handle(job_id, self.session, msgspec.json.decode, duplicate)
+        return self._job_handle(job_id, self.session, values.read_untyped, duplicate)
 
     async def _batch(
         self,
@@ -210,7 +208,7 @@ class HandleGiver(BaseClient, Generic[J, B]):
         return self._batch_handle(check_name("batch id", batch_id), self.session)
 
     def job(self, job_id: str) -> J:
-        return self._job_handle(check_name("job id", job_id), self.session, msgspec.json.decode)
+        return self._job_handle(check_name("job id", job_id), self.session, values.read_untyped)
 
 
 class Client(HandleGiver[Job[Any], Batch]):

@@ -53,7 +53,7 @@ class JobMaker:
         self._stamps = parent.turn.stamps if parent else None
 
     def make_job(self, request: Request[Any], now: float, job_id: str = "") -> Envelope:
-        job = request.options.make_job(request.name, request.args, now, self._trace, request.by_name)
+        job = request.options.make_job(request.name, request.args, now, self._trace, request.by_name, request.hints)
         if job_id:
             job.id = job_id
         if self._stamps and request.options.inherit_tags:

@@ -27,7 +27,7 @@ class BaseJob(Generic[R_co]):
         self,
         id: str,
         session: Callable[[], Session],
-        read_result: Callable[[bytes], Any],
+        read_result: Callable[[bytes, bytes], Any],
         duplicate: bool | None = False,
     ) -> None:
         self.id = id
@@ -50,7 +50,7 @@ class BaseJob(Generic[R_co]):
         record = await wait_for_end(session, watch, timeout, complaint=f"Job {self.id} did not end", actor="dispatcher")
         if record.status.state != "done" or record.status.reason == "purged":
             raise JobFailed(record.to_status())
-        result: R_co = self._read_result(record.result) if record.result else None  # type: ignore[assignment]
+        result: R_co = self._read_result(record.result, record.result_hints)
         return result
 
     async def _cancel(self, *, wait: bool = False) -> bool:

@@ -18,11 +18,12 @@ SHIPMENT_BYTES = 4 << 20
 class Request(Generic[R_co]):
     """A call with its arguments encoded. Unless it is `by_name`, its task's own options are already in it."""
 
-    __slots__ = ("args", "by_name", "name", "options")
+    __slots__ = ("args", "by_name", "hints", "name", "options")
 
-    def __init__(self, name: str, args: bytes, options: Options, *, by_name: bool) -> None:
+    def __init__(self, name: str, args: bytes, options: Options, *, by_name: bool, hints: bytes = b"") -> None:
         self.name = name
         self.args = args
+        self.hints = hints
         self.options = options
         self.by_name = by_name
 

@@ -31,3 +31,7 @@ class Envelope(Struct, array_like=True, gc=False):
     inherited: dict[str, int] | None = None
     unique: UniqueKey | None = None
     membership: Membership | None = None
+    # What the JSON of `args` cannot say about the values, as a JSON object with an entry for each such argument.
+    hints: bytes = b""
+    # For this call only, in place of the task's.
+    timeout: float = 0.0

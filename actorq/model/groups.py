@@ -64,6 +64,7 @@ class StepResult(Struct, frozen=True, array_like=True):
     name: str
     task: str
     result: bytes
+    hints: bytes = b""
 
 
 class Inputs(Struct, frozen=True, array_like=True):

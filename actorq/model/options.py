@@ -31,6 +31,7 @@ class CallOptions(TypedDict, total=False):
     id: str | None
     tags: Iterable[str] | None
     inherit_tags: bool | None
+    timeout: Duration | None
 
 
 class Options(Struct, frozen=True):
@@ -46,6 +47,7 @@ class Options(Struct, frozen=True):
     tags: tuple[str, ...] = ()
     inherit_tags: bool = True
     unique: UniqueKey | None = None
+    timeout: float = 0.0
 
     def updated(self, given: CallOptions) -> "Options":
         if not given:
@@ -72,18 +74,26 @@ class Options(Struct, frozen=True):
             changes["tags"] = check_tags([*self.tags, *check_list("tags", tags)])
         if (inherit_tags := given.get("inherit_tags")) is not None:
             changes["inherit_tags"] = bool(inherit_tags)
+        if (timeout := given.get("timeout")) is not None:
+            changes["timeout"] = seconds("timeout", timeout, positive=True)
         return msgspec.structs.replace(self, **changes)
 
     def make_job(
-        self, task: str, args: bytes, now: float, trace: dict[str, str] | None, by_name: bool = False
+        self,
+        task: str,
+        args: bytes,
+        now: float,
+        trace: dict[str, str] | None,
+        by_name: bool = False,
+        hints: bytes = b"",
     ) -> Envelope:
         """Make the job that a call with these options becomes at `now`."""
         due_at = now + self.delay if self.delay else self.at
         deadline = now + self.lifetime if self.lifetime else self.deadline
         job_id, tags = self.id or new_id(), self.tags
-        return Envelope(
-            job_id, task, self.queue, args, now, trace, due_at, deadline, self.meta, by_name, tags, None, self.unique
-        )
+        job = Envelope(job_id, task, self.queue, args, now, trace, due_at, deadline, self.meta, by_name, tags)
+        job.unique, job.hints, job.timeout = self.unique, hints, self.timeout
+        return job
 
 
 def encode_meta(meta: object) -> bytes:

@@ -20,6 +20,7 @@ class CronRule(Struct, frozen=True, array_like=True):
     overlap: bool = False
     max_runs: int = 0
     until: float = 0.0
+    hints: bytes = b""
 
 
 class Cron:

@@ -61,6 +61,11 @@ encode = msgspec.json.Encoder(enc_hook=_write_model).encode
 encode_sorted = msgspec.json.Encoder(enc_hook=_write_model_sorted, order="deterministic").encode
 
 
+def read_untyped(written: bytes, hints: bytes) -> Any:
+    """A result, for a caller that does not have the task's code."""
+    return msgspec.json.decode(written) if written else None
+
+
 def decoder(kind: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(kind, dec_hook=_read_model)
 

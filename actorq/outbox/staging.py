@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Coroutine, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-import msgspec
 from sqlalchemy import Connection, MetaData
 
 from actorq.client.client import BaseClient
 from actorq.client.job import Job
 from actorq.client.portal import complete
 from actorq.client.request import Request
+from actorq.model import values
 from actorq.model.errors import ConfigError
 from actorq.outbox.entries import Entries
 from actorq.outbox.table import DEFAULT_TABLE, outbox_table
@@ -74,7 +74,7 @@ class Outbox:
     async def _stage(self, transaction: "Awaited | Blocking", call: Request[R]) -> Job[R]:
         row = self._row(call, self.client.settings.namespace)
         await resolved(transaction.execute(self._insert, row))
-        read_result = call.definition.schema.read_result if isinstance(call, Call) else msgspec.json.decode
+        read_result = call.definition.schema.read_result if isinstance(call, Call) else values.read_untyped
         return Job(row["job_id"], self.client.session, read_result)
 
     async def _stage_many(self, transaction: "Awaited | Blocking", calls: Iterable[Request[Any]]) -> int:

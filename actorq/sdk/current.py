@@ -86,8 +86,8 @@ class Attempt(Struct, eq=False):
         results = {}
         for step in self.turn.inputs.results if self.turn.inputs else ():
             definition = (self.definitions or {}).get(step.task)
-            read = definition.schema.read_result if definition else msgspec.json.decode
-            results[step.name] = read(step.result) if step.result else None
+            read = definition.schema.read_result if definition else values.read_untyped
+            results[step.name] = read(step.result, step.hints)
         return results
 
     def progress(self, done: int, total: int) -> None:

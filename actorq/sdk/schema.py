@@ -55,9 +55,9 @@ class Schema:
         arguments = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=extras is None)
         self._decode_named = values.decoder(arguments).decode
         self._decode_extra = values.decoder(hints.get(extras.name, Any)).decode if extras else None
-        self.read_result = values.decoder(self.returns).decode
+        self._decode_result = values.decoder(self.returns).decode
 
-    def write_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], limit: int) -> bytes:
+    def write_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], limit: int) -> tuple[bytes, bytes]:
         """Encode a call. Only what was given travels, so the worker's own defaults apply."""
         given = dict(zip(self.positional, args, strict=False), **kwargs)
         if len(given) != len(args) + len(kwargs):
@@ -77,9 +77,9 @@ class Schema:
                     f"{type(value).__name__} would become a different {type(arrived[name]).__name__}). "
                     "Annotate the parameter with the value's exact type, or pass a JSON value."
                 )
-        return written
+        return written, b""
 
-    def read_arguments(self, written: bytes) -> dict[str, Any]:
+    def read_arguments(self, written: bytes, hints: bytes = b"") -> dict[str, Any]:
         try:
             return self._decode(written)
         except values.CODEC_ERRORS as error:
@@ -93,7 +93,10 @@ class Schema:
         except values.CODEC_ERRORS:  # Its items have no order.
             return written
 
-    def write_result(self, value: Any, limit: int) -> bytes:
+    def read_result(self, written: bytes, hints: bytes = b"") -> Any:
+        return self._decode_result(written) if written else None
+
+    def write_result(self, value: Any, limit: int) -> tuple[bytes, bytes]:
         try:
             written = values.encode_finite(value)
             if len(written) > limit:
@@ -102,7 +105,7 @@ class Schema:
                 self.read_result(written)
         except values.CODEC_ERRORS as error:
             raise InvalidResult(f"The result of {self._task} cannot be stored: {_discreet(error)}.") from None
-        return written
+        return written, b""
 
     def _decode(self, written: bytes) -> dict[str, Any]:
         arguments = msgspec.structs.asdict(self._decode_named(written))

@@ -35,6 +35,9 @@ S = TypeVar("S")
 R_co = TypeVar("R_co", covariant=True)
 Returned_co = TypeVar("Returned_co", covariant=True)
 
+# Seconds that an interrupted attempt has for its `finally` blocks, before force is used.
+DEFAULT_CLEANUP = 2.0
+
 
 class TaskOptions(TypedDict, total=False):
     """The keywords of `@app.task(...)`."""
@@ -44,6 +47,8 @@ class TaskOptions(TypedDict, total=False):
     queue: str
     retry: Retry | None
     timeout: Duration | None
+    cleanup: Duration
+    keep_result: bool
     process: bool
     tags: Iterable[str]
     unique: Unique | None
@@ -67,6 +72,8 @@ class Definition:
         self.in_process = options.get("process", False)
         self.retry = check_retry(options.get("retry"))
         self.timeout = check_timeout(options.get("timeout"))
+        self.cleanup = seconds("cleanup", options.get("cleanup", DEFAULT_CLEANUP))
+        self.keep_result = bool(options.get("keep_result", True))
         self.options = Options().updated({"queue": options.get("queue", DEFAULT_QUEUE)})
         self.callbacks = Callbacks()
         parameters = inspect.signature(function).parameters
@@ -97,10 +104,10 @@ class Definition:
         if self._cron is None:
             return None
         try:
-            args = self.schema.write_arguments((), self._cron.args, DEFAULT_MAX_BYTES)
+            args, hints = self.schema.write_arguments((), self._cron.args, DEFAULT_MAX_BYTES)
         except InvalidArguments as error:
             raise ConfigError(f"{error} A schedule's arguments go in cron=Cron(..., args={{...}}).") from None
-        return msgspec.structs.replace(self._cron.rule, args=args)
+        return msgspec.structs.replace(self._cron.rule, args=args, hints=hints)
 
     def info(self, name: str) -> TaskInfo:
         return TaskInfo(
@@ -110,14 +117,14 @@ class Definition:
     def bind(self, options: Options, args: tuple[Any, ...], kwargs: dict[str, Any], piped: str = "") -> "Call[Any]":
         """`piped` names the first parameter if that is left for the step before to fill."""
         schema = self.piped_schema if piped else self.schema
-        encoded = schema.write_arguments(args, kwargs, self.owner.client().max_bytes)
+        encoded, hints = schema.write_arguments(args, kwargs, self.owner.client().max_bytes)
         if not self._has_keys:
-            return Call(self, encoded, options)
+            return Call(self, encoded, hints, options)
         tags, unique = self.keys.resolve(encoded, piped)
         if unique is not None and schema.may_have_sets:
             _, unique = self.keys.resolve(schema.with_sets_sorted(encoded))
         merged = check_tags([*tags, *options.tags]) if options.tags else tuple(tags)
-        call: Call[Any] = Call(self, encoded, msgspec.structs.replace(options, tags=merged, unique=unique))
+        call: Call[Any] = Call(self, encoded, hints, msgspec.structs.replace(options, tags=merged, unique=unique))
         call.by_name = bool(piped)  # The dispatcher fills in the rest, once it has that argument.
         return call
 
@@ -131,9 +138,10 @@ class Call(Request[R_co]):
 
     __slots__ = ("definition",)
 
-    def __init__(self, definition: Definition, args: bytes, options: Options) -> None:
+    def __init__(self, definition: Definition, args: bytes, hints: bytes, options: Options) -> None:
         self.name = definition.name
         self.args = args
+        self.hints = hints
         self.options = options
         self.by_name = False
         self.definition = definition

@@ -178,6 +178,8 @@ class Verdict(Message, tag=32):
     signals: Signals = ()
     gates: tuple[Rule, ...] = ()
     to_queue: str = ""
+    # What the JSON of `result` cannot say about the value.
+    result_hints: bytes = b""
 
 
 class TaskInfo(Struct, frozen=True, array_like=True):

@@ -28,6 +28,7 @@ class PlainJob(Struct, forbid_unknown_fields=True):
     deadline: datetime | float | None = None
     meta: dict[str, Any] | None = None
     tags: list[str] | None = None
+    timeout: float | None = None
     traceparent: TraceHeader | None = None
     tracestate: TraceHeader | None = None
 

@@ -13,6 +13,7 @@ class Record(Struct, array_like=True):
     args: bytes
     meta: bytes
     result: bytes
+    result_hints: bytes = b""
 
     def to_status(self) -> JobStatus:
         args, meta, result = (msgspec.json.decode(raw or b"null") for raw in (self.args, self.meta, self.result))

@@ -64,9 +64,8 @@ class Runner:
         return self.interrupted(attempt, compiled) if attempt.interruption else None
 
     def time_allowed(self, attempt: Attempt, compiled: CompiledTask, now: float) -> float | None:
-        if attempt.job.deadline:
-            return min(attempt.job.deadline - now, compiled.timeout or float("inf"))
-        return compiled.timeout
+        timeout = attempt.job.timeout or compiled.timeout
+        return min(attempt.job.deadline - now, timeout or float("inf")) if attempt.job.deadline else timeout
 
     def interrupted(self, attempt: Attempt, compiled: CompiledTask, error: BaseException | None = None) -> Verdict:
         return compiled.add_signals(attempt, self.judge.interrupted(attempt, compiled.retry, self.now(), error))
@@ -89,10 +88,10 @@ class Runner:
         self._enter(attempt)
         if attempt.arguments is None:  # It ran in a child process, or never started.
             with contextlib.suppress(Exception):
-                attempt.arguments = compiled.schema.read_arguments(attempt.job.args)
+                attempt.arguments = compiled.schema.read_arguments(attempt.job.args, attempt.job.hints)
         name: Any = verdict.outcome
         duration = verdict.ended_at - (verdict.started_at or verdict.ended_at)
-        result = compiled.schema.read_result(verdict.result) if verdict.result else None
+        result = compiled.schema.read_result(verdict.result, verdict.result_hints)
         error = attempt.error or (RemoteError(verdict.error) if verdict.error else None)
         event = JobEvent(
             name, attempt, duration, result, error, verdict.reason, max(verdict.due_at - verdict.ended_at, 0)
@@ -124,7 +123,7 @@ class Runner:
     async def _perform(self, attempt: Attempt, compiled: CompiledTask) -> Verdict:
         judge = self.judge
         try:
-            arguments = attempt.arguments = compiled.schema.read_arguments(attempt.job.args)
+            arguments = attempt.arguments = compiled.schema.read_arguments(attempt.job.args, attempt.job.hints)
         except OtherVersion as error:
             attempt.started_at = 0.0
             reason = "no worker takes its arguments"
@@ -148,11 +147,13 @@ class Runner:
         if attempt.asked_release:
             return judge.released(attempt, attempt.asked_release, self.now())
         try:
-            result = b"" if value is None else compiled.schema.write_result(value, self.app.max_bytes)
+            ignored = value is None or not compiled.definition.keep_result
+            result, hints = (b"", b"") if ignored else compiled.schema.write_result(value, self.app.max_bytes)
         except Exception as error:
             # Its work is done, so another attempt would only do it again.
             return judge.buried(attempt, self.now(), "it ran, but its result cannot be stored", error)
         verdict = judge.done(attempt, result, self.now())
+        verdict.result_hints = hints
         if attempt.skipped:
             verdict.reason = "skipped"
         return compiled.add_signals(attempt, verdict) if compiled.breakers else verdict

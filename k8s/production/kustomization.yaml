@@ -9,8 +9,8 @@ resources:
   - scaling.yaml
 
 images:
-  - {name: actorq, newName: actorq, newTag: 0.1.0}
-  - {name: app, newName: shop, newTag: 0.1.0}
+  - {name: actorq, newName: actorq, newTag: 0.2.0}
+  - {name: app, newName: shop, newTag: 0.2.0}
 
 configMapGenerator:
   - name: settings

@@ -10,8 +10,8 @@ resources:
   - shop.yaml
 
 images:
-  - {name: actorq, newTag: 0.1.0}
-  - {name: app, newName: shop, newTag: 0.1.0}
+  - {name: actorq, newTag: 0.2.0}
+  - {name: app, newName: shop, newTag: 0.2.0}
 
 secretGenerator:
   - name: actorq

@@ -14,7 +14,7 @@ from devkit.kubernetes import kubectl
 from devkit.programs import install
 from tests.support.fleet import ROOT
 
-OUR_IMAGES = {"actorq:0.1.0", "shop:0.1.0"}
+OUR_IMAGES = {"actorq:0.2.0", "shop:0.2.0"}
 
 
 @dataclass

@@ -56,15 +56,15 @@ def schema_of(kind):
 )
 def test_arguments_and_results_arrive_equal(kind, value):
     schema = schema_of(kind)
-    assert schema.read_arguments(schema.write_arguments((value,), {}, 1000)) == {"value": value}
-    assert schema.read_result(schema.write_result(value, 1000)) == value
+    assert schema.read_arguments(*schema.write_arguments((value,), {}, 1000)) == {"value": value}
+    assert schema.read_result(*schema.write_result(value, 1000)) == value
 
 
 @pytest.mark.parametrize("fold", [0, 1])
 def test_a_time_in_the_hour_that_repeats_arrives_as_its_instant(fold):
     at = datetime(2027, 10, 31, 2, 30, fold=fold, tzinfo=ZoneInfo("Europe/Oslo"))
     schema = schema_of(tuple[datetime, list[User]])
-    bare, [user] = schema.read_arguments(schema.write_arguments(((at, [User(age=3, seen=at)]),), {}, 1000))["value"]
+    bare, [user] = schema.read_arguments(*schema.write_arguments(((at, [User(age=3, seen=at)]),), {}, 1000))["value"]
     assert bare.timestamp() == user.seen.timestamp() == at.timestamp()
 
 
@@ -118,14 +118,14 @@ def test_a_signature_that_cannot_travel_is_refused_where_it_is_defined():
 def test_a_task_may_say_that_it_never_returns():
     def fail() -> NoReturn: ...
 
-    assert Schema("fail", fail).write_arguments((), {}, 1000) == b"{}"
+    assert Schema("fail", fail).write_arguments((), {}, 1000) == (b"{}", b"")
 
 
 def test_the_deepest_value_that_is_accepted_can_be_read_further_down_a_stack():
     schema, value = schema_of(Any), []
     with pytest.raises(InvalidArguments, match=r"'value'.*recursion"):
         while True:
-            deepest = schema.write_arguments((value,), {}, 1 << 20)
+            deepest, _ = schema.write_arguments((value,), {}, 1 << 20)
             value = functools.reduce(lambda inner, _: [inner], range(20), value)
 
     def read(frames):

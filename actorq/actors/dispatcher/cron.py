@@ -34,7 +34,7 @@ def fire(ledger: Ledger, tick: Fire) -> None:
     table.put(runs)
     if _finish_if_spent(ledger, runs) or (runs.live_job and not rule.overlap):
         return
-    job = Envelope(job_id(tick), tick.task, "", rule.args, tick.at, by_name=True)
+    job = Envelope(job_id(tick), tick.task, "", rule.args, tick.at, by_name=True, hints=rule.hints)
     if ledger.jobs.get(job.id) is None:
         admission.submit(ledger, job, encode(job))
         if (row := ledger.jobs.get(job.id)) is not None:  # Unless it was merged into a unique job.

@@ -61,8 +61,9 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
         ledger.end(row, "cancelled", "the result that it needs is gone: it was purged, or its graph has ended")
         return None
     if membership.into:
-        arguments = msgspec.json.decode(job.args, type=dict[str, msgspec.Raw])
-        job.args = msgspec.json.encode({membership.into: msgspec.Raw(results[0].result or b"null"), **arguments})
+        job.args = _with_entry(job.args, membership.into, results[0].result or b"null")
+        if results[0].hints:
+            job.hints = _with_entry(job.hints or b"{}", membership.into, results[0].hints)
         row.job = encode(job)
     row.ensure_extras().inputs = Inputs(results, message.batch)
     return row, job
@@ -80,13 +81,18 @@ def member_ended(ledger: Ledger, row: JobRow) -> None:
         ended.id, ended.task, ended.explanation = row.id, row.task, _explain(row, membership)[:ERROR_CHARS]
     elif membership.followed and not row.ensure_extras().purged:
         # Kept apart from the job, which may be pruned long before the last step runs.
-        output = StepResult(membership.name, row.task, row.result)
+        output = StepResult(membership.name, row.task, row.result, row.result_hints)
         ledger.tx.rows(OUTPUTS).put(OutputRow(join_key(membership.group, membership.index), output))
     ledger.tx.send(BATCHES, ended)
 
 
 def forget_outputs(ledger: Ledger, message: GroupEnded) -> None:
     ledger.tx.rows(OUTPUTS).delete_range(*key_range(message.group))
+
+
+def _with_entry(json_object: bytes, key: str, value: bytes) -> bytes:
+    entries = msgspec.json.decode(json_object, type=dict[str, msgspec.Raw])
+    return msgspec.json.encode({key: msgspec.Raw(value), **entries})
 
 
 def _gather(ledger: Ledger, membership: Membership) -> tuple[StepResult, ...] | None:

@@ -49,7 +49,7 @@ def record(row: JobRow, hindrance: str = "") -> Record:
             for each in history
         ],
     )
-    return Record(status, job.args if job else b"", job.meta if job else b"", row.result)
+    return Record(status, job.args if job else b"", job.meta if job else b"", row.result, row.result_hints)
 
 
 def summary(row: JobRow) -> JobSummary:
@@ -82,6 +82,7 @@ def erase(tx: Transaction, row: JobRow) -> None:
     enqueued_at = decode_job(row.job).enqueued_at if row.job else row.changed_at
     row.job = encode(Envelope(row.id, row.task, row.queue, b"", enqueued_at))
     row.result, row.error, row.traceback, row.history, row.reason = b"", "", "", (), "purged"
+    row.result_hints = b""
     extras = row.ensure_extras()
     extras.inputs = None
     if extras.membership is not None:

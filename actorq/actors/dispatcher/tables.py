@@ -83,6 +83,7 @@ class JobRow(Row, gc=False):
     extras: Extras | None = None
     # Its process was killed with the attempt past its timeout. A worker has yet to apply the retry policy to that.
     overran: bool = False
+    result_hints: bytes = b""
 
     def ensure_extras(self) -> Extras:
         if self.extras is None:

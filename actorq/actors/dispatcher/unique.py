@@ -102,7 +102,7 @@ def _give_way(ledger: Ledger, row: JobRow, rival_id: str, wanted: UniqueKey) -> 
 
 
 def _share_ending(ledger: Ledger, follower: JobRow, leader: JobRow) -> None:
-    follower.result, follower.error = leader.result, leader.error
+    follower.result, follower.result_hints, follower.error = leader.result, leader.result_hints, leader.error
     ledger.end(follower, leader.state, f"merged into job {leader.id}")
 
 

@@ -26,7 +26,7 @@ def apply(ledger: Ledger, verdict: Verdict) -> None:
         if verdict.signals and not (row.extras and row.extras.cancel_reason):
             ledger.free_gates(row, verdict.signals)
         if verdict.outcome == "done":
-            row.result = verdict.result
+            row.result, row.result_hints = verdict.result, verdict.result_hints
             row.error = row.traceback = ""
             ledger.end(row, "done", verdict.reason, verdict.ended_at)
         elif not ledger.cancel_if_covered(row):
