@@ -50,12 +50,15 @@ class JobMaker:
         self._hooks = hooks
         self._trace = tracing.capture()
         self._meta = parent.job.meta if parent else b""
+        self._parent = parent.job.id if parent else ""
         self._stamps = parent.turn.stamps if parent else None
 
     def make_job(self, request: Request[Any], now: float, job_id: str = "") -> Envelope:
         job = request.options.make_job(request.name, request.args, now, self._trace, request.by_name, request.hints)
         if job_id:
             job.id = job_id
+        if self._parent and (job.unique or job.by_name):
+            job.parent = self._parent
         if self._stamps and request.options.inherit_tags:
             job.inherited = self._stamps
             if len(self._stamps.keys() | job.tags) > MAX_TAGS:

@@ -35,3 +35,5 @@ class Envelope(Struct, array_like=True, gc=False):
     hints: bytes = b""
     # For this call only, in place of the task's.
     timeout: float = 0.0
+    # The job that enqueued it, if it may be unique: a job must not be taken for a duplicate of its own parent.
+    parent: str = ""

@@ -59,6 +59,8 @@ class Turn(Message, tag=10):
     unique: bool = False
     stamps: dict[str, int] | None = None
     inputs: Inputs | None = None
+    # With "isolate": it may run while other suspects do, each in a process of its own.
+    side_by_side: bool = False
 
 
 class Idle(Message, tag=11):
@@ -130,6 +132,8 @@ class Lease(Message, tag=30):
     progress: tuple[int, int] | None = None
     repeat: bool = False
     gated: bool = False
+    # For the job's status, such as why an attempt that was interrupted has not ended.
+    note: str = ""
 
 
 class Claim(Question, tag=31):
@@ -180,6 +184,8 @@ class Verdict(Message, tag=32):
     to_queue: str = ""
     # What the JSON of `result` cannot say about the value.
     result_hints: bytes = b""
+    # The worker has run the task's callbacks for this outcome.
+    called_back: bool = False
 
 
 class TaskInfo(Struct, frozen=True, array_like=True):
@@ -189,6 +195,8 @@ class TaskInfo(Struct, frozen=True, array_like=True):
     queue: str
     keys: Keys | None = None
     cron: CronRule | None = None
+    # The events that it has callbacks for.
+    callbacks: tuple[str, ...] = ()
 
 
 class Announce(Message, tag=33):
