@@ -50,7 +50,7 @@ class App(Tasks, Client):
         return sorted({each.options.queue for each in definitions} | fallbacks or {DEFAULT_QUEUE})
 
     def catalogue(self) -> list[TaskInfo]:
-        return [definition.info(name) for name, definition in sorted(self.definitions.items())]
+        return [definition.info(name, self.callbacks.by_event) for name, definition in sorted(self.definitions.items())]
 
     def client(self) -> BaseClient:
         return self

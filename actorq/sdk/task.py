@@ -109,10 +109,10 @@ class Definition:
             raise ConfigError(f"{error} A schedule's arguments go in cron=Cron(..., args={{...}}).") from None
         return msgspec.structs.replace(self._cron.rule, args=args, hints=hints)
 
-    def info(self, name: str) -> TaskInfo:
-        return TaskInfo(
-            name, self.options.queue, self.keys if self._has_keys else None, self.cron if name == self.name else None
-        )
+    def info(self, name: str, app_events: Iterable[str] = ()) -> TaskInfo:
+        """The task's entry in the catalogue, under its name or an alias. `app_events` have callbacks in its app."""
+        keys, cron = self.keys if self._has_keys else None, self.cron if name == self.name else None
+        return TaskInfo(name, self.options.queue, keys, cron, tuple(sorted({*self.callbacks.by_event, *app_events})))
 
     def bind(self, options: Options, args: tuple[Any, ...], kwargs: dict[str, Any], piped: str = "") -> "Call[Any]":
         """`piped` names the first parameter if that is left for the step before to fill."""

@@ -111,3 +111,16 @@ def test_enqueue_and_its_twins_are_typed_as_calls_of_the_function():
 
 def test_a_task_is_pickled_by_name_like_its_function():
     assert pickle.loads(pickle.dumps(echo)) is echo
+
+
+def test_the_catalogue_lists_the_events_that_a_task_or_its_app_has_callbacks_for():
+    app = App()
+    watched = app.task(lambda: None, name="watched")
+    app.task(lambda: None, name="plain")
+    watched.on("retry", "buried")(print)
+    app.on("cancelled", "buried")(print)
+
+    assert {info.name: info.callbacks for info in app.catalogue()} == {
+        "plain": ("buried", "cancelled"),
+        "watched": ("buried", "cancelled", "retry"),
+    }
