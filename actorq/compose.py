@@ -16,7 +16,6 @@ from actorq.runtime.checkpoint import Checkpoints
 from actorq.runtime.database import Database
 from actorq.runtime.loop import serve
 from actorq.runtime.status import ActorStatus
-from actorq.runtime.store import Store
 from actorq.wire.transaction import Actor
 
 
@@ -29,6 +28,8 @@ async def run_actor(
     actor: Actor, broker: Broker, namespace: str, database: Database, status: ActorStatus | None = None
 ) -> None:
     """Serve until cancelled. Stopping at any point is safe, since nothing is acked before it is committed."""
+    from actorq.runtime.store import Store  # Here, so that `all_actors` needs no SQL library.
+
     status = status or ActorStatus(actor.name)
     store = await status.await_store(lambda: asyncio.to_thread(Store, actor, database))
     link = Link(broker, namespace, wait_for_broker=True)
@@ -41,6 +42,8 @@ async def run_actor(
 
 async def adopt_store(actor: Actor, broker: Broker, namespace: str, database: Database) -> bool:
     """False if the actor would have accepted this store anyway."""
+    from actorq.runtime.store import Store
+
     link = Link(broker, namespace)
     try:
         if (await link.reconnector.depth(actor.mailbox)).consumers:

@@ -10,7 +10,7 @@ import msgspec
 from actorq.link.latest import read_latest
 from actorq.link.reconnector import Reconnector
 from actorq.model.errors import BrokerRefused, BrokerUnreachable, ConfigError
-from actorq.runtime.store import Store
+from actorq.runtime.database import ActorStore
 from actorq.wire.addresses import Address
 from actorq.wire.tables import LEADER, Leader
 
@@ -75,7 +75,7 @@ class Checkpoints:
                     self._reconnector.log_once(error)
             await asyncio.sleep(INTERVAL)
 
-    async def adopt(self, store: Store, now: float, timeout: float = 10) -> bool:
+    async def adopt(self, store: ActorStore, now: float, timeout: float = 10) -> bool:
         """Make this the actor's store, unless it is already. The new id shuts out the store that it replaces."""
         checkpoint = await self.read()
         with store.transaction():

@@ -9,8 +9,7 @@ from itertools import islice
 
 from actorq.model.errors import ActorqError
 from actorq.runtime.checkpoint import Checkpoint, new_store_id
-from actorq.runtime.database import StoreError
-from actorq.runtime.store import Store
+from actorq.runtime.database import ActorStore, StoreError
 from actorq.telemetry import tracing
 from actorq.wire.addresses import DISPATCHER, Address
 from actorq.wire.codec import pack, set_aside, unpack
@@ -32,7 +31,7 @@ class Deposed(ActorqError):
 class Committer:
     """Runs in the store's thread, for one spell as the leader."""
 
-    def __init__(self, actor: Actor, store: Store, now: float) -> None:
+    def __init__(self, actor: Actor, store: ActorStore, now: float) -> None:
         self._actor = actor
         self._store = store
         with store.transaction(evict=True):

@@ -1,15 +1,20 @@
-"""What a store needs from SQLite or PostgreSQL, and which of them a setting names."""
+"""The interfaces of a store and its database, and which database a setting names. Imports no SQL library."""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Literal, Protocol
-
-import sqlalchemy as sql
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from actorq.model.errors import ActorqError, ConfigError, MissingExtra
-from actorq.model.tables import Key
+from actorq.model.tables import Key, R, Rows, Table
 
+if TYPE_CHECKING:
+    import sqlalchemy as sql
+
+T = TypeVar("T")
 Purpose = Literal["migrate", "step"]
 
 _REFUSALS = re.compile(
@@ -19,6 +24,29 @@ _REFUSALS = re.compile(
 
 class StoreError(ActorqError):
     """The database is full, locked, damaged or away. If it went away in a commit, that may have taken effect."""
+
+
+class DatabaseInfo(Protocol):
+    """What an actor's loop knows about where its rows are kept. Only `label` may be shown."""
+
+    label: str
+    durable: bool
+    remote: bool
+
+
+class ActorStore(Protocol):
+    """What an actor's loop needs from a store. `Store` is the one in SQL."""
+
+    @property
+    def database(self) -> DatabaseInfo: ...
+
+    def rows(self, table: Table[R]) -> Rows[R]: ...
+
+    def transaction(self, *, evict: bool = False) -> AbstractContextManager[None]: ...
+
+    def peek(self, table: Table[R], key: str) -> R | None: ...
+
+    async def run(self, work: Callable[..., T], *args: Any) -> T: ...
 
 
 class Statements(Protocol):
@@ -31,12 +59,8 @@ class Statements(Protocol):
     def upsert(self, columns: Sequence[Sequence[Any]]) -> None: ...
 
 
-class Database(Protocol):
-    """One actor's part of a database. Only `label` may be shown."""
-
-    label: str
-    durable: bool
-    remote: bool
+class Database(DatabaseInfo, Protocol):
+    """One actor's part of a SQL database."""
 
     def engine(self) -> sql.Engine: ...
 

@@ -14,8 +14,8 @@ from actorq.link.link import Link, confirmed
 from actorq.link.tasks import race, see_through, wait_up_to
 from actorq.runtime.checkpoint import Checkpoints, StoreRefused, flaw
 from actorq.runtime.committer import Committer, Deposed
+from actorq.runtime.database import ActorStore
 from actorq.runtime.status import ActorStatus
-from actorq.runtime.store import Store
 from actorq.wire import plain_json
 from actorq.wire.addresses import DISPATCHER, Address
 from actorq.wire.codec import is_parcel, pack, unpack
@@ -39,7 +39,7 @@ STOP_TIMEOUT = 5.0
 log = logging.getLogger("actorq")
 
 
-async def serve(actor: Actor, store: Store, link: Link, status: ActorStatus | None = None) -> NoReturn:
+async def serve(actor: Actor, store: ActorStore, link: Link, status: ActorStatus | None = None) -> NoReturn:
     status = status or ActorStatus(actor.name)
     status.has_store = True
     await link.reconnector.run_forever(lambda connection: ActorLoop(actor, store, link, connection, status).run())
@@ -48,7 +48,9 @@ async def serve(actor: Actor, store: Store, link: Link, status: ActorStatus | No
 class ActorLoop:
     """Lasts as long as one connection. The broker gives a mailbox to one consumer, which makes it the leader."""
 
-    def __init__(self, actor: Actor, store: Store, link: Link, connection: Connection, status: ActorStatus) -> None:
+    def __init__(
+        self, actor: Actor, store: ActorStore, link: Link, connection: Connection, status: ActorStatus
+    ) -> None:
         self._actor = actor
         self._store = store
         self._link = link
