@@ -10,13 +10,17 @@ from actorq.actors.scheduler import scheduler
 from actorq.actors.tags import tags
 from actorq.broker.port import Broker
 from actorq.link.link import Link
-from actorq.model.errors import ActorqError
+from actorq.model.errors import ActorqError, ConfigError
 from actorq.model.settings import Retention
-from actorq.runtime.checkpoint import Checkpoints
+from actorq.runtime.checkpoint import Checkpoints, StoreRefused
 from actorq.runtime.database import Database
 from actorq.runtime.loop import serve
 from actorq.runtime.status import ActorStatus
 from actorq.wire.transaction import Actor
+
+
+class NamespaceInUse(ConfigError):
+    """The actor is already running in this namespace, with another store."""
 
 
 def all_actors(retention: Retention) -> dict[str, Actor]:
@@ -36,6 +40,13 @@ async def run_actor(
     with contextlib.closing(store):
         try:
             await serve(actor, store, link, status)
+        except StoreRefused:
+            if (await link.reconnector.depth(actor.mailbox)).consumers:
+                raise NamespaceInUse(
+                    f"Namespace {namespace!r} is in use: its {actor.name} actor is running with another store than "
+                    f"{database.label}. For a standby, point ACTORQ_STORE to that one."
+                ) from None
+            raise
         finally:
             await link.close()
 

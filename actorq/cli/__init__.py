@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from actorq.cli.output import complain
+from actorq.cli.output import complain, with_notes
 from actorq.model.errors import ActorqError, MissingExtra
 
 
@@ -31,7 +31,7 @@ def main() -> None:
             finally:
                 sys.stdout.flush()
     except ActorqError as error:
-        complain(" ".join([str(error), *getattr(error, "__notes__", ())]))
+        complain(with_notes(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,22 +1,18 @@
 """`actorq run`, which starts a process for each actor, a worker pool, and the dashboard."""
 
 import asyncio
-import contextlib
-import os
-import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from actorq.broker.rabbit import RabbitBroker
+from actorq.cli.actor_process import keep_actor
 from actorq.cli.dashboard import Site, keep_dashboard
 from actorq.cli.options import Service, Where
 from actorq.cli.serve import Keeping, Pool
 from actorq.cli.store import StoreOption
 from actorq.link.tasks import race, until_signalled
-from actorq.model.errors import ActorqError
 from actorq.model.settings import store_location
-from actorq.model.words import describe_exit
 from actorq.wire.addresses import ACTORS
 from actorq.worker.supervisor import Supervisor
 
@@ -50,26 +46,17 @@ def run(
     supervisor = Supervisor(settings) if settings else None
 
     async def serve() -> None:
-        await (await RabbitBroker(broker.url).connect()).close()  # One clear error, not one from each process.
-        actors = [_keep_actor(actor.name, environment) for actor in ACTORS]
-        await race(supervisor.run() if supervisor else until_signalled(), *actors, keep_dashboard(site, broker))
+        await (await RabbitBroker(broker.url).connect()).close()
+        first, *others = (actor.name for actor in ACTORS)
+        store_accepted = asyncio.Event()
+
+        async def the_rest() -> None:
+            # If the namespace belongs to another project, no worker or other actor of ours may touch it.
+            await race(store_accepted.wait(), until_signalled())
+            if store_accepted.is_set():
+                actors = [keep_actor(name, environment, asyncio.Event()) for name in others]
+                await race(supervisor.run() if supervisor else until_signalled(), *actors, keep_dashboard(site, broker))
+
+        await race(keep_actor(first, environment, store_accepted), the_rest())
 
     service.run("worker", serve, *filter(None, [supervisor]))
-
-
-async def _keep_actor(name: str, environment: dict[str, str]) -> NoReturn:
-    """Start it again if it is killed. If it fails by itself, it has said why, and the whole fleet stops."""
-    command = [sys.executable, "-P", "-m", "actorq", "actor", name, "--until-eof"]
-    while True:
-        process = await asyncio.create_subprocess_exec(
-            *command, env=os.environ | environment, stdin=asyncio.subprocess.PIPE
-        )
-        try:
-            status = await process.wait()
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                process.terminate()
-            await process.wait()
-        if status > 0:
-            raise ActorqError(f"The {name} {describe_exit(status)}.")
-        await asyncio.sleep(1)

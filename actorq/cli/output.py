@@ -19,6 +19,10 @@ SHORTEST_DETAIL = 40
 STYLES = {"bold": 1, "red": 31, "green": 32}
 
 
+def with_notes(error: BaseException) -> str:
+    return " ".join([str(error), *getattr(error, "__notes__", ())])
+
+
 def complain(text: str) -> None:
     """One line on stderr, however long the error of a job or a module that it quotes."""
     line = printable(" ".join(without_passwords(text).split()))

@@ -1,15 +1,16 @@
 """Commands that run actors and workers."""
 
+import contextlib
 import gc
-import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-import anyio
 from cyclopts import Parameter
 
 from actorq.broker.rabbit import RabbitBroker
 from actorq.cli import UsageError
+from actorq.cli.actor_process import errors_to_parent, stay_with_parent
 from actorq.cli.options import Duration, Service, Where, checking_usage, duration
 from actorq.cli.output import complain
 from actorq.cli.store import ActorName, StoreOption, advising_adoption, choose_stores
@@ -94,26 +95,37 @@ def actor(
     service: Service = Service(),
     until_eof: Annotated[bool, Parameter(show=False)] = False,  # So that it cannot outlive `actorq run`.
 ) -> None:
+    with errors_to_parent() if until_eof else contextlib.nullcontext():
+        _run_actors(names, store, keeping.checked(), where, service, has_parent=until_eof)
+
+
+def _run_actors(
+    names: Sequence[str], store: str | None, retention: Retention, where: Where, service: Service, *, has_parent: bool
+) -> None:
     from actorq.compose import run_actor
     from actorq.runtime.monitor import ActorMonitor
 
     settings = where.settings()
-    chosen = choose_stores(names, store, settings.namespace, keeping.checked())
+    chosen = choose_stores(names, store, settings.namespace, retention)
     gc.freeze()
-    gc.set_threshold(20_000)  # A step makes thousands of rows, none of them in a cycle.
+    gc.set_threshold(20_000)  # A transaction makes thousands of rows, none of them in a cycle.
     # It connects only once somebody asks for metrics.
     link = Link(RabbitBroker(settings.url), settings.namespace, wait_for_broker=True)
-    vitals = [ActorMonitor(each.mailbox, link) for each, _ in chosen]
+    monitors = [ActorMonitor(each.mailbox, link) for each, _ in chosen]
+    first_accepted = monitors[0].status.store_accepted
+
+    async def run_one(index: int) -> None:
+        if index:  # Or two sets with different stores could each win some of a new namespace's mailboxes.
+            await first_accepted.wait()
+        each, database = chosen[index]
+        await run_actor(each, RabbitBroker(settings.url), settings.namespace, database, monitors[index].status)
 
     async def serve() -> None:
-        serving = (
-            run_actor(each, RabbitBroker(settings.url), settings.namespace, database, its.status)
-            for (each, database), its in zip(chosen, vitals, strict=True)
-        )
+        parent = [stay_with_parent(first_accepted)] if has_parent else []
         try:
-            await race(until_signalled(), *serving, *([anyio.wait_readable(sys.stdin)] if until_eof else []))
+            await race(until_signalled(), *map(run_one, range(len(chosen))), *parent)
         finally:
             await link.close()
 
-    with advising_adoption(["all"] if until_eof else names, store_location(store), settings.namespace):
-        service.run(vitals[0].status.name if len(chosen) == 1 else "actors", serve, *vitals)
+    with advising_adoption(["all"] if has_parent else names, store_location(store), settings.namespace):
+        service.run(monitors[0].status.name if len(chosen) == 1 else "actors", serve, *monitors)

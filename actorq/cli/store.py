@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -73,15 +74,25 @@ def choose_stores(
 
 @contextlib.contextmanager
 def advising_adoption(names: Sequence[str], location: str, namespace: str) -> Iterator[None]:
-    """Add to a refusal the one command that ends it for all of these actors."""
+    """Add the ways out to the refusal of a store: another namespace, or one command that adopts these stores."""
+    from actorq.compose import NamespaceInUse
     from actorq.runtime.checkpoint import StoreRefused
 
     try:
         yield
-    except StoreRefused as error:
-        is_url = "://" in location  # It may hold a password.
-        store = [] if is_url else ["--store", str(Path(location).expanduser().absolute())]
-        command = shlex.join(["actorq", "store", "adopt", *names, *store, "--namespace", namespace])
-        same = "ACTORQ_URL and ACTORQ_STORE" if is_url else "ACTORQ_URL"
-        error.add_note(f"Or go on without what it lacks: with the same {same}, run `{command}`.")
+    except (NamespaceInUse, StoreRefused) as error:
+        other = _other_namespace(namespace)
+        error.add_note(f"For another project, use another namespace, such as ACTORQ_NAMESPACE={other}.")
+        if isinstance(error, StoreRefused):
+            is_url = "://" in location  # It may hold a password.
+            store = [] if is_url else ["--store", str(Path(location).expanduser().absolute())]
+            command = shlex.join(["actorq", "store", "adopt", *names, *store, "--namespace", namespace])
+            same = "ACTORQ_URL and ACTORQ_STORE" if is_url else "ACTORQ_URL"
+            error.add_note(f"Or go on without what the store lacks: with the same {same}, run `{command}`.")
         raise
+
+
+def _other_namespace(taken: str) -> str:
+    """A namespace to suggest, named after the current folder."""
+    name = "-".join(re.findall("[a-z0-9]+", Path.cwd().name.lower()))[:40]
+    return name if name not in ("", taken) else f"{taken[:40]}-2"

@@ -7,6 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import anyio
+from anyio.abc import TaskGroup
+
 from actorq.model.errors import BrokerUnreachable
 
 T = TypeVar("T")
@@ -48,6 +51,29 @@ def in_own_thread(work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(executor, work)
     finally:
         executor.shutdown(wait=False)
+
+
+@contextlib.asynccontextmanager
+async def task_group() -> AsyncIterator[TaskGroup]:
+    """An anyio task group that raises its first error as it is, so that callers can catch it without `except*`."""
+    try:
+        async with anyio.create_task_group() as group:
+            yield group
+    except BaseExceptionGroup as errors:
+        first = errors.exceptions[0]
+    else:
+        return
+    raise first
+
+
+@contextlib.asynccontextmanager
+async def in_background(*work: Callable[[], Coroutine[Any, Any, object]]) -> AsyncIterator[None]:
+    """Run `work` beside the block, and cancel it when the block ends. An error in it ends the block."""
+    async with task_group() as group:
+        for each in work:
+            group.start_soon(each)
+        yield
+        group.cancel_scope.cancel()
 
 
 async def race(*work: Awaitable[object], until: str = asyncio.FIRST_COMPLETED) -> None:

@@ -73,6 +73,7 @@ class ActorLoop:
             await self._check_store()
             committer = await self._in_store(Committer, self._actor, self._store, self._link.now())
             self._status.leads = True
+            self._status.store_accepted.set()
             log.info("The %s actor is running.", self._actor.name)
             if self._store.database.durable:
                 await race(self._lead(committer), self._checkpoints.keep_up(lambda: committer.checkpoint))
@@ -104,6 +105,8 @@ class ActorLoop:
                 f"The {self._actor.name} actor has run in namespace {namespace!r} before, "
                 f"but its store {self._store.database.label} {problem}. Point ACTORQ_STORE to the one that it used."
             )
+        if checkpoint is not None:
+            self._status.store_accepted.set()
 
     async def _read_leader(self) -> Leader | None:
         return await self._in_store(self._store.peek, LEADER, self._actor.name)
@@ -130,6 +133,8 @@ class ActorLoop:
                     await self._stirred.wait()
             if not self._mail:
                 await self._read_leader()  # Keeps the status true, and the connection ready for a takeover.
+                if not self._status.store_accepted.is_set():  # The leader had written no checkpoint to compare with.
+                    await self._check_store()
 
     async def _process_mail(self, committer: Committer) -> None:
         deliveries, size = [], 0

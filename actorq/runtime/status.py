@@ -23,6 +23,8 @@ class ActorStatus:
     has_broker: bool = False
     has_store: bool = False
     leads: bool = False
+    # Set once the actor leads, or has found that its store is the leader's.
+    store_accepted: asyncio.Event = field(default_factory=asyncio.Event, repr=False)
     _complaint: str = field(default="", repr=False)
 
     @property

@@ -105,11 +105,12 @@ def test_one_command_lets_a_laptop_go_on_after_its_folder_was_deleted(fleet):
     (fleet.folder / ".actorq").rename(fleet.folder / "old")
 
     refusal = fleet.cli("run")
-    assert "is empty" in refusal.stderr
+    assert (refusal.stderr.count("\n"), "is empty" in refusal.stderr, "NAMESPACE=" in refusal.stderr) == (1, True, True)
     follow_advice(fleet, refusal)
 
-    fleet.actors(env={"ACTORQ_STORE": ".actorq"})
+    adopted = fleet.actors(env={"ACTORQ_STORE": ".actorq"})
     assert fleet.client.stats() == {}
+    fleet.workspace.stop(adopted)
     assert "is a different one" in fleet.cli("actor", "dispatcher", "--store", "old").stderr
 
 
