@@ -59,8 +59,8 @@ class Committer:
         for tx in self._commit_or_split(fired + messages, due, confirmed, now):
             for address, encoded in tx.answers.items():
                 answers[address] += encoded
-            for warning in tx.warnings:
-                log.warning("%s", warning)
+            for level, text in tx.log:
+                log.log(level, "%s", text)
             tracing.record_spans(self._actor.name, tx.spans, began_ns)
         return answers
 

@@ -1,6 +1,7 @@
 """The contract between an actor and the runtime that runs it."""
 
 import itertools
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ class Transaction:
         self.mail: defaultdict[tuple[Address, bool], list[bytes]] = defaultdict(list)
         self.answers: defaultdict[Address, list[bytes]] = defaultdict(list)
         self.timers: dict[str, Timer] = {}
-        self.warnings: list[str] = []
+        self.log: list[tuple[int, str]] = []
         self.spans: list[tuple[Carrier, str, str]] = []
         self._mailbox = mailbox
         self._leader = leader
@@ -75,8 +76,12 @@ class Transaction:
             self.spans.append((carrier, name, job_id))
 
     def warn(self, text: str) -> None:
-        """Log a line after the commit."""
-        self.warnings.append(text)
+        """Log a warning after the commit."""
+        self.log.append((logging.WARNING, text))
+
+    def error(self, text: str) -> None:
+        """Log an error after the commit."""
+        self.log.append((logging.ERROR, text))
 
     def _broadcast(self, key: str, entry: FeedEntry | None) -> None:
         self._leader.feed_version += 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import assert_never
 
 from actorq.actors.dispatcher import (
     admin,
@@ -20,6 +21,7 @@ from actorq.actors.dispatcher import (
     retention,
     search,
     tally,
+    timers,
     unique,
     verdicts,
 )
@@ -39,7 +41,7 @@ from actorq.wire.operations import AdminCommand, ListQueues, ListTasks, ListWork
 from actorq.wire.transaction import Actor, Transaction
 
 TRICKLE_INTERVAL = 0.02
-# A step with this many messages is worth its syncs.
+# A transaction with this many messages is worth its syncs.
 TRICKLE_MESSAGES = 64
 
 _NOT_OURS = object()
@@ -51,7 +53,7 @@ def dispatcher(keep: Retention) -> Actor:
 
 
 def gather_after(messages: list[wire.Message]) -> float:
-    """Pause while new jobs trickle in faster than steps are made, unless somebody is waiting for an answer."""
+    """Pause while new jobs trickle in faster than commits, unless somebody is waiting for an answer."""
     trickle = len(messages) < TRICKLE_MESSAGES and sum(type(each) is wire.Submit for each in messages) > 1
     return TRICKLE_INTERVAL if trickle and not any(isinstance(each, wire.Question) for each in messages) else 0.0
 
@@ -70,10 +72,10 @@ def decide(keep: Retention, tx: Transaction, messages: list[wire.Message]) -> No
         else:
             _handle(ledger, message, keep)
         while ledger.ended:
-            row = ledger.ended.popleft()
-            unique.job_ended(ledger, row)
-            groups.member_ended(ledger, row)
-            cron.job_ended(ledger, row)
+            if row := ledger.jobs.get(ledger.ended.popleft()):
+                unique.job_ended(ledger, row)
+                groups.member_ended(ledger, row)
+                cron.job_ended(ledger, row)
     ledger.save_counts()
     tally.save(ledger)
     if ledger.any_ended:
@@ -103,11 +105,11 @@ def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
     ledger.aliases.load([*(job.id for job in submitted), *tick_ids])
     ledger.tx.rows(RUNS).load(tick.task for tick in fired)
     ledger.tx.rows(TASKS).load(tick.task for tick in fired)
-    tied = [(each, row.extras) for each in turns if (row := ledger.jobs.get(each.id)) and row.extras]
-    freed = [extras.key for each, extras in tied if extras.key and type(each) is not wire.Lease]
+    with_extras = [(each, row.extras) for each in turns if (row := ledger.jobs.get(each.id)) and row.extras]
+    freed = [extras.key for each, extras in with_extras if extras.key and type(each) is not wire.Lease]
     ledger.keys.load([*freed, *(job.unique.key or "" for job in submitted if job.unique)])
-    if tied and ledger.cancel_horizon:
-        ledger.cutoffs.load(join_key("tag", tag) for _, extras in tied for tag in extras.stamps or ())
+    if with_extras and ledger.cancel_horizon:
+        ledger.cutoffs.load(join_key("tag", tag) for _, extras in with_extras for tag in extras.stamps or ())
     if ledger.cancelling:
         ledger.outstanding.load(join_key(each.id, each.turn) for each in turns)
     return iter(envelopes)
@@ -149,7 +151,7 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
         case GroupEnded():
             groups.forget_outputs(ledger, message)
         case wire.TimerFired():
-            _handle_timer(ledger, message, keep)
+            _handle_timer(ledger, timers.read(message), keep)
         case CountTags() | ListTagged():
             tx.send(TAGS, message)
         case wire.Question():
@@ -194,24 +196,24 @@ def _answer(ledger: Ledger, question: wire.Question) -> object:
     return _NOT_OURS
 
 
-def _handle_timer(ledger: Ledger, timer: wire.TimerFired, keep: Retention) -> None:
-    match timer.name:
-        case "tick":
+def _handle_timer(ledger: Ledger, timer: timers.AnyTimer, keep: Retention) -> None:
+    match timer:
+        case timers.SendTick():
             leases.send_tick(ledger.tx)
-        case "prune":
+        case timers.Prune():
             ledger.save_counts()
             retention.prune(ledger.tx, keep)
-        case "overdue":
-            overdue.look(ledger.tx)
-        case "release":
-            admission.release_awaiting(ledger, timer.subject)
-        case "sweep":
-            cancels.look_again(ledger, timer.subject)
-        case "mark":
-            markers.send(ledger, timer.subject)
-        case "marker":
-            markers.came_out(ledger, timer.subject)
-        case "key":
-            unique.free_if_due(ledger, timer.subject)
+        case timers.CheckOverdue():
+            overdue.check(ledger.tx)
+        case timers.ReleaseTask(task):
+            admission.release_awaiting(ledger, task)
+        case timers.ReviewSweep(sweep):
+            cancels.look_again(ledger, sweep)
+        case timers.SendMarker(address):
+            markers.send(ledger, address)
+        case timers.MarkerPassed(marker):
+            markers.came_out(ledger, marker)
+        case timers.FreeKey(key):
+            unique.free_if_due(ledger, key)
         case _:
-            raise ValueError(f"unknown chore {timer.name!r}")
+            assert_never(timer)

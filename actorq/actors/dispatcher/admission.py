@@ -5,12 +5,13 @@ import contextlib
 from actorq.actors.dispatcher import groups, manual, unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import TASKS, JobRow
+from actorq.actors.dispatcher.timers import ReleaseTask
+from actorq.actors.dispatcher.waits import ForAck, ForDueTime, ForGates, ForTask
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
-from actorq.model.tables import join_key
 from actorq.wire.codec import decode_job
-from actorq.wire.messages import TimerFired, Wake
+from actorq.wire.messages import Wake
 
 # How long a job waits for a worker that knows its task and its arguments.
 UNKNOWN_TASK_TIMEOUT = 3600.0
@@ -64,7 +65,7 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
             ledger.tag(row, tags, job.inherited)
             # Its hour starts when it is due: the worker may well be deployed by then.
             limit = max(ledger.now, job.due_at) + UNKNOWN_TASK_TIMEOUT
-            ledger.park(row, "waiting", f"no worker has a task {job.task!r}", holder=_awaiting(job.task), due_at=limit)
+            ledger.park(row, ForTask(job.task), f"no worker has a task {job.task!r}", limit)
             return
         ledger.reroute(row, job.queue or task.info.queue)
         if task.info.keys is not None:
@@ -83,10 +84,6 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
         ledger.schedule(row, job.due_at)
 
 
-def _awaiting(task: str) -> str:
-    return join_key("task", task)
-
-
 def await_newer_worker(ledger: Ledger, row: JobRow, reason: str) -> None:
     """A worker did not know the job. Offer it again ever more slowly, and whenever a worker announces the task."""
     row.unknown_since = row.unknown_since or ledger.now
@@ -95,28 +92,27 @@ def await_newer_worker(ledger: Ledger, row: JobRow, reason: str) -> None:
         ledger.end(row, "buried", f"{reason}, after an hour")
     else:
         ledger.close_turn(row)
-        ledger.park(row, "waiting", reason, holder=_awaiting(row.task), due_at=ledger.now + min(max(waited / 4, 1), 60))
+        ledger.park(row, ForTask(row.task), reason, ledger.now + min(max(waited / 4, 1), 60))
 
 
 def release_awaiting(ledger: Ledger, task: str) -> None:
-    """Send out the jobs that wait for `task`, a page in each step."""
-    rows = ledger.jobs.find(holder=_awaiting(task), order_by="changed_at", limit=PAGE)
+    """Send out the jobs that wait for `task`, a page in each transaction."""
+    rows = ledger.waiting_for(ForTask(task), PAGE)
     for row in rows:
         ledger.close_turn(row)  # Its ticket is still on the ladder.
         route(ledger, row, decode_job(row.job))
     if len(rows) == PAGE:
-        ledger.tx.set_timer(f"release {task}", ledger.now, TimerFired("release", task))
+        ReleaseTask(task).set(ledger.tx, ledger.now)
 
 
 def wake(ledger: Ledger, message: Wake) -> None:
     row = ledger.jobs.get(message.id)
     if row is None or row.turn != message.turn:
         return
-    if manual.is_taken(row):
-        manual.time_out(ledger, row)
-    elif row.state not in ("delayed", "waiting"):
-        return
-    elif row.holder == _awaiting(row.task) and not row.worker:
-        ledger.end(row, "buried", f"{row.reason}, after an hour")
-    else:
-        ledger.send_out(row)
+    match row.wait:
+        case ForAck():
+            manual.time_out(ledger, row)
+        case ForTask() if not row.worker:  # It has never been routed, so its ticket was for the end of its hour.
+            ledger.end(row, "buried", f"{row.reason}, after an hour")
+        case ForDueTime() | ForGates() | ForTask():
+            ledger.send_out(row)

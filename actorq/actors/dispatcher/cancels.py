@@ -8,14 +8,17 @@ import math
 
 from actorq.actors.dispatcher.ledger import STRAGGLER_TIMEOUT, Ledger, address_of
 from actorq.actors.dispatcher.tables import CutoffRow, JobRow, OutstandingRow, SweepRow
+from actorq.actors.dispatcher.timers import ReviewSweep, SendMarker
+from actorq.actors.dispatcher.waits import ForCopy
+from actorq.model.endings import CALLBACK_TASK
 from actorq.model.ids import is_generated
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
 from actorq.wire.addresses import TAGS
-from actorq.wire.cancels import AddEntries, Cancel, Drop, Find, Found, RemoveEntries
+from actorq.wire.cancels import AddEntries, Cancel, Drop, Find, Found, RemoveEntries, Untagged
 from actorq.wire.codec import decode_job
 from actorq.wire.feed import FeedEntry, Kind
-from actorq.wire.messages import Lease, TimerFired, Turn
+from actorq.wire.messages import Lease, Turn, Verdict
 
 PAGE = 2000
 # A turn that has not been heard of for this long may no longer be in its queue.
@@ -38,7 +41,7 @@ def begin(ledger: Ledger, cancel: Cancel) -> None:
         _sweep_ids(ledger, sweep, cancel.subjects)
     else:
         _cut_off(ledger, join_key(cancel.by, subject), sweep)
-        _post(ledger, sweep, FeedEntry(sweep.id, cancel.by, subject, sweep.number))
+        _add_entry(ledger, sweep, FeedEntry(sweep.id, cancel.by, subject, sweep.number))
     if cancel.by == "queue":
         _revoke_all(ledger, sweep, ledger.jobs.find(state="running", queue=subject, order_by="moved"))
     if sweep.entries:
@@ -68,7 +71,11 @@ def drop(ledger: Ledger, question: Drop) -> int:
     ledger.outstanding.load(join_key(*turn) for turn in turns)
     count = 0
     for turn in question.turns:
-        if row := open_copy(ledger, turn, question.queue):
+        if (row := open_copy(ledger, turn, question.queue)) is None:
+            continue
+        if row.task == CALLBACK_TASK:
+            ledger.next_turn(row)
+        else:
             ledger.end(row, "cancelled", f"cancelled with queue {question.queue}")
             count += 1
     return count
@@ -103,7 +110,7 @@ def withdraw(ledger: Ledger, row: JobRow, kind: Kind) -> None:
     """Have workers drop the job's present turn, by an entry of this kind."""
     number = next(ledger.tx.numbers)
     sweep = SweepRow(f"withdrawal {number}", number, "", ledger.now, [])
-    _post(ledger, sweep, FeedEntry(sweep.id, kind, row.id, row.turn))
+    _add_entry(ledger, sweep, FeedEntry(sweep.id, kind, row.id, row.turn))
     _await_turn(ledger, sweep, _outstanding(ledger, row, running=False))
     _review(ledger, sweep)
 
@@ -120,11 +127,15 @@ def revoke(ledger: Ledger, sweep: SweepRow, row: JobRow) -> None:
         ledger.purge(row)
     if row.state in ENDED:
         return
+    if row.task == CALLBACK_TASK and sweep.cancel is not None and sweep.cancel.by != "id":
+        row.moved = next(ledger.tx.numbers)  # It is spared, so it must leave the sweep's pages.
+        ledger.jobs.put(row)
+        return
     extras, running = row.ensure_extras(), row.may_be_running
     if running or row.state == "ready":
         if not _await_turn(ledger, sweep, _outstanding(ledger, row, running=running)):
             return
-        _post_for(ledger, sweep, row.id, row.turn, running=running)
+        _add_entry_for(ledger, sweep, row.id, row.turn, running=running)
     # A queue is cancelled in two sweeps, which must not both count a job that is slow to stop.
     sweep.covered += not (sweep.cancel and sweep.cancel.by == "queue" and extras.cancel_reason == sweep.reason)
     if running:
@@ -146,7 +157,7 @@ def seen_held(ledger: Ledger, lease: Lease) -> None:
         for sweep in filter(None, map(ledger.sweeps.get, turn.sweeps)):
             sweep.running += 1
             if sweep.cancel is not None:
-                _post_for(ledger, sweep, lease.id, lease.turn, running=True)
+                _add_entry_for(ledger, sweep, lease.id, lease.turn, running=True)
             _review(ledger, sweep)
     ledger.outstanding.put(turn)
 
@@ -155,6 +166,23 @@ def turn_over(ledger: Ledger, job_id: str, number: int, worker: str | None) -> N
     turn = ledger.outstanding_turn(job_id, number)
     if turn is not None and turn.holder in (None, worker):
         heard_of(ledger, turn)
+
+
+def verdict_heard(ledger: Ledger, verdict: Verdict) -> None:
+    """End the wait for a cancelled turn. If the copy finished or ran the callbacks, no callback job is needed."""
+    turn = ledger.outstanding_turn(verdict.id, verdict.turn)
+    if turn is not None and (callback := _waiting_callback(ledger, turn)):
+        ended = ledger.jobs.get(verdict.id)
+        if verdict.outcome == "done" or (verdict.called_back and ended and ended.state == verdict.outcome):
+            ledger.uncreate(callback)
+            if stamps := callback.ensure_extras().purge_stamps:
+                ledger.tx.send(TAGS, Untagged(callback.id, callback.number, stamps, pruned=True))
+    turn_over(ledger, verdict.id, verdict.turn, verdict.worker)
+
+
+def _waiting_callback(ledger: Ledger, turn: OutstandingRow) -> JobRow | None:
+    row = ledger.jobs.get(turn.callback) if turn.callback else None
+    return row if row is not None and isinstance(row.wait, ForCopy) else None
 
 
 def worker_gone(ledger: Ledger, worker: str) -> None:
@@ -194,7 +222,7 @@ def _sweep_ids(ledger: Ledger, sweep: SweepRow, ids: list[str]) -> None:
         if (row := ledger.jobs.get(job_id)) is not None:
             revoke(ledger, sweep, row)
         elif is_generated(job_id, since=ledger.now - MEMORY):  # A plain job whose notice was lost, perhaps.
-            _post_for(ledger, sweep, job_id, 1, running=False)
+            _add_entry_for(ledger, sweep, job_id, 1, running=False)
             sweep.quiet_at = ledger.now + MEMORY
 
 
@@ -219,17 +247,17 @@ def _find(ledger: Ledger, sweep: SweepRow, cursor: str) -> None:
         ledger.tx.send(TAGS, Find(sweep.id, cursor))
 
 
-def _post_for(ledger: Ledger, sweep: SweepRow, job_id: str, turn: int, *, running: bool) -> None:
+def _add_entry_for(ledger: Ledger, sweep: SweepRow, job_id: str, turn: int, *, running: bool) -> None:
     """Make sure that the feed has an entry that stops this turn."""
     cancel = sweep.cancel
     if cancel is not None and (cancel.by == "tag" or (cancel.by == "queue" and not running)):
         if not sweep.entries:
-            _post(ledger, sweep, FeedEntry(sweep.id, cancel.by, cancel.subjects[0], sweep.number))
+            _add_entry(ledger, sweep, FeedEntry(sweep.id, cancel.by, cancel.subjects[0], sweep.number))
     else:
-        _post(ledger, sweep, FeedEntry(join_key(sweep.id, job_id), "job", job_id, turn))
+        _add_entry(ledger, sweep, FeedEntry(join_key(sweep.id, job_id), "job", job_id, turn))
 
 
-def _post(ledger: Ledger, sweep: SweepRow, entry: FeedEntry) -> None:
+def _add_entry(ledger: Ledger, sweep: SweepRow, entry: FeedEntry) -> None:
     sweep.entries.append(entry)
     sweep.posted_at = ledger.now
     ledger.tx.send(TAGS, AddEntries([entry]))
@@ -254,12 +282,14 @@ def _outstanding(ledger: Ledger, row: JobRow, *, running: bool) -> OutstandingRo
 
 def _keep_outstanding(ledger: Ledger, turn: OutstandingRow) -> None:
     ledger.outstanding.put(turn)
-    ledger.tx.set_timer(turn.lane, ledger.now + FIRST_MARKER, TimerFired("mark", turn.lane))
+    SendMarker(turn.lane).set(ledger.tx, ledger.now + FIRST_MARKER)
     ledger.cancelling = True
 
 
 def heard_of(ledger: Ledger, turn: OutstandingRow) -> None:
     ledger.outstanding.delete(turn.key)
+    if callback := _waiting_callback(ledger, turn):
+        ledger.send_out(callback)
     for sweep in filter(None, map(ledger.sweeps.get, turn.sweeps)):
         sweep.outstanding -= 1
         sweep.running -= turn.running
@@ -269,7 +299,7 @@ def heard_of(ledger: Ledger, turn: OutstandingRow) -> None:
 
 
 def _review(ledger: Ledger, sweep: SweepRow) -> None:
-    """Answer, lift and forget, each as soon as its time has come."""
+    """Answer the cancel, remove its feed entries and forget it, each as soon as its time has come."""
     tx = ledger.tx
     ledger.sweeps.put(sweep)
     if sweep.cursor is not None:
@@ -286,7 +316,7 @@ def _review(ledger: Ledger, sweep: SweepRow) -> None:
     if not sweep.outstanding:
         next_look = min(next_look, _retire(ledger, sweep))
     if next_look < math.inf:
-        tx.set_timer(f"sweep {sweep.id}", next_look, TimerFired("sweep", sweep.id))
+        ReviewSweep(sweep.id).set(tx, next_look)
 
 
 def _await_late_starts(ledger: Ledger, sweep: SweepRow, cancel: Cancel) -> bool:
@@ -295,7 +325,7 @@ def _await_late_starts(ledger: Ledger, sweep: SweepRow, cancel: Cancel) -> bool:
         job_id, _, number = turn.key.partition("\n")
         row = ledger.jobs.get(job_id) if turn.running else None
         if row is not None and _covers(cancel, sweep.number, row) and _await_turn(ledger, sweep, turn):
-            _post_for(ledger, sweep, job_id, int(number), running=True)
+            _add_entry_for(ledger, sweep, job_id, int(number), running=True)
     return sweep.running > 0
 
 
@@ -309,15 +339,15 @@ def _covers(cancel: Cancel, number: int, row: JobRow) -> bool:
 def _retire(ledger: Ledger, sweep: SweepRow) -> float:
     """Gives the time of the next stage."""
     tx, cancel = ledger.tx, sweep.cancel
-    lift_at = max(sweep.quiet_at, sweep.swept_at, sweep.began_at) + STRAGGLER_TIMEOUT
-    if tx.now < lift_at:
-        return lift_at
+    remove_at = max(sweep.quiet_at, sweep.swept_at, sweep.began_at) + STRAGGLER_TIMEOUT
+    if tx.now < remove_at:
+        return remove_at
     if sweep.entries:
         tx.send(TAGS, RemoveEntries([entry.key for entry in sweep.entries]))
         sweep.entries, sweep.posted_at = [], None
     if cancel is not None:
-        if tx.now < lift_at + MEMORY:
-            return lift_at + MEMORY
+        if tx.now < remove_at + MEMORY:
+            return remove_at + MEMORY
         if cancel.by == "tag" and ledger.any_unrouted():
             return tx.now + MEMORY  # Its tags are not known yet, and may include this one.
         key = join_key(cancel.by, *cancel.subjects[:1])

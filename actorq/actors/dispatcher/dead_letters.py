@@ -67,4 +67,3 @@ def _bury(ledger: Ledger, message: Unreadable) -> None:
         job = encode(Envelope(job_id, UNREADABLE_TASK, queue, args, ledger.now))
         reason = f"unreadable message from {message.source}: {message.reason}"
         ledger.end(ledger.create(job_id, UNREADABLE_TASK, queue, job, ledger.now), "buried", reason)
-        ledger.tx.warn(f"Buried {job_id}, an {reason}.")

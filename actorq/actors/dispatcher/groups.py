@@ -4,6 +4,7 @@ import msgspec
 
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import OUTPUTS, JobRow, OutputRow
+from actorq.actors.dispatcher.waits import ForGroup
 from actorq.model.envelope import Envelope
 from actorq.model.groups import CALLBACK, Inputs, Membership, StepResult
 from actorq.model.status import ENDED
@@ -20,7 +21,7 @@ def await_group(ledger: Ledger, row: JobRow, membership: Membership) -> None:
     reason = (
         f"batch {membership.group} has members to end" if membership.index == CALLBACK else "earlier steps have to end"
     )
-    if ledger.park(row, "waiting", reason, holder=_awaiting(membership)):
+    if ledger.park(row, ForGroup(membership.group), reason):
         ledger.tx.send(BATCHES, GroupTicket(row.id, row.turn, membership, ledger.carrier(row)))
 
 
@@ -49,10 +50,11 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
     """Give the job what it waited for. Returns it if it may go on."""
     row = ledger.jobs.get(message.id)
     membership = row.ensure_extras().membership if row else None
-    if row is None or membership is None or row.turn != message.turn or row.holder != _awaiting(membership):
+    if row is None or membership is None or row.turn != message.turn or row.wait != ForGroup(membership.group):
         return None
     results = None if message.failed else _gather(ledger, membership)
     if results is None:
+        row.ensure_extras().skipped = bool(message.failed)
         too_large = f"the results that it needs take more than {HIGHEST_MAX_BYTES:,} bytes"
         ledger.end(row, "cancelled" if message.failed else "buried", message.failed or too_large)
         return None
@@ -113,10 +115,6 @@ def _gather(ledger: Ledger, membership: Membership) -> tuple[StepResult, ...] | 
 def _explain(row: JobRow, membership: Membership) -> str:
     if not membership.name:
         return row.error or row.reason
-    if row.reason.startswith("step "):
+    if row.ensure_extras().skipped:
         return row.reason  # It never ran. Those that follow should name the step that failed.
     return f"step {membership.name!r} was {row.state}: {row.error or row.reason}"
-
-
-def _awaiting(membership: Membership) -> str:
-    return f"group {membership.group}"

@@ -4,17 +4,19 @@ Liveness is counted in ticks that pass through the dispatcher's own mailbox, lik
 outage or a backlog, which delays both alike, expires nobody.
 """
 
+from collections.abc import Iterable
+
 from actorq.actors.dispatcher import cancels, catalogue
-from actorq.actors.dispatcher.ledger import Ledger, start_mode_for
+from actorq.actors.dispatcher.ledger import LOSSES_TO_ISOLATE, Ledger, must_run_alone
 from actorq.actors.dispatcher.tables import WORKERS, JobRow, WorkerRow
+from actorq.actors.dispatcher.timers import SendTick
 from actorq.actors.dispatcher.verdicts import lose
 from actorq.wire.addresses import COORDINATOR, DISPATCHER
 from actorq.wire.gates import Audit, TurnEnded
-from actorq.wire.messages import Gone, Heartbeat, Lease, Tick, TimerFired
+from actorq.wire.messages import Gone, Heartbeat, Lease, Tick
 from actorq.wire.transaction import Transaction
 
 TICK_INTERVAL = 1.0
-SEND_TICK = TimerFired("tick")
 
 
 def grant(ledger: Ledger, lease: Lease) -> bool:
@@ -36,6 +38,9 @@ def _hold(ledger: Ledger, row: JobRow | None, lease: Lease) -> bool:
         if lease.repeat:
             row.losses = row.losses or 1  # It may have been running, too briefly for a lease, when a process died.
         cancels.catch(ledger, row)
+        if lease.note and row.is_leased:
+            row.reason = lease.note
+            ledger.jobs.put(row)
     if ledger.cancelling:
         cancels.seen_held(ledger, lease)
     return row is not None and row.holder == lease.worker
@@ -63,7 +68,7 @@ def enrol(tx: Transaction, name: str) -> WorkerRow:
     worker = workers.get(name)
     if worker is None:
         workers.put(worker := WorkerRow(name, tx.now, tx.now))
-        tx.set_timer(SEND_TICK.name, tx.now + TICK_INTERVAL, SEND_TICK)
+        SendTick().set(tx, tx.now + TICK_INTERVAL)
     return worker
 
 
@@ -77,7 +82,7 @@ def heartbeat(tx: Transaction, message: Heartbeat) -> None:
 def send_tick(tx: Transaction) -> None:
     if tx.rows(WORKERS).find(limit=1):
         tx.send(DISPATCHER, Tick(tx.now))
-        tx.set_timer(SEND_TICK.name, tx.now + TICK_INTERVAL, SEND_TICK)
+        SendTick().set(tx, tx.now + TICK_INTERVAL)
 
 
 def tick(ledger: Ledger, message: Tick) -> None:
@@ -94,14 +99,16 @@ def tick(ledger: Ledger, message: Tick) -> None:
 
 def dismiss(ledger: Ledger, gone: Gone, *, silent: bool = False) -> None:
     held = ledger.jobs.find(holder=gone.worker, order_by="changed_at")
-    culprits = {gone.culprit} if gone.culprit else _to_blame([row for row in held if row.state == "running"], silent)
+    culprit = gone.culprit or _to_blame(held, silent)
     how = f"worker {gone.worker} {'fell silent' if silent else 'died'}"
     for row in held:
         if row.id in gone.overran and row.job:
-            row.overran, row.losses = True, max(row.losses, 2)  # Its next attempts run where they can be killed.
+            # Its next attempts run where they can be killed.
+            row.overran, row.losses = True, max(row.losses, LOSSES_TO_ISOLATE)
+            ledger.tx.error(f"Job {row.id} of task {row.task} ran past its timeout, and its process was killed.")
             ledger.next_turn(row, spread=True)
         elif row.state == "running" and gone.crashed:
-            lose(ledger, row, how, own_doing=row.id in culprits)
+            lose(ledger, row, how, own_doing=row.id == culprit)
         elif row.job:
             row.losses = row.losses or int(gone.crashed)  # It may have started since the last report.
             ledger.next_turn(row, spread=True)
@@ -112,10 +119,12 @@ def dismiss(ledger: Ledger, gone: Gone, *, silent: bool = False) -> None:
     catalogue.refresh(ledger.tx)
 
 
-def _to_blame(running: list[JobRow], silent: bool) -> set[str]:
-    """A suspect runs in a child process, so a job inside the worker is the likelier cause of its death.
+def _to_blame(held: Iterable[JobRow], silent: bool) -> str:
+    """The id of the job that is taken to have killed its worker, if any: the one suspect that had to run alone.
 
-    But when the supervisor is gone too, a suspect may have taken the whole container down.
+    A suspect runs in a child process, so a job inside the worker is the likelier cause of its death.
+    But when the supervisor is gone too, the suspect may have taken the whole container down.
     """
-    suspects = {row.id for row in running if start_mode_for(row) == "isolate"}
-    return suspects if silent or len(suspects) == len(running) else set()
+    running = [(row.id, must_run_alone(row)) for row in held if row.state == "running"]
+    suspects = [job_id for job_id, alone in running if alone]
+    return suspects[0] if len(suspects) == 1 and (silent or len(running) == 1) else ""

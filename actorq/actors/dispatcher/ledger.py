@@ -8,24 +8,30 @@ import functools
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
-from actorq.actors.dispatcher import overdue, tables
+from actorq.actors.dispatcher import overdue, tables, timers
+from actorq.actors.dispatcher.callbacks import callback_job
 from actorq.actors.dispatcher.records import erase, record
 from actorq.actors.dispatcher.tables import HistoryLine, JobRow, OutstandingRow, QueueRow, SweepRow
+from actorq.actors.dispatcher.waits import ForCopy, ForTask, Wait
+from actorq.model.endings import CALLBACK_TASK, BadEnding
 from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
 from actorq.model.status import ENDED, State
-from actorq.model.tables import join_key, key_range
+from actorq.model.tables import join_key
 from actorq.wire.addresses import COORDINATOR, SCHEDULER, TAGS, Address, raw_queue, work_queue
 from actorq.wire.cancels import Tagged, Untagged
-from actorq.wire.codec import decode_job
+from actorq.wire.codec import decode_job, encode
 from actorq.wire.gates import TurnEnded
-from actorq.wire.messages import Question, Signals, StartMode, Ticket, TimerFired, Turn, Verdict
+from actorq.wire.messages import Question, Signals, StartMode, Ticket, Turn, Verdict
 from actorq.wire.transaction import Transaction
 
 HISTORY_LENGTH = 30
 MARKER_TASK = "actorq.marker"
 # How long a copy of a turn may take to be heard of, once one that was beside it in the queue has been.
 STRAGGLER_TIMEOUT = 60.0
+# After so many lost processes a job runs in a child process; and then apart from other such jobs too.
+LOSSES_TO_ISOLATE = 2
+LOSSES_TO_RUN_ALONE = 4
 
 
 class Ledger:
@@ -41,11 +47,11 @@ class Ledger:
         self.sweeps = tx.rows(tables.SWEEPS)
         self.tracing = tx.tracing
         self.any_ended = False
-        # Whether this step moves any job, and is not only answering questions.
+        # Whether this transaction moves any job, and is not only answering questions.
         self.busy = False
-        # Jobs with ties that have ended in this step, until what follows from that has been done.
-        self.ended: deque[JobRow] = deque()
-        # How attempts have ended in this step, until they are tallied.
+        # The ids of jobs with extras that have just ended, until their keys, groups and schedules are updated.
+        self.ended: deque[str] = deque()
+        # How attempts have ended in this transaction, until they are tallied.
         self.attempts: list[Verdict] = []
         self.cancelling = bool(self.outstanding.find(limit=1))
         self._counts: defaultdict[tuple[str, State], int] = defaultdict(int)
@@ -98,7 +104,7 @@ class Ledger:
         row = self.jobs.get(job_id)
         if row is None:
             if task == MARKER_TASK:
-                self.tx.set_timer(job_id, self.now + STRAGGLER_TIMEOUT, TimerFired("marker", job_id))
+                timers.MarkerPassed(job_id).set(self.tx, self.now + STRAGGLER_TIMEOUT)
                 return None
             if self.cancelling and self.outstanding_turn(job_id, turn):
                 return None  # It was cancelled, and pruned while its copy sat in the queue.
@@ -141,18 +147,22 @@ class Ledger:
     def schedule(self, row: JobRow, due_at: float, reason: str = "", *, spread: bool = False) -> None:
         if due_at <= self.now:
             self.send_out(row, spread=spread)
-        elif self.park(row, "delayed", reason, due_at=due_at):
-            overdue.expect(self.tx, row)
+        else:
+            self.park(row, overdue.expect(self.tx, due_at), reason, due_at)
 
-    def park(self, row: JobRow, state: State, reason: str, *, holder: str | None = None, due_at: float = 0.0) -> bool:
+    def park(self, row: JobRow, wait: Wait, reason: str, due_at: float = 0.0) -> bool:
         """Keep the job here until it is woken: by the scheduler, if there is a `due_at`. False if it is cancelled."""
         if self.cancel_if_covered(row):
             return False
-        row.holder, row.reason, row.due_at = holder, reason, due_at
-        self._move(row, state)
+        row.holder, row.reason, row.due_at = wait.holder, reason, due_at
+        self._move(row, wait.state)
         if due_at:
             self.tx.send(SCHEDULER, Ticket(row.id, row.turn, due_at, self.carrier(row)))
         return True
+
+    def waiting_for(self, wait: Wait, limit: int | None = None) -> Sequence[JobRow]:
+        """The jobs with this wait, those that have waited longest first."""
+        return self.jobs.find(holder=wait.holder, order_by="changed_at", limit=limit)
 
     def send_out(self, row: JobRow, *, spread: bool = False) -> None:
         if self.cancel_if_covered(row):
@@ -160,22 +170,33 @@ class Ledger:
         row.holder, row.reason, row.due_at = None, "", 0.0
         self._move(row, "ready")
         turn = Turn(row.job, row.turn, row.failures + 1, row.releases, start_mode_for(row))
+        turn.side_by_side = turn.start_mode == "isolate" and not must_run_alone(row)
         if (extras := row.extras) is not None:
             turn.unique, turn.stamps, turn.inputs = bool(extras.key), extras.stamps, extras.inputs
         self.tx.send(address_of(row), turn, spread=spread or row.task == RAW_TASK)
 
-    def end(self, row: JobRow, state: State, reason: str = "", at: float = 0.0) -> None:
+    def end(self, row: JobRow, state: State, reason: str = "", verdict: Verdict | None = None) -> None:
+        """`verdict` is the worker's, if that is what ends the job. Its outcome may differ from `state`."""
+        if state == "buried" and row.extras is not None and row.extras.purged:
+            state = "cancelled"  # Without its arguments it could not be kicked.
+        as_reported = verdict if verdict is not None and verdict.outcome == state else None
         row.holder, row.reason, row.due_at = None, reason, 0.0
         self._move(row, state)
-        row.changed_at = at or self.now
+        row.changed_at = (as_reported and as_reported.ended_at) or self.now
         self.any_ended = True
+        if state == "buried" and not as_reported:
+            self.tx.error(f"Buried job {row.id} of task {row.task}: {reason}.")
+        if (state == "buried" or state == "cancelled" or state == "discarded") and not (
+            as_reported and as_reported.called_back
+        ):
+            self._call_back(row, state)
         if (extras := row.extras) is not None:
             self.free_gates(row)
-            self.ended.append(row)
+            self.ended.append(row.id)
             if extras.stamps:
                 self.tx.send(TAGS, Untagged(row.id, row.number, extras.stamps))
             if extras.purged:
-                erase(self.tx, row)
+                self.purge(row)
         if row.watchers:
             watchers, row.watchers = row.watchers, ()
             for watcher in watchers:
@@ -198,22 +219,26 @@ class Ledger:
         row.unknown_since, row.worker, row.progress, row.overran = 0.0, "", None, False
         if (extras := row.extras) is not None:
             tags, extras.stamps, extras.key, extras.cancel_reason = list(extras.stamps or ()), None, "", ""
+            extras.skipped = False
             self.tag(row, tags, None)
         self._move(row, "ready")
 
     def purge(self, row: JobRow) -> None:
         """Erase the job's data as soon as it has ended. A buried one could not run again, so it is cancelled."""
-        row.ensure_extras().purged = True
+        extras = row.ensure_extras()
+        extras.purged = True
         self.jobs.put(row)
         if row.state == "buried":
             self._move(row, "cancelled")
             self.any_ended = True
         if row.state in ENDED:
             erase(self.tx, row)
+        if extras.callback and (callback := self.jobs.get(extras.callback)):
+            self.purge(callback)
 
     def covering(self, row: JobRow) -> SweepRow | None:
         """An earlier cancel of the job's queue or of one of its tags: a purge, if there is one."""
-        if not self.cancel_horizon:
+        if not self.cancel_horizon or row.task == CALLBACK_TASK:
             return None
         stamps = [("queue", row.queue, row.number)]
         if row.extras is not None and row.extras.stamps:
@@ -225,7 +250,7 @@ class Ledger:
                 found += [sweep for sweep in sweeps if sweep is not None and stamp < sweep.number]
         return max(found, key=lambda sweep: sweep.purges) if found else None
 
-    def cancel_if_covered(self, row: JobRow) -> bool:
+    def cancel_if_covered(self, row: JobRow, verdict: Verdict | None = None) -> bool:
         """For a job that is not out, or whose turn has just ended. Returns whether it was cancelled."""
         reason = row.extras.cancel_reason if row.extras is not None else ""
         if not reason and self.cancel_horizon and (sweep := self.covering(row)) is not None:
@@ -235,12 +260,12 @@ class Ledger:
             if sweep.purges:
                 self.purge(row)
         if reason:
-            self.end(row, "cancelled", reason)
+            self.end(row, "cancelled", reason, verdict)
         return bool(reason)
 
     def any_unrouted(self) -> bool:
         """Whether a job waits for a worker to announce its task."""
-        start, end = key_range("task")
+        start, end = ForTask.holders()
         return bool(self.jobs.find(order_by="holder", after=start, until=end, limit=1))
 
     def reroute(self, row: JobRow, queue: str) -> None:
@@ -259,6 +284,25 @@ class Ledger:
                 queue.kept[state] = queue.kept.get(state, 0) + change
                 self.queues.put(queue)
         self._counts.clear()
+
+    def _call_back(self, row: JobRow, state: BadEnding) -> None:
+        """Make the job's callback job. That waits if a copy of the job is still out, since the copy may be running."""
+        job = callback_job(self.tx, row, state)
+        if job is None or self.jobs.get(job.id) is not None:
+            return
+        extras = row.ensure_extras()
+        extras.callback = job.id
+        self.jobs.put(row)
+        callback = self.create(job.id, job.task, job.queue, encode(job), self.now)
+        if extras.stamps:
+            callback.ensure_extras().purge_stamps = extras.stamps
+            self.tx.send(TAGS, Untagged(callback.id, callback.number, extras.stamps))
+        if (turn := self.outstanding_turn(row.id, row.turn)) is None:
+            self.send_out(callback)
+        else:
+            turn.callback = callback.id
+            self.outstanding.put(turn)
+            self.park(callback, ForCopy(row.id), f"a copy of job {row.id} is still in its queue or with a worker")
 
     def _move(self, row: JobRow, state: State) -> None:
         counts = self._counts
@@ -279,6 +323,11 @@ def start_mode_for(row: JobRow) -> StartMode:
     """Most lost processes are no job's fault. A job is a suspect once it has been in two, or alone in one."""
     if row.overran:
         return "overran"
-    if row.crashes or row.losses > 1:
+    if row.crashes or row.losses >= LOSSES_TO_ISOLATE:
         return "isolate"
     return "claim" if row.losses else "none"
+
+
+def must_run_alone(row: JobRow) -> bool:
+    """Whether a suspect must run while no other does, so that the loss of a whole worker can be laid on it."""
+    return bool(row.crashes) or row.losses >= LOSSES_TO_RUN_ALONE

@@ -5,11 +5,12 @@ A queue keeps its order. So once a marker that was sent behind the copies has co
 
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.ledger import MARKER_TASK, Ledger
+from actorq.actors.dispatcher.timers import MarkerPassed, SendMarker
 from actorq.model.envelope import Envelope
 from actorq.model.tables import join_key
 from actorq.wire.addresses import raw_queue, work_queue
 from actorq.wire.codec import encode
-from actorq.wire.messages import TimerFired, Turn
+from actorq.wire.messages import Turn
 
 
 def send(ledger: Ledger, lane: str) -> None:
@@ -22,7 +23,7 @@ def send(ledger: Ledger, lane: str) -> None:
             ledger.tx.send(
                 (raw_queue if kind == "raw" else work_queue)(queue), Turn(encode(marker), start_mode="claim")
             )
-        ledger.tx.set_timer(lane, ledger.now + max(waited, cancels.FIRST_MARKER), TimerFired("mark", lane))
+        SendMarker(lane).set(ledger.tx, ledger.now + max(waited, cancels.FIRST_MARKER))
 
 
 def came_out(ledger: Ledger, marker: str) -> None:
@@ -32,4 +33,4 @@ def came_out(ledger: Ledger, marker: str) -> None:
     for turn in gone:
         cancels.heard_of(ledger, turn)
     if gone:
-        ledger.tx.set_timer(marker, ledger.now, TimerFired("marker", marker))
+        MarkerPassed(marker).set(ledger.tx, ledger.now)

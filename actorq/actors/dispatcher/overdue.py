@@ -2,33 +2,30 @@
 
 import math
 
-from actorq.actors.dispatcher.tables import JOBS, JobRow
-from actorq.model.tables import join_key, key_range
+from actorq.actors.dispatcher.tables import JOBS
+from actorq.actors.dispatcher.timers import CheckOverdue
+from actorq.actors.dispatcher.waits import ForDueTime
 from actorq.wire.addresses import SCHEDULER
-from actorq.wire.messages import Ticket, TimerFired
+from actorq.wire.messages import Ticket
 from actorq.wire.transaction import Transaction
 
-LOOK = TimerFired("overdue")
 RESEND_DELAY = 5.0
 PAGE = 2000
 
 
-def expect(tx: Transaction, row: JobRow) -> None:
-    """Its holder is the time at which to look. The wait doubles, so that a scheduler that is away gets little mail."""
-    at = math.ceil(max(row.due_at + RESEND_DELAY, 2 * tx.now - row.due_at))
-    row.holder = _holder(at)
-    tx.rows(JOBS).put(row)
-    tx.set_timer(LOOK.name, at, LOOK)
+def expect(tx: Transaction, due_at: float) -> ForDueTime:
+    """Arrange a check after `due_at`. The pause doubles, so that a scheduler that is away gets little mail."""
+    at = math.ceil(max(due_at + RESEND_DELAY, 2 * tx.now - due_at))
+    CheckOverdue().set(tx, at)
+    return ForDueTime.checked_at(at)
 
 
-def look(tx: Transaction) -> None:
-    jobs, (start, end) = tx.rows(JOBS), key_range(LOOK.name)
-    for row in jobs.find(order_by="holder", after=start, until=_holder(int(tx.now)), limit=PAGE):
+def check(tx: Transaction) -> None:
+    jobs, (start, end) = tx.rows(JOBS), ForDueTime.holders()
+    for row in jobs.find(order_by="holder", after=start, until=ForDueTime.checked_at(int(tx.now)).holder, limit=PAGE):
         tx.send(SCHEDULER, Ticket(row.id, row.turn, row.due_at))
-        expect(tx, row)
+        row.holder = expect(tx, row.due_at).holder
+        jobs.put(row)
     for row in jobs.find(order_by="holder", after=start, until=end, limit=1):
-        tx.set_timer(LOOK.name, int((row.holder or "").removeprefix(start)), LOOK)
-
-
-def _holder(at: int) -> str:
-    return join_key(LOOK.name, f"{at:015}")
+        if (wait := row.wait) is not None:
+            CheckOverdue().set(tx, int(wait.subject))

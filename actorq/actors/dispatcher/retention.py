@@ -3,21 +3,20 @@
 import itertools
 
 from actorq.actors.dispatcher.tables import ALIASES, JOBS, QUEUES, JobRow, QueueRow
+from actorq.actors.dispatcher.timers import Prune
 from actorq.model.settings import Retention
 from actorq.model.status import State
 from actorq.wire.addresses import TAGS
 from actorq.wire.cancels import Untagged
-from actorq.wire.messages import TimerFired
 from actorq.wire.transaction import Transaction
 
-PRUNE = TimerFired("prune")
 PRUNED_STATES: tuple[State, ...] = ("done", "discarded", "cancelled")
 PAGE = 2000
 INTERVAL = 5.0
 
 
 def prune_soon(tx: Transaction) -> None:
-    tx.set_timer(PRUNE.name, tx.now + INTERVAL, PRUNE)
+    Prune().set(tx, tx.now + INTERVAL)
 
 
 def prune(tx: Transaction, retention: Retention) -> None:
@@ -39,9 +38,9 @@ def prune(tx: Transaction, retention: Retention) -> None:
             _delete(tx, queue, state, rows)
             excess, room = excess - len(rows), room - len(rows)
         if not room:
-            tx.set_timer(PRUNE.name, tx.now, PRUNE)
+            Prune().set(tx, tx.now)
             return
-        tx.set_timer(PRUNE.name, max(expires_at, tx.now + INTERVAL), PRUNE)
+        Prune().set(tx, max(expires_at, tx.now + INTERVAL))
 
 
 def _prune_aliases(tx: Transaction, retention: Retention) -> None:
@@ -57,14 +56,14 @@ def _prune_aliases(tx: Transaction, retention: Retention) -> None:
             aliases.put(alias)
     for oldest in aliases.find(order_by="at", limit=1):
         pause = 0 if len(due) == PAGE else INTERVAL
-        tx.set_timer(PRUNE.name, max(oldest.at + retention.seconds, tx.now + pause), PRUNE)
+        Prune().set(tx, max(oldest.at + retention.seconds, tx.now + pause))
 
 
 def _delete(tx: Transaction, queue: QueueRow, state: State, rows: list[JobRow]) -> None:
     for row in rows:
         tx.rows(JOBS).delete(row.id)
-        if row.extras is not None and row.extras.stamps:
-            tx.send(TAGS, Untagged(row.id, row.number, row.extras.stamps, pruned=True))
+        if row.extras is not None and (stamps := row.extras.stamps or row.extras.purge_stamps):
+            tx.send(TAGS, Untagged(row.id, row.number, stamps, pruned=True))
         queue.pruned_until = max(queue.pruned_until, row.changed_at)
     queue.kept[state] -= len(rows)
     queue.pruned[state] = queue.pruned.get(state, 0) + len(rows)

@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from actorq.actors.dispatcher.waits import ForGates, ForUniqueKey, Wait, read_wait
 from actorq.model.groups import Inputs, Membership, StepResult
 from actorq.model.schedules import CronRule
 from actorq.model.settings import DEFAULT_LEASE
@@ -42,6 +43,12 @@ class Extras(Struct, array_like=True, gc=False):
     last_command: str = ""
     # Its batch or graph has been told that it ended, and may be forgotten by the time that it ends again.
     counted: bool = False
+    # It never ran, because a step before it failed. Its reason names that step.
+    skipped: bool = False
+    # The id of the callback job for its latest ending.
+    callback: str = ""
+    # In a callback job, the stamps of the job that ended. A purge finds it by them, and a cancel does not.
+    purge_stamps: dict[str, int] | None = None
 
 
 class JobRow(Row, gc=False):
@@ -57,7 +64,7 @@ class JobRow(Row, gc=False):
     number: int
     # From the same series, drawn at each change of state. Unlike a time it has no ties, so it can page.
     moved: int
-    # The worker that has it leased, or what it waits for.
+    # The worker that has it leased, or else its `wait` as text.
     holder: str | None = None
     turn: int = 1
     # The latest attempt that started, and those that count against `Retry`.
@@ -89,6 +96,15 @@ class JobRow(Row, gc=False):
         if self.extras is None:
             self.extras = Extras()
         return self.extras
+
+    @property
+    def wait(self) -> Wait | None:
+        """What the job waits for, unless it is in a work queue, with a worker, or has ended."""
+        if self.holder is not None:
+            return read_wait(self.state, self.holder)
+        if self.state == "waiting":  # Version 0.1 stored no holder for these two.
+            return ForGates() if self.extras and self.extras.gated else ForUniqueKey()
+        return None
 
     @property
     def is_leased(self) -> bool:
@@ -227,6 +243,8 @@ class OutstandingRow(Row):
     holder: str | None
     running: bool
     sweeps: list[str]
+    # The callback job that waits until this turn has been heard of.
+    callback: str = ""
 
 
 JOBS = Table("jobs", JobRow, indexes=(("state", "queue", "moved"), ("holder", "changed_at")))

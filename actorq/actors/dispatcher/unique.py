@@ -7,10 +7,11 @@ when its job ends is never freed while that code runs.
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import AliasRow, JobRow, KeyRow
+from actorq.actors.dispatcher.timers import FreeKey
+from actorq.actors.dispatcher.waits import ForOriginal, ForUniqueKey
 from actorq.model.keys import UniqueKey
 from actorq.model.status import ENDED
 from actorq.wire.codec import decode_job
-from actorq.wire.messages import TimerFired
 
 
 def merge_away(ledger: Ledger, row: JobRow, wanted: UniqueKey) -> bool:
@@ -44,7 +45,7 @@ def claim(ledger: Ledger, row: JobRow, wanted: UniqueKey) -> bool:
     ledger.keys.put(key)
     if key.job != row.id and _is_live(ledger, key.job):
         key.successor = row.id
-        ledger.park(row, "waiting", f"job {key.job}, which has its unique key, is still running")
+        ledger.park(row, ForUniqueKey(name), f"job {key.job}, which has its unique key, is still running")
         return False
     key.job, key.successor = row.id, ""
     return True
@@ -53,7 +54,7 @@ def claim(ledger: Ledger, row: JobRow, wanted: UniqueKey) -> bool:
 def job_ended(ledger: Ledger, row: JobRow) -> None:
     extras = row.ensure_extras()
     if extras.has_followers:
-        for follower in ledger.jobs.find(holder=_following(row.id), order_by="changed_at"):
+        for follower in ledger.waiting_for(ForOriginal(row.id)):
             _share_ending(ledger, follower, row)
     key = ledger.keys.get(extras.key) if extras.key else None
     if key is None or row.id not in (key.job, key.successor):
@@ -72,7 +73,7 @@ def free_if_due(ledger: Ledger, name: str) -> None:
     if key is None or _is_live(ledger, key.job):
         return
     if key.held_until > ledger.now:
-        ledger.tx.set_timer(f"key {name}", key.held_until, TimerFired("key", name))
+        FreeKey(name).set(ledger.tx, key.held_until)
     else:
         ledger.keys.delete(name)
 
@@ -98,7 +99,7 @@ def _give_way(ledger: Ledger, row: JobRow, rival_id: str, wanted: UniqueKey) -> 
     else:
         rival.ensure_extras().has_followers = True
         ledger.jobs.put(rival)
-        ledger.park(row, "waiting", f"merged into job {rival_id}", holder=_following(rival_id))
+        ledger.park(row, ForOriginal(rival_id), f"merged into job {rival_id}")
 
 
 def _share_ending(ledger: Ledger, follower: JobRow, leader: JobRow) -> None:
@@ -109,7 +110,3 @@ def _share_ending(ledger: Ledger, follower: JobRow, leader: JobRow) -> None:
 def _is_live(ledger: Ledger, job_id: str) -> bool:
     row = ledger.jobs.get(job_id)
     return row is not None and row.state not in ENDED
-
-
-def _following(job_id: str) -> str:
-    return f"job {job_id}"

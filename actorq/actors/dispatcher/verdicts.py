@@ -4,6 +4,7 @@ from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.admission import await_newer_worker
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import JobRow
+from actorq.actors.dispatcher.waits import ForGates
 from actorq.wire.addresses import COORDINATOR
 from actorq.wire.codec import decode_job
 from actorq.wire.gates import GateTicket
@@ -28,11 +29,11 @@ def apply(ledger: Ledger, verdict: Verdict) -> None:
         if verdict.outcome == "done":
             row.result, row.result_hints = verdict.result, verdict.result_hints
             row.error = row.traceback = ""
-            ledger.end(row, "done", verdict.reason, verdict.ended_at)
-        elif not ledger.cancel_if_covered(row):
+            ledger.end(row, "done", verdict.reason, verdict)
+        elif not ledger.cancel_if_covered(row, verdict):
             _apply_setback(ledger, row, verdict)
     if ledger.cancelling:
-        cancels.turn_over(ledger, verdict.id, verdict.turn, verdict.worker)
+        cancels.verdict_heard(ledger, verdict)
 
 
 def _stopped_too_late(ledger: Ledger, verdict: Verdict) -> JobRow | None:
@@ -56,13 +57,13 @@ def _apply_setback(ledger: Ledger, row: JobRow, verdict: Verdict) -> None:
         row.unknown_since = 0.0
     match verdict.outcome:
         case "buried" | "discarded":
-            ledger.end(row, verdict.outcome, verdict.reason, verdict.ended_at)
+            ledger.end(row, verdict.outcome, verdict.reason, verdict)
         case "cancelled":
-            ledger.end(row, "cancelled", "cancelled by its id", verdict.ended_at)
+            ledger.end(row, "cancelled", "cancelled by its id", verdict)
         case "gated":
             ledger.close_turn(row)
             # At its deadline it goes out again, for a worker to bury it and call its callbacks.
-            ledger.park(row, "waiting", verdict.reason, due_at=decode_job(row.job).deadline)
+            ledger.park(row, ForGates(), verdict.reason, decode_job(row.job).deadline)
             row.ensure_extras().gated = True
             ticket = GateTicket(row.id, row.turn, row.number, list(verdict.gates), ledger.carrier(row))
             ledger.tx.send(COORDINATOR, ticket)
@@ -93,6 +94,7 @@ def lose(ledger: Ledger, row: JobRow, how: str, *, own_doing: bool) -> None:
     row.losses += 1
     row.crashes += own_doing
     ledger.note(row, "crashed" if own_doing else "lost", how)
+    ledger.tx.error(f"Job {row.id} of task {row.task} {'crashed' if own_doing else 'lost its process'}: {how}.")
     if ledger.cancel_if_covered(row):
         return
     if row.crashes >= MAX_CRASHES:

@@ -1,4 +1,7 @@
+import msgspec
+
 from actorq.actors.dispatcher.tables import WORKERS
+from actorq.model.settings import DEFAULT_LEASE
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Claim, Gone, Heartbeat, Lease, Turn
 from tests.support.driver import START
@@ -15,9 +18,9 @@ def rerun(ledger, *job_ids):
     ledger.step(*(lease(each, turn=ledger[each].turn if ledger[each] else 1) for each in job_ids))
 
 
-def suspect():
+def suspect(losses=2):
     ledger = Ledger()
-    for _ in range(2):
+    for _ in range(losses):
         rerun(ledger, "a")
         ledger.step(Gone("w1", crashed=True))
     return ledger
@@ -114,19 +117,42 @@ def test_a_job_that_was_in_two_lost_processes_becomes_a_suspect():
 
 
 def test_a_suspect_is_not_blamed_when_one_bad_job_after_another_kills_its_worker():
-    ledger = suspect()
+    ledger = suspect(4)
     for number in range(5):
         rerun(ledger, "a", f"bad{number}")
         ledger.step(Gone("w1", crashed=True))
     assert (ledger["a"].state, ledger["a"].crashes) == ("ready", 0)
 
 
-def test_a_suspect_that_keeps_taking_the_supervisor_down_too_is_buried():
-    ledger = suspect()
+def test_a_suspect_that_keeps_taking_the_supervisor_down_too_is_buried(caplog):
+    ledger = suspect(4)
     for number in range(3):
         rerun(ledger, "a", f"bystander{number}")
-        ledger.advance(16)
+        ledger.advance(DEFAULT_LEASE + 1)
     assert [ledger[each].state for each in ("a", "bystander2")] == ["buried", "ready"]
+    errors = [record.message for record in caplog.records if record.levelname == "ERROR"]
+    assert sum(line.startswith("Job a of task work crashed") for line in errors) == 3
+    assert sum(line.startswith("Buried job a of task work") for line in errors) == 1
+
+
+def test_jobs_that_are_killed_together_run_side_by_side_and_then_alone_and_are_never_blamed():
+    ledger, modes = Ledger(), []
+    for _ in range(10):
+        ledger.step(Heartbeat(["w1"], lease=2))
+        rerun(ledger, *"abcdefgh")
+        ledger.advance(3)
+        modes += {(turn.start_mode, turn.side_by_side) for turn in ledger.turns()}
+    assert modes == [("claim", False), *[("isolate", True)] * 2, *[("isolate", False)] * 7]
+    assert {(ledger[each].state, ledger[each].crashes) for each in "abcdefgh"} == {("ready", 0)}
+
+
+def test_the_note_of_a_lease_is_the_jobs_reason_until_its_turn_ends():
+    ledger = running("a")
+    ledger.step(msgspec.structs.replace(lease("a"), note="it is blocked in a call"), lease("a"))
+    assert ledger["a"].reason == "it is blocked in a call"
+
+    ledger.step(verdict("a"))
+    assert ledger["a"].reason == ""
 
 
 def test_a_job_that_a_dead_worker_had_not_started_goes_out_again_without_blame():

@@ -1,0 +1,64 @@
+"""The dispatcher's timers. Each is stored as a `TimerFired` with its tag and its one field, if it has any."""
+
+import msgspec
+from msgspec import Struct
+
+from actorq.wire.messages import TimerFired
+from actorq.wire.transaction import Transaction
+
+
+class Timer(Struct, frozen=True, array_like=True):
+    def set(self, tx: Transaction, at: float) -> None:
+        """If an equal timer is set already, the earlier of the two stands."""
+        parts = str(self.__struct_config__.tag), *msgspec.structs.astuple(self)
+        tx.set_timer(" ".join(parts), at, TimerFired(*parts))
+
+
+class SendTick(Timer, frozen=True, tag="tick"):
+    """Send the next tick, by which the silence of workers is counted."""
+
+
+class Prune(Timer, frozen=True, tag="prune"):
+    """Delete ended jobs that are past their retention."""
+
+
+class CheckOverdue(Timer, frozen=True, tag="overdue"):
+    """Send new tickets for delayed jobs whose wake is late."""
+
+
+class ReleaseTask(Timer, frozen=True, tag="release"):
+    """Send out the next page of the jobs that waited for a worker with this task."""
+
+    task: str
+
+
+class ReviewSweep(Timer, frozen=True, tag="sweep"):
+    """Take a cancel to its next stage."""
+
+    sweep: str
+
+
+class SendMarker(Timer, frozen=True, tag="mark"):
+    """Send a marker down a broker queue that may hold copies of cancelled jobs."""
+
+    address: str
+
+
+class MarkerPassed(Timer, frozen=True, tag="marker"):
+    """Give up on the copies that were ahead of this marker."""
+
+    marker: str
+
+
+class FreeKey(Timer, frozen=True, tag="key"):
+    """Free a unique key at the end of its window."""
+
+    key: str
+
+
+AnyTimer = SendTick | Prune | CheckOverdue | ReleaseTask | ReviewSweep | SendMarker | MarkerPassed | FreeKey
+
+
+def read(fired: TimerFired) -> AnyTimer:
+    timer: AnyTimer = msgspec.convert((fired.name, fired.subject), AnyTimer)
+    return timer

@@ -1,0 +1,91 @@
+"""What a job waits for while the ledger holds it back.
+
+A wait is stored as text in the row's indexed `holder`, so the jobs that wait for one thing are found by one read.
+To add a kind, subclass `Wait` with a new prefix, give it to `Ledger.park`, and find its jobs with `Ledger.waiting_for`.
+"""
+
+from typing import ClassVar, Self
+
+from msgspec import Struct
+
+from actorq.model.status import State
+
+
+class Wait(Struct, frozen=True):
+    """`subject` names the thing that is waited for. Prefixes are a stored format, and none may start another."""
+
+    prefix: ClassVar[str]
+    state: ClassVar[State] = "waiting"
+
+    subject: str = ""
+
+    @property
+    def holder(self) -> str:
+        return self.prefix + self.subject
+
+    @classmethod
+    def holders(cls) -> tuple[str, str]:
+        """The bounds of the holders of all waits of this kind."""
+        return cls.prefix, cls.prefix[:-1] + chr(ord(cls.prefix[-1]) + 1)
+
+
+class ForDueTime(Wait, frozen=True):
+    """A delay, or the pause before a retry. The subject is when to send another ticket, if no wake has come."""
+
+    prefix = "overdue\n"
+    state = "delayed"
+
+    @classmethod
+    def checked_at(cls, at: int) -> Self:
+        return cls(f"{at:015}")  # Padded, so that the text sorts as the time does.
+
+
+class ForTask(Wait, frozen=True):
+    """For a worker that knows the task."""
+
+    prefix = "task\n"
+
+
+class ForGroup(Wait, frozen=True):
+    """For other members of its batch or graph to end."""
+
+    prefix = "group "
+
+
+class ForOriginal(Wait, frozen=True):
+    """For the job that it was merged into, whose ending it shares."""
+
+    prefix = "job "
+
+
+class ForUniqueKey(Wait, frozen=True):
+    """For the job that has its unique key to end."""
+
+    prefix = "key\n"
+
+
+class ForGates(Wait, frozen=True):
+    """For room at its gates. The coordinator keeps the line."""
+
+    prefix = "gates\n"
+
+
+class ForCopy(Wait, frozen=True):
+    """A callback job's wait for news of the ended job's copy, which may still finish or run its own callbacks."""
+
+    prefix = "copy\n"
+
+
+class ForAck(Wait, frozen=True):
+    """For the ack of whoever took it by hand. The subject is their request."""
+
+    prefix = "by hand\n"
+    state = "running"
+
+
+def read_wait(state: State, holder: str) -> Wait | None:
+    """The wait that `holder` stands for, or None if it is a worker's name."""
+    for kind in Wait.__subclasses__():
+        if kind.state == state and holder.startswith(kind.prefix):
+            return kind(holder.removeprefix(kind.prefix))
+    return None
