@@ -36,6 +36,7 @@ class Judge:
             now,
             result,
             attempt.progress_made,
+            called_back=True,
         )
 
     def other(
