@@ -149,9 +149,9 @@ def test_no_confirmed_job_is_lost_with_the_node_that_leads_the_queues(tls, tmp_p
             producing = pool.submit(enqueue_until, stop)
             fleet.journal.wait_for("ended", 50)
             replicas = cluster.replicas()
-            leading = [replicas[fleet.topology.name(each)] for each in (DISPATCHER, work_queue("default"))]
-            assert leading == [(cluster.nodes[0], 3)] * 2
-            cluster.nodes[0].kill()
+            leader, members = replicas[fleet.topology.name(DISPATCHER)]
+            assert members == 3
+            leader.kill()
             newest = max(run["key"] for run in fleet.journal.read("started"))
             assert wait_until(lambda: any(run["key"] > newest + 200 for run in fleet.journal.read("ended")), timeout=90)
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from actorq.broker.port import BrokerState, Delivery, Depth, NoSuchQueue, Queue
+from actorq.broker.port import MAX_MESSAGE_BYTES, BrokerState, Delivery, Depth, NoSuchQueue, Queue, TooLarge
 from actorq.model.errors import BrokerRefused, BrokerUnreachable
 
 
@@ -38,14 +38,17 @@ class _Queue:
 
 
 class MemoryBroker:
-    def __init__(self, now: Callable[[], float]) -> None:
+    def __init__(self, now: Callable[[], float], max_message_bytes: int = MAX_MESSAGE_BYTES) -> None:
         self.now = now
+        self.max_message_bytes = max_message_bytes
         self.queues: dict[str, _Queue] = {}
 
     async def connect(self) -> "MemoryConnection":
         return MemoryConnection(self)
 
     def store(self, name: str, body: bytes, repeat: bool = False) -> None:
+        if len(body) > self.max_message_bytes:
+            raise TooLarge(len(body), self.max_message_bytes)
         queue = self.queues.get(name)
         if queue is None:
             raise NoSuchQueue(f"The broker has no queue {name!r}.")
@@ -61,10 +64,15 @@ class MemoryBroker:
 class MemoryConnection:
     def __init__(self, broker: MemoryBroker) -> None:
         self.lost = asyncio.Event()
+        self.why_lost = "Lost the connection to the broker."
+        self.max_message_bytes = MAX_MESSAGE_BYTES
         self._broker = broker
         self._numbers = itertools.count(1)
         self._consumers: dict[str, _Consumer] = {}
         self._open: dict[int, tuple[_Consumer, bytes]] = {}
+
+    def probe_with(self, queue: str, body: bytes) -> None:
+        """There is no cluster to be cut off from."""
 
     async def declare(self, queue: Queue) -> None:
         self._check()
@@ -73,6 +81,11 @@ class MemoryConnection:
 
     async def declare_topic(self, topic: str) -> None:
         self._check()
+
+    async def find_size_limit(self, size: int) -> int:
+        if size > self._broker.max_message_bytes:
+            self.max_message_bytes = self._broker.max_message_bytes
+        return self.max_message_bytes
 
     async def publish(self, queue: str, body: bytes, *, repeat: bool = False) -> None:
         self._check()

@@ -8,6 +8,11 @@ from msgspec import Struct
 
 from actorq.model.errors import BrokerRefused
 
+# RabbitMQ 4's default limit. No larger message is sent, even to a broker that would take it.
+MAX_MESSAGE_BYTES = 16 << 20
+# A message up to this size is sent without first finding out whether the broker takes it.
+SMALL_MESSAGE_BYTES = 32 << 10
+
 
 class Queue(Struct, frozen=True):
     """A replicated queue or, if `private`, one that goes with its consumer. The fields are a stored format."""
@@ -50,17 +55,45 @@ class Rejected(BrokerRefused):
     """The queue did not take the message: it is full, or another process has only just declared it."""
 
 
+class TooLarge(BrokerRefused):
+    """The message is over the broker's limit, so it was not sent and never can be. Both sizes are in bytes."""
+
+    def __init__(self, size: int, limit: int) -> None:
+        super().__init__(size, limit)
+        self.size = size
+        self.limit = limit
+
+    def __str__(self) -> str:
+        return (
+            f"The message needs {self.size:,} bytes, and the broker's limit is {self.limit:,}. "
+            "Pass a reference instead of the data, or raise RabbitMQ's max_message_size."
+        )
+
+
 class Connection(Protocol):
     """Good until `lost` is set. From then on calls raise BrokerUnreachable, and open deliveries go back."""
 
     lost: asyncio.Event
+    # Once it is lost, a sentence with the broker's reason.
+    why_lost: str
+    # The largest message that the broker takes, as far as is known. It falls when the broker refuses one.
+    max_message_bytes: int
+
+    def probe_with(self, queue: str, body: bytes) -> None:
+        """Name a harmless message, whose confirm shows that this node is still part of its cluster."""
 
     async def declare(self, queue: Queue) -> None: ...
 
     async def declare_topic(self, topic: str) -> None: ...
 
+    async def find_size_limit(self, size: int) -> int:
+        """`max_message_bytes`, after finding out whether it is below `size`."""
+
     async def publish(self, queue: str, body: bytes, *, repeat: bool = False) -> None:
-        """Return once the broker has stored the message. Messages keep the order of the calls."""
+        """Return once the broker has stored the message.
+
+        Messages keep the order of the calls, up to the size that `find_size_limit` has been asked about.
+        """
 
     async def broadcast(self, topic: str, body: bytes) -> None:
         """Give a copy to each queue of the topic, if it has any."""

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from actorq.model.errors import ConfigError, suggest
 
-# aiormq notices a silent broker after three periods: three minutes with its own default.
-DEFAULT_HEARTBEAT = 15
+# A silent node is given up after a little over one period. The broker gives up a silent process after two or three.
+DEFAULT_HEARTBEAT = 10
 
 _TLS_OPTIONS = ("cafile", "certfile", "keyfile")
 _OPTIONS = ("heartbeat", "name", "auth", *_TLS_OPTIONS)
@@ -21,7 +21,8 @@ class Endpoint:
 
     label: str
     url: str = field(repr=False)
-    tls: ssl.SSLContext | None = None
+    heartbeat: int
+    tls: ssl.SSLContext | None
 
 
 def parse_urls(text: str) -> list[Endpoint]:
@@ -61,7 +62,7 @@ def _parse(url: str) -> Endpoint:
         raise ConfigError(f"The broker URL has {next(iter(files))} but no TLS. Start it with amqps://.")
     tls = _tls_context(files) if parts.scheme == "amqps" else None
     label = f"{parts.hostname}:{port or (5671 if tls else 5672)}"
-    return Endpoint(label, parts._replace(query=urlencode(options)).geturl(), tls)
+    return Endpoint(label, parts._replace(query=urlencode(options)).geturl(), int(options["heartbeat"]), tls)
 
 
 def _tls_context(files: dict[str, str]) -> ssl.SSLContext:

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 
+import anyio
+
 from actorq.broker.port import Delivery, NoSuchQueue
 from actorq.link.reconnector import Reconnector
 from actorq.wire.addresses import Address
@@ -18,21 +20,26 @@ async def read_latest(reconnector: Reconnector, address: Address) -> bytes | Non
     while any(depth := await reconnector.depth(address)) or not looked:
         if depth.consumers and not depth.messages:
             await asyncio.sleep(LOOK_AGAIN)
-        elif delivery := await _look(reconnector, address, WAIT_TIMEOUT if depth.messages else 0):
+        elif delivery := await _look(reconnector, address, depth.messages):
             return delivery.body
         else:
             looked = True
     return None
 
 
-async def _look(reconnector: Reconnector, address: Address, patience: float) -> Delivery | None:
-    """On a connection of its own, because closing that ends the consumer and returns the message in one move."""
+async def _look(reconnector: Reconnector, address: Address, count: int) -> Delivery | None:
+    """The last of the queue's `count` messages. Under a policy that rejects on overflow, older ones linger.
+
+    It uses a connection of its own, because closing that ends the consumer and returns the messages in one move.
+    """
     arrived: asyncio.Queue[Delivery] = asyncio.Queue()
     connection = await reconnector.broker.connect()
     try:
-        with contextlib.suppress(NoSuchQueue, TimeoutError):
-            await connection.consume(reconnector.topology.name(address), 1, arrived.put_nowait)
-            return await asyncio.wait_for(arrived.get(), patience)
+        with contextlib.suppress(NoSuchQueue):
+            await connection.consume(reconnector.topology.name(address), count or 1, arrived.put_nowait)
+            with anyio.move_on_after(WAIT_TIMEOUT):
+                deliveries = [await arrived.get() for _ in range(count)]
+                return deliveries[-1] if deliveries else None
         return None
     finally:
         await connection.close()

@@ -10,13 +10,14 @@ from typing import Any
 import msgspec
 
 from actorq.broker.port import Broker, Connection, Delivery
+from actorq.link.answers import AnswerParts
 from actorq.link.reconnector import RETRY_PAUSE, Reconnector
 from actorq.link.sender import Publication, Sender
 from actorq.link.topology import Topology
 from actorq.model.errors import ActorUnavailable, BrokerError, BrokerRefused
 from actorq.wire.addresses import Address
-from actorq.wire.codec import encode, unpack
-from actorq.wire.messages import Answer, Message, Question
+from actorq.wire.codec import PARCEL_OVERHEAD, encode, unpack
+from actorq.wire.messages import Answer, AnswerPart, Message, Question
 
 # How often a caller that waits for an answer looks at whether anyone can give it.
 CHECK_INTERVAL = 0.5
@@ -29,8 +30,14 @@ class Link:
         self._senders: dict[Address, Sender] = {}
         self._refs = itertools.count()
         self._expected: dict[str, dict[asyncio.Future[Any], Any]] = {}
+        self._parts = AnswerParts()
         self._inbox: tuple[Connection, str] | None = None
         self._inbox_lock = asyncio.Lock()
+
+    @property
+    def max_message_bytes(self) -> int:
+        """The largest encoded message that can be published, as far as is known. It falls with a TooLarge."""
+        return self.reconnector.max_message_bytes - PARCEL_OVERHEAD
 
     def publish(
         self,
@@ -40,11 +47,15 @@ class Link:
         *,
         repeat: bool = False,
         spread: bool = False,
+        headroom: int = 0,
     ) -> list[Publication]:
-        """Start to send, behind all that was posted to this address before."""
+        """Start to send, behind all that was published to this address before.
+
+        A message that would not leave `headroom` bytes under the broker's limit ends with TooLarge, timeout or not.
+        """
         if address not in self._senders:
             self._senders[address] = Sender(self.reconnector, address, self._senders.pop)
-        return self._senders[address].publish(encoded, timeout, repeat, spread)
+        return self._senders[address].publish(encoded, timeout, repeat, spread, headroom)
 
     async def send(self, address: Address, *messages: Message, timeout: float = math.inf) -> None:
         """Return once the broker has the messages."""
@@ -97,6 +108,7 @@ class Link:
             del self._expected[ref][answer]
             if not self._expected[ref]:
                 del self._expected[ref]
+                self._parts.discard(ref)
 
     async def flush(self, timeout: float) -> None:
         if outcomes := [
@@ -134,6 +146,8 @@ class Link:
 
     def _hear(self, delivery: Delivery) -> None:
         for message in unpack(delivery.body, "inbox"):
+            if isinstance(message, AnswerPart) and message.ref in self._expected:
+                message = self._parts.add(message) or message
             if isinstance(message, Answer):
                 for answer, kind in self._expected.get(message.ref, {}).items():
                     if not answer.done():

@@ -6,13 +6,16 @@ import secrets
 from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
-from actorq.broker.port import Broker, Connection, Delivery, Depth, Queue
+from actorq.broker.port import MAX_MESSAGE_BYTES, Broker, Connection, Delivery, Depth, Queue
 from actorq.link.tasks import race, start_quietly
 from actorq.link.topology import Topology
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
-from actorq.wire.addresses import Address, inbox
+from actorq.wire.addresses import DEAD_LETTERS, Address, inbox
+from actorq.wire.codec import pack
 
 RETRY_PAUSE = 0.5
+# Trouble that lasts is logged again after this long.
+LOG_INTERVAL = 60.0
 
 log = logging.getLogger("actorq")
 
@@ -27,13 +30,17 @@ class Reconnector:
         self._connection: Connection | None = None
         self._connecting: asyncio.Task[Connection] | None = None
         self._declared: set[Address | Queue] = set()
-        self._complaint = ""
+        self._logged_at: dict[str, float] = {}
         self._cut_off = False
         self._closed = False
 
     @property
     def connected(self) -> bool:
         return self._connection is not None and not self._connection.lost.is_set()
+
+    @property
+    def max_message_bytes(self) -> int:
+        return self._connection.max_message_bytes if self._connection else MAX_MESSAGE_BYTES
 
     async def connect(self) -> Connection:
         """The live connection, or one try at a new one, which all callers share."""
@@ -42,7 +49,7 @@ class Reconnector:
         if self._closed:  # A wait that outlives its client must not open a connection that nobody will close.
             raise BrokerUnreachable("The client was closed.")
         if self._connecting is None or self._connecting.done():
-            self._connecting = start_quietly(self._dial())
+            self._connecting = start_quietly(self._reconnect())
         return await asyncio.shield(self._connecting)
 
     async def ensure_declared(self, address: Address) -> Connection:
@@ -97,8 +104,12 @@ class Reconnector:
         await asyncio.sleep(RETRY_PAUSE)
 
     def log_once(self, error: Exception) -> None:
-        if str(error) != self._complaint:
-            self._complaint, self._cut_off = str(error), isinstance(error, BrokerUnreachable)
+        """Log an error that is being retried, unless it was logged in the last minute."""
+        now = asyncio.get_running_loop().time()
+        self._logged_at = {text: at for text, at in self._logged_at.items() if now - at < LOG_INTERVAL}
+        if str(error) not in self._logged_at:
+            self._logged_at[str(error)] = now
+            self._cut_off |= isinstance(error, BrokerUnreachable)
             log.warning("%s Trying again.", error)
 
     async def close(self) -> None:
@@ -108,11 +119,12 @@ class Reconnector:
         if self._connection is not None:
             await self._connection.close()
 
-    async def _dial(self) -> Connection:
+    async def _reconnect(self) -> Connection:
         self._connection = await self.broker.connect()
+        self._connection.probe_with(self.topology.name(DEAD_LETTERS), pack([]))
         self._declared = set()
         if self._cut_off:
-            self._complaint, self._cut_off = "", False
+            self._logged_at, self._cut_off = {}, False
             log.info("Connected to the broker.")
         return self._connection
 
@@ -120,7 +132,7 @@ class Reconnector:
 async def _run_until_lost(connection: Connection, session: Callable[[Connection], Awaitable[object]]) -> NoReturn:
     try:
         await race(session(connection), connection.lost.wait())
-        raise BrokerUnreachable("Lost the connection to the broker.")
+        raise BrokerUnreachable(connection.why_lost)
     except BrokerError:
         await connection.close()  # So that whatever the session held goes back.
         raise

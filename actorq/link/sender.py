@@ -2,15 +2,16 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 
 from msgspec import Struct
 
-from actorq.broker.port import Connection, NoSuchQueue, Rejected
+from actorq.broker.port import SMALL_MESSAGE_BYTES, Connection, NoSuchQueue, Rejected, TooLarge
+from actorq.link.answers import split_answer
 from actorq.link.reconnector import RETRY_PAUSE, Reconnector
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.addresses import Address
-from actorq.wire.codec import pack
+from actorq.wire.codec import PARCEL_OVERHEAD, pack
 
 # A worker takes a parcel whole, so work parcels are smaller than an actor's, unless there are plenty to go round.
 WORK_PARCEL_MESSAGES = 128
@@ -24,7 +25,10 @@ REJECTIONS_DOUBTED = 4
 
 
 class Publication(Struct, eq=False):
-    """Messages that leave in one parcel. `outcome` becomes None on a confirm, or else the error."""
+    """Messages that share their fate. `outcome` becomes None on a confirm, or else the error.
+
+    A message over SMALL_MESSAGE_BYTES has a publication of its own, so that TooLarge refuses no other with it.
+    """
 
     messages: list[bytes]
     size: int
@@ -32,6 +36,7 @@ class Publication(Struct, eq=False):
     deadline: float
     maybe_stored: bool
     alone: bool
+    headroom: int
     outcome: asyncio.Future[BrokerError | None]
     rejections: int = 0
 
@@ -41,9 +46,9 @@ class Publication(Struct, eq=False):
 
 
 class Sender:
-    """Sends to one address. What is posted while a round awaits its confirms shares the next round's parcels.
+    """Sends to one address. What is published while a round awaits its confirms shares the next round's parcels.
 
-    A task or a timer for each post would add a tenth to a lone enqueue, so there is one of each for them all.
+    A task or a timer for each call would add a tenth to a lone enqueue, so there is one of each for them all.
     """
 
     def __init__(self, reconnector: Reconnector, address: Address, on_end: Callable[[Address], object]) -> None:
@@ -62,15 +67,17 @@ class Sender:
         self._trouble: BrokerError | None = None
         self.task = asyncio.create_task(self._pump())
 
-    def publish(self, messages: list[bytes], timeout: float, repeat: bool, spread: bool) -> list[Publication]:
+    def publish(
+        self, messages: list[bytes], timeout: float, repeat: bool, spread: bool, headroom: int
+    ) -> list[Publication]:
         deadline = self._loop.time() + timeout
         if spread:
             capacity = min(self._capacity, math.ceil(len(messages) / SPREAD_PARCELS))
         else:
             capacity = min(max(self._capacity, len(messages) // PLENTY), PARCEL_MESSAGES)
         publications = [
-            Publication(part, size, timeout, deadline, repeat, spread, self._loop.create_future())
-            for part, size in _split(messages, capacity)
+            Publication(part, size, timeout, deadline, repeat, spread, headroom, self._loop.create_future())
+            for part, size in _split(messages, capacity, PARCEL_BYTES)
         ]
         self._waiting += publications
         self._published.set()
@@ -95,9 +102,7 @@ class Sender:
                     self._trouble
                     or BrokerUnreachable(f"The broker did not confirm within {publication.timeout:g} s. {cause}")
                 )
-        self._waiting = [
-            publication for publication in self._waiting if not publication.outcome.done()
-        ]  # The round may be stuck for long.
+        self._waiting = [each for each in self._waiting if not each.outcome.done()]  # The round may be stuck for long.
         self._expire_at(min((publication.deadline for publication in self.unfinished()), default=math.inf))
         if (
             self._round is not None
@@ -134,21 +139,38 @@ class Sender:
         self._trouble, self._in_round, self._waiting = None, self.unfinished(), []
         try:
             async with asyncio.timeout(None) as self._round:
-                if len(self._in_round) == 1:
+                lone = self._in_round[0] if len(self._in_round) == 1 else None
+                if lone and lone.size + lone.headroom < SMALL_MESSAGE_BYTES <= connection.max_message_bytes:
                     await self._publish(connection, self._in_round)
                 else:
-                    await asyncio.gather(*(self._publish(connection, each) for each in self._parcels(self._in_round)))
+                    parcels = self._parcels(await self._refuse_oversized(connection))
+                    await asyncio.gather(*(self._publish(connection, each) for each in parcels))
         except TimeoutError:
             pass
+        except BrokerError as error:
+            self._fail(self._in_round, error)
         finally:
             self._round = None
 
-    def _parcels(self, publications: list[Publication]) -> Iterator[list[Publication]]:
+    async def _refuse_oversized(self, connection: Connection) -> int:
+        """End the round's publications that the broker can never take, and give the room in a parcel."""
+        largest = max((each.size + each.headroom for each in self._in_round), default=0)
+        packed = min(sum(each.size for each in self._in_round), PARCEL_BYTES)
+        limit = await connection.find_size_limit(max(largest, packed) + PARCEL_OVERHEAD)
+        if largest + PARCEL_OVERHEAD > limit and self._address.kind != "inbox":  # An answer goes in parts.
+            for publication in self._in_round:
+                if (size := max(map(len, publication.messages)) + publication.headroom + PARCEL_OVERHEAD) > limit:
+                    publication.end(TooLarge(size, limit))
+        return min(limit - PARCEL_OVERHEAD, PARCEL_BYTES)
+
+    def _parcels(self, room: int) -> Iterator[list[Publication]]:
         parcel: list[Publication] = []
         count = size = 0
-        for publication in publications:
+        for publication in self._in_round:
+            if publication.outcome.done():
+                continue
             count, size = count + len(publication.messages), size + publication.size
-            if parcel and (publication.alone or count > self._capacity or size > PARCEL_BYTES):
+            if parcel and (publication.alone or count > self._capacity or size > room):
                 yield parcel
                 parcel, count, size = [], len(publication.messages), publication.size
             parcel.append(publication)
@@ -156,17 +178,18 @@ class Sender:
             yield parcel
 
     async def _publish(self, connection: Connection, parcel: list[Publication]) -> None:
-        body = pack([message for publication in parcel for message in publication.messages])
+        messages = [message for publication in parcel for message in publication.messages]
+        body = pack(messages)
         before = [publication.maybe_stored for publication in parcel]
         for publication in parcel:
             publication.maybe_stored = True
         try:
-            if self._address.kind == "topic":
-                await connection.broadcast(self._name, body)
+            if len(body) <= connection.max_message_bytes:
+                await self._send(connection, body, any(before))
             else:
-                await connection.publish(self._name, body, repeat=any(before))
+                await self._send_in_parts(connection, messages, any(before))
         except BrokerError as error:
-            if isinstance(error, BrokerRefused):
+            if isinstance(error, BrokerRefused) and len(body) <= connection.max_message_bytes:
                 for publication, maybe_stored in zip(parcel, before, strict=True):
                     publication.maybe_stored = maybe_stored
             if isinstance(error, NoSuchQueue) and self._address.kind != "inbox":
@@ -177,8 +200,25 @@ class Sender:
             for publication in parcel:
                 publication.end(None)
 
+    def _send(self, connection: Connection, body: bytes, repeat: bool) -> Awaitable[None]:
+        if self._address.kind == "topic":
+            return connection.broadcast(self._name, body)
+        return connection.publish(self._name, body, repeat=repeat)
+
+    async def _send_in_parts(self, connection: Connection, messages: list[bytes], repeat: bool) -> None:
+        """For a publication that is larger than the broker's limit."""
+        room = connection.max_message_bytes - PARCEL_OVERHEAD
+        if self._address.kind == "inbox":
+            messages = [part for message in messages for part in split_answer(message, room)]
+        sends = [self._send(connection, pack(part), repeat) for part, _ in _split(messages, len(messages), room)]
+        for error in await asyncio.gather(*sends, return_exceptions=True):
+            if error is not None:
+                raise error
+
     def _fail(self, publications: list[Publication], error: BrokerError) -> None:
         """A caller with a deadline hears of a refusal. All else is tried again."""
+        if isinstance(error, TooLarge):
+            return  # The limit is known now, and the next round fits it.
         self._trouble = error
         for publication in publications:
             publication.rejections += isinstance(error, Rejected)
@@ -188,11 +228,11 @@ class Sender:
                 publication.end(error)
 
 
-def _split(messages: list[bytes], capacity: int) -> Iterator[tuple[list[bytes], int]]:
+def _split(messages: list[bytes], capacity: int, room: int) -> Iterator[tuple[list[bytes], int]]:
     for start in range(0, len(messages), capacity):
         part = messages[start : start + capacity]
         size = sum(map(len, part))
-        if size <= PARCEL_BYTES or len(part) == 1:
+        if len(part) == 1 or (size <= room and max(map(len, part)) <= SMALL_MESSAGE_BYTES):
             yield part, size
         else:
-            yield from _split(part, math.ceil(len(part) / 2))
+            yield from _split(part, math.ceil(len(part) / 2), room)

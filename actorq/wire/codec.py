@@ -14,6 +14,8 @@ from actorq.wire import cancels, cron, feed, gates, groups, messages, operations
 from actorq.wire.messages import Message, Turn, Unreadable
 
 VERSION = 1
+# The most that `pack` adds to the messages of a parcel.
+PARCEL_OVERHEAD = 7
 # What is kept of an unreadable body; more could not be passed on within RabbitMQ's 16 MiB.
 KEPT_BYTES = 8 << 20
 # Each entry of a body can become a row in one step.

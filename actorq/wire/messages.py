@@ -33,6 +33,15 @@ class Answer(Message, tag=1):
     value: bytes
 
 
+class AnswerPart(Message, tag=3):
+    """The bytes from `offset` on of an answer's value, which has `size` in all and is too large for the broker."""
+
+    ref: str
+    offset: int
+    size: int
+    data: bytes
+
+
 class Unreadable(Message, tag=2):
     """Bytes that could not be read or acted on, on their way to be buried with the reason."""
 

@@ -8,7 +8,8 @@ import pytest
 from pamqp.commands import Basic
 from pamqp.header import ContentHeader
 
-from actorq.broker.rabbit import LARGEST_MESSAGE, RabbitBroker
+from actorq.broker.port import MAX_MESSAGE_BYTES
+from actorq.broker.rabbit import RabbitBroker
 from actorq.link.link import Link
 from actorq.model.errors import BrokerRefused
 from actorq.wire.addresses import DISPATCHER
@@ -63,8 +64,8 @@ def test_pamqp_is_left_as_it_is_for_the_rest_of_the_process():
 async def test_a_message_over_the_brokers_limit_is_refused_and_takes_no_other_with_it(fleet, connection):
     mailbox = fleet.topology.name(DISPATCHER)
     with pytest.raises(BrokerRefused, match="16,777,217 bytes"):
-        await connection.publish(mailbox, bytes(LARGEST_MESSAGE + 1))
-    await connection.publish(mailbox, bytes(LARGEST_MESSAGE))
+        await connection.publish(mailbox, bytes(MAX_MESSAGE_BYTES + 1))
+    await connection.publish(mailbox, bytes(MAX_MESSAGE_BYTES))
     assert await connection.depth(mailbox) == (1, 0)
 
 

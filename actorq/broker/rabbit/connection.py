@@ -1,0 +1,379 @@
+"""The broker port's `Connection`, on one RabbitMQ node."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+
+import aiormq
+import anyio
+
+from actorq.broker.port import MAX_MESSAGE_BYTES, BrokerState, Delivery, Depth, NoSuchQueue, Queue, Rejected, TooLarge
+from actorq.broker.rabbit.arguments import TAKEOVER_ARGUMENT, queue_arguments
+from actorq.broker.rabbit.consumers import Consumers
+from actorq.broker.rabbit.frames import REPEAT
+from actorq.broker.rabbit.limits import Limits, message_limit
+from actorq.broker.rabbit.sockets import Socket, describe
+from actorq.broker.urls import Endpoint
+from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
+
+CONNECT_TIMEOUT = 5.0
+ALARM_TIMEOUT = 1.0
+# A node that works is never silent for more than one heartbeat period. It is given up this many seconds later.
+SILENCE_MARGIN = 3
+# Seconds with no confirm before a probe is sent, and before a node of a cluster is given up.
+PROBE_AFTER = 2
+STALL_TIMEOUT = 8
+STALL_LOG_INTERVAL = 60
+# How long RabbitMQ waits for a queue's leader before it answers that the queue is empty and has no consumer.
+COUNT_TIMEOUT = 0.25
+COUNT_TRIES = 8
+# A queue that has been emptied tells its publishers so a moment later.
+REPLACE_DELAYS = (0.0, 0.01, 0.05, 0.25)
+# What RabbitMQ 4.3 gives a message that has none. With less, plain JSON would overtake all of actorq's own mail.
+PRIORITY = 4
+
+log = logging.getLogger("actorq")
+
+
+class RabbitConnection:
+    """Two sockets: in an alarm the broker stops reading from one that publishes, acks included.
+
+    Any failure loses the whole connection, which leaves the link as the one owner of recovery.
+    """
+
+    def __init__(self, endpoint: Endpoint, limits: Limits, on_failure: Callable[[], None], clustered: bool) -> None:
+        self.lost = asyncio.Event()
+        self.why_lost = ""
+        self.max_message_bytes = MAX_MESSAGE_BYTES
+        self._endpoint = endpoint
+        self._limits = limits
+        self._on_failure = on_failure
+        self._clustered = clustered
+        self._sockets: list[Socket] = []
+        self._publishing: aiormq.Channel
+        self._consumers = Consumers(self._open_consumer_channel, limits, self.lost)
+        self._spare: aiormq.Channel | None = None
+        self._socket_lock = asyncio.Lock()
+        self._spare_lock = asyncio.Lock()
+        self._size_lock = asyncio.Lock()
+        self._message_ids = itertools.count(1)
+        self._accepted_bytes = limits.small_message_bytes
+        self._latest_only: set[str] = set()
+        self._may_be_blocked = False
+        self._stalled_seconds = 0
+        self._probe: tuple[str, bytes] | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._closing: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        async with self._opening(consumes=False) as socket:
+            self._publishing = await socket.channel(confirms=True)
+        self._publishing.closing.add_done_callback(self._on_closed)
+        self._watching = asyncio.create_task(self._watch())
+
+    def probe_with(self, queue: str, body: bytes) -> None:
+        self._probe = (queue, body)
+
+    async def declare(self, queue: Queue) -> None:
+        if queue.private:
+            await self._consuming_socket()  # A private queue belongs to the socket that declares it.
+        if queue.latest_only:
+            self._latest_only.add(queue.name)
+        if queue.topic:
+            await self.declare_topic(queue.topic)
+        private, arguments = queue.private, queue_arguments(queue)
+        try:
+            async with self._spare_channel() as channel:
+                await channel.queue_declare(
+                    queue.name, durable=not private, exclusive=private, auto_delete=private, arguments=arguments
+                )
+        except BrokerRefused as error:
+            if f"inequivalent arg '{TAKEOVER_ARGUMENT}'" not in str(error):
+                raise
+        if queue.topic:
+            async with self._spare_channel() as channel:
+                await channel.queue_bind(queue.name, queue.topic)
+
+    async def declare_topic(self, topic: str) -> None:
+        async with self._spare_channel() as channel:
+            await channel.exchange_declare(topic, exchange_type="fanout", durable=True)
+
+    async def find_size_limit(self, size: int) -> int:
+        """A message over the limit closes its channel, so a blank one goes first, on another channel, to no queue."""
+        if self._accepted_bytes < min(size, self.max_message_bytes):
+            async with self._size_lock:
+                if self._accepted_bytes < min(size, self.max_message_bytes):
+                    await self._try_size(min(1 << (size - 1).bit_length(), self.max_message_bytes))
+        return self.max_message_bytes
+
+    async def publish(self, queue: str, body: bytes, *, repeat: bool = False) -> None:
+        try:
+            await self._publish("", queue, body, REPEAT if repeat else None)
+        except Rejected:
+            if queue not in self._latest_only:
+                raise
+            await self._replace(queue, body)
+
+    async def broadcast(self, topic: str, body: bytes) -> None:
+        # The confirm waits for every listener, also one on a node that is frozen. A connection that outlasts
+        # STALL_TIMEOUT has had a later message confirmed, so the other listeners have their copies.
+        with (
+            anyio.move_on_after(STALL_TIMEOUT + 2 if self._clustered else None) as waiting,
+            contextlib.suppress(Rejected),  # A listener left at that moment.
+        ):
+            await self._publish(topic, "", body, None)
+        if waiting.cancelled_caught and self._stalled_seconds >= STALL_TIMEOUT:
+            raise BrokerUnreachable(f"RabbitMQ at {self._endpoint.label} takes no messages.")
+
+    async def consume(self, queue: str, window: int, receive: Callable[[Delivery], None]) -> str:
+        await self._consuming_socket()
+        async with self._call():
+            return await self._consumers.start(queue, window, receive)
+
+    async def cancel(self, consumer: str) -> None:
+        async with self._call():
+            await self._consumers.cancel(consumer)
+
+    async def ack(self, tags: Collection[int]) -> None:
+        with self._translated():
+            await self._consumers.ack(tags)
+
+    async def requeue(self, tags: Collection[int]) -> None:
+        with self._translated():
+            await self._consumers.requeue(tags)
+
+    async def depth(self, queue: str) -> Depth:
+        for _ in range(COUNT_TRIES):
+            asked_at = time.monotonic()
+            depth = await self._count(queue) or Depth(0, 0)
+            if any(depth) or time.monotonic() - asked_at < COUNT_TIMEOUT:
+                break
+        return depth
+
+    async def exists(self, queue: str) -> bool:
+        return await self._count(queue) is not None
+
+    async def examine(self) -> BrokerState:
+        # The broker tells of an alarm only those who publish. These reach no queue, and the first may slip through.
+        for _ in range(2):
+            with anyio.move_on_after(ALARM_TIMEOUT):
+                await self._publish("", "", b"probe", None)
+        about = self._sockets[0].amqp.server_properties
+        alarm = await self._sockets[0].is_blocked(ALARM_TIMEOUT)
+        return BrokerState(str(about["product"]), str(about["version"]), alarm)
+
+    async def close(self) -> None:
+        await asyncio.shield(self._shut_down("closed"))
+
+    async def _count(self, queue: str) -> Depth | None:
+        try:
+            async with self._spare_channel() as channel:
+                counts = await channel.queue_declare(queue, passive=True)
+        except NoSuchQueue:
+            return None
+        return Depth(counts.message_count or 0, counts.consumer_count or 0)
+
+    async def _publish(self, exchange: str, key: str, body: bytes, kind: str | None, expiry: str | None = None) -> None:
+        if len(body) > self._accepted_bytes and len(body) > await self.find_size_limit(len(body)):
+            raise TooLarge(len(body), self.max_message_bytes)
+        # aiormq matches a returned message to its publish by the id.
+        message_id = str(next(self._message_ids))
+        properties = aiormq.spec.Basic.Properties(
+            delivery_mode=2, priority=PRIORITY, message_id=message_id, message_type=kind, expiration=expiry
+        )
+        with self._translated():
+            try:
+                if self._may_be_blocked:  # Or all that is given up in an alarm would wait in memory for its end.
+                    await self._publishing.create_task(self._publishing.connection.ready())
+                    self._may_be_blocked = False
+                await self._publishing.basic_publish(
+                    body, exchange=exchange, routing_key=key, properties=properties, mandatory=bool(key), wait=False
+                )
+            except asyncio.CancelledError:
+                self._may_be_blocked = True
+                raise
+            except aiormq.PublishError:
+                self._stalled_seconds = 0
+                raise NoSuchQueue(f"RabbitMQ has no queue {key!r}.") from None
+            except aiormq.DeliveryError:
+                self._stalled_seconds = 0
+                raise Rejected(f"RabbitMQ refused a message for {key!r}. Is the queue at its limit?") from None
+            except aiormq.ChannelClosed as error:
+                if isinstance(error, aiormq.ChannelAccessRefused) and f"'{exchange or 'amq.default'}'" in str(error):
+                    raise
+                # The channel took every publish in flight with it, so none is known to be refused.
+                raise ConnectionError(describe(error)) from None
+        if key:
+            self._stalled_seconds = 0
+
+    async def _try_size(self, size: int) -> None:
+        with self._translated():
+            channel = await self._sockets[0].channel(confirms=True)
+            try:
+                await channel.basic_publish(bytes(size), wait=False)
+                self._accepted_bytes = size
+            except aiormq.ChannelPreconditionFailed as error:
+                if not (limit := message_limit(describe(error))):
+                    raise
+                self._accepted_bytes = self.max_message_bytes = limit
+            finally:
+                self._publishing.create_task(channel.close())
+
+    async def _replace(self, queue: str, body: bytes) -> None:
+        """Publish to a queue that should drop its older messages, but that a policy makes reject new ones instead.
+
+        The old ones are held and not acked until the new one is stored, so a crash cannot leave the queue empty.
+        """
+        async with self._call():
+            channel = await self._sockets[0].channel()
+            try:
+                while isinstance((await channel.basic_get(queue)).delivery, aiormq.spec.Basic.GetOk):
+                    pass
+                for delay in REPLACE_DELAYS:
+                    with contextlib.suppress(Rejected):
+                        await self._publish("", queue, body, None)
+                        break
+                    await asyncio.sleep(delay)
+                else:
+                    raise Rejected(f"RabbitMQ refused a message for {queue!r}, though the queue is empty.")
+                await channel.basic_ack(0, multiple=True)  # Tag 0 stands for all that the channel holds.
+            finally:
+                self._publishing.create_task(channel.close())
+
+    @contextlib.asynccontextmanager
+    async def _opening(self, *, consumes: bool) -> AsyncIterator[Socket]:
+        socket = Socket(self._endpoint, consumes=consumes)
+        try:
+            async with asyncio.timeout(CONNECT_TIMEOUT):
+                await socket.open()
+                yield socket
+        except (Exception, asyncio.CancelledError) as error:
+            socket.abort()
+            await socket.close()  # Or its finaliser would, with a warning in whichever thread collects it.
+            _reraise_own_cancel(error)
+            failure = socket.explain_failed_open(error)
+            self._fail(str(failure))
+            raise failure from None
+        self._sockets.append(socket)
+
+    async def _consuming_socket(self) -> Socket:
+        async with self._socket_lock:
+            if len(self._sockets) == 1:
+                with self._translated():
+                    async with self._opening(consumes=True) as socket:
+                        socket.amqp.closing.add_done_callback(self._on_closed)
+                if self.lost.is_set():  # The other socket was closed meanwhile, without this one.
+                    await socket.close()
+        return self._sockets[1]
+
+    async def _open_consumer_channel(self) -> aiormq.Channel:
+        channel = await self._sockets[1].channel()
+        channel.closing.add_done_callback(self._on_closed)
+        channel.on_consumer_cancel_callbacks.add(
+            lambda _: self._fail("it cancelled a consumer, whose queue was deleted or whose delivery timed out")
+        )
+        return channel
+
+    @contextlib.asynccontextmanager
+    async def _spare_channel(self) -> AsyncIterator[aiormq.Channel]:
+        """A channel that nothing else depends on, since a refused or cancelled call closes it."""
+        async with self._spare_lock, self._call():
+            channel, self._spare, socket = self._spare, None, self._sockets[-1]
+            if channel is None or channel.is_closed or channel.connection is not socket.amqp:
+                channel = await socket.channel()
+            yield channel
+            self._spare = channel
+
+    @contextlib.asynccontextmanager
+    async def _call(self) -> AsyncIterator[None]:
+        """Around a request. A node that passes it on to a frozen one waits a minute, unless it is given up."""
+        with self._translated():
+            async with asyncio.timeout(STALL_TIMEOUT if self._clustered else None):
+                yield
+
+    @contextlib.contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            if self.lost.is_set():
+                raise ConnectionError
+            yield
+        except BrokerError:
+            raise
+        except aiormq.ChannelNotFoundEntity as error:
+            raise NoSuchQueue(f"RabbitMQ says: {describe(error)}.") from None
+        except aiormq.ChannelAccessRefused as error:
+            raise BrokerRefused(f"RabbitMQ says: {describe(error)}. `actorq doctor` gives the rights.") from None
+        except aiormq.ChannelPreconditionFailed as error:
+            raise BrokerRefused(f"RabbitMQ says: {describe(error)}.") from None
+        except (Exception, asyncio.CancelledError) as error:
+            _reraise_own_cancel(error)
+            self._fail(describe(error))
+            raise BrokerUnreachable(self.why_lost) from None
+
+    async def _watch(self) -> None:
+        """Give up a node that has gone silent, or that has lost touch with the rest of its cluster.
+
+        It counts its own rounds and reads no clock, so a pause of this process is not blamed on the node.
+        """
+        async with anyio.create_task_group() as probes:
+            while True:
+                await asyncio.sleep(1)
+                for socket in self._sockets:
+                    socket.silent_seconds += 1
+                    if socket.silent_seconds > self._endpoint.heartbeat + SILENCE_MARGIN:
+                        self._abandon(f"it was silent for {socket.silent_seconds - 1} s")
+                waits = self._publishing.confirmations or (self._clustered and self._consumers.take_work)
+                self._stalled_seconds = self._stalled_seconds + 1 if waits else 0
+                if self._stalled_seconds == PROBE_AFTER and self._clustered and self._probe:
+                    probes.start_soon(self._send_probe, *self._probe)
+                if self._stalled_seconds >= STALL_TIMEOUT:
+                    await self._on_stall()
+
+    async def _send_probe(self, queue: str, body: bytes) -> None:
+        with contextlib.suppress(BrokerError):  # It expires, so that none pile up while nobody reads the queue.
+            await self._publish("", queue, body, None, expiry="1000")
+
+    async def _on_stall(self) -> None:
+        blocked = await self._sockets[0].is_blocked()
+        trouble = f"has confirmed nothing for {self._stalled_seconds} s"
+        if self._clustered and not blocked:
+            self._abandon(f"it {trouble}")
+        elif self._stalled_seconds % STALL_LOG_INTERVAL == STALL_TIMEOUT:
+            cause = ": it is short of memory or disk" if blocked else ""
+            log.warning("RabbitMQ at %s %s%s. Still waiting.", self._endpoint.label, trouble, cause)
+
+    def _abandon(self, reason: str) -> None:
+        self._fail(reason)
+        for socket in self._sockets:
+            socket.abort()
+
+    def _on_closed(self, closing: asyncio.Future[object]) -> None:
+        self._fail(describe(None if closing.cancelled() else closing.exception()))
+
+    def _fail(self, reason: str) -> None:
+        self._limits.learn(reason)
+        if not self.lost.is_set():
+            self._on_failure()
+            self._shut_down(reason)
+
+    def _shut_down(self, reason: str) -> asyncio.Task[None]:
+        if self._closing is None:
+            self.why_lost = f"Lost the connection to RabbitMQ at {self._endpoint.label} ({reason})."
+            self.lost.set()
+            self._closing = asyncio.create_task(self._close_sockets())
+            if self._watching is not None:
+                self._watching.cancel()
+        return self._closing
+
+    async def _close_sockets(self) -> None:
+        await asyncio.gather(*(socket.close() for socket in self._sockets), return_exceptions=True)
+
+
+def _reraise_own_cancel(error: BaseException) -> None:
+    """aiormq also raises CancelledError, with no cancel pending, when the peer has gone silent."""
+    task = asyncio.current_task()
+    if isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling():
+        raise error

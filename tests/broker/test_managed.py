@@ -1,0 +1,155 @@
+"""A node of their own, with a managed service's limits and policy."""
+
+import asyncio
+import contextlib
+import logging
+
+import pytest
+
+from actorq.broker.port import Queue, TooLarge
+from actorq.broker.rabbit import RabbitBroker
+from actorq.link.latest import read_latest
+from actorq.link.link import Link, confirmed
+from actorq.model.errors import BrokerRefused, BrokerUnreachable, LoginRefused
+from actorq.runtime.checkpoint import Checkpoint, Checkpoints
+from actorq.runtime.store import Store
+from actorq.wire.addresses import FEED_STATE, Address, inbox, work_queue
+from actorq.wire.codec import encode, unpack
+from actorq.wire.messages import Answer, Turn, Wake
+from devkit.managed import CONSUMERS_PER_CHANNEL, MAX_MESSAGE_SIZE, ManagedNode
+from tests.support.echo import ECHO
+from tests.support.fleet import Fleet
+
+pytestmark = pytest.mark.anyio
+WORK = work_queue("default")
+OWN_NAMES = r"^t[0-9a-f]+\."
+VHOSTS = {
+    "full": {"limits": {"max-connections": 0}},
+    "no-default-exchange": {"rights": dict.fromkeys(("configure", "write", "read"), OWN_NAMES)},
+}
+
+
+@pytest.fixture(scope="module")
+def node():
+    with ManagedNode(VHOSTS) as node:
+        yield node
+
+
+@pytest.fixture
+def fleet(node):
+    with contextlib.closing(Fleet(node.url)) as fleet:
+        yield fleet
+
+
+@pytest.fixture
+async def link(fleet):
+    link = Link(RabbitBroker(fleet.url), fleet.namespace)
+    yield link
+    await link.close()
+
+
+async def deliveries(link, address, window=100):
+    arrived = asyncio.Queue()
+    connection = await link.reconnector.ensure_declared(address)
+    await connection.consume(link.reconnector.topology.name(address), window, arrived.put_nowait)
+    return arrived
+
+
+async def test_a_message_over_the_limit_ends_with_the_limit_and_its_neighbours_arrive_once_and_in_order(link):
+    turns = [Turn(bytes(size), number) for number, size in enumerate([10, 500_000, 600_000, 10, 300_000])]
+    connection = await link.reconnector.connect()
+
+    publications = link.publish(WORK, list(map(encode, turns)))
+    outcomes = [(await each.outcome, each) for each in publications]
+
+    [(error, refused)] = [each for each in outcomes if each[0]]
+    assert (type(error), error.limit, "524,288" in str(error)) == (TooLarge, MAX_MESSAGE_SIZE, True)
+    assert (refused.messages, refused.maybe_stored) == ([encode(turns.pop(2))], False)
+    arrived, seen = await deliveries(link, WORK), []
+    while len(seen) < len(turns):
+        delivery = await arrived.get()
+        assert not delivery.repeat
+        seen += unpack(delivery.body, "test")
+    assert seen == turns
+    assert not connection.lost.is_set()
+    await confirmed(link.publish(WORK, [bytes(link.max_message_bytes)]))
+
+
+async def test_an_answer_over_the_limit_arrives_whole(link):
+    value = bytes(range(256)) * 5000
+    _, reply_to = await link.open_inbox()
+    with link.expect("ref", bytes) as answer:
+        await link.send(inbox(reply_to), Answer("ref", encode(value)), timeout=30)
+        assert await answer == value
+
+
+async def test_checkpoints_are_renewed_though_the_policy_rejects_instead_of_dropping(link):
+    checkpoints = Checkpoints(link.reconnector, ECHO.name)
+    for commits in range(7):
+        await checkpoints.write(Checkpoint("a", commits))
+        assert await checkpoints.read() == Checkpoint("a", commits)
+    with contextlib.closing(Store(ECHO)) as store:
+        assert await checkpoints.adopt(store, 0)
+        assert not await checkpoints.adopt(store, 0)
+    assert (await link.reconnector.depth(Address("checkpoint", ECHO.name))).messages <= 2
+
+    for number in range(5):
+        await link.send(FEED_STATE, Wake("state", number))
+    assert unpack(await read_latest(link.reconnector, FEED_STATE), "test") == [Wake("state", 4)]
+
+
+async def test_more_consumers_than_a_channel_allows_each_get_and_settle_their_own(link):
+    count, queues = 2 * CONSUMERS_PER_CHANNEL + 1, []
+    connection = await link.reconnector.ensure_declared(WORK)
+    for _ in range(count):
+        queues.append(await deliveries(link, WORK, window=1))
+    for number in range(count):
+        await link.send(WORK, Wake("any", number))
+    first = [await each.get() for each in queues]
+
+    await connection.ack([each.tag for each in first[:-1]])
+    await connection.requeue([first[-1].tag])
+
+    done, waiting = await asyncio.wait(
+        [asyncio.create_task(each.get()) for each in queues], return_when="FIRST_COMPLETED"
+    )
+    for task in waiting:
+        task.cancel()
+    assert [(task.result().body, task.result().repeat) for task in done] == [(first[-1].body, True)]
+    assert len({each.tag for each in first}) == count
+
+
+async def test_a_lower_limit_on_consumers_is_learnt_from_the_refusal_and_logged(fleet, monkeypatch, caplog):
+    broker, served = RabbitBroker(fleet.url), asyncio.Event()
+    monkeypatch.setattr(broker._limits, "consumers_per_channel", 1000)
+    link = Link(broker, fleet.namespace)
+
+    async def consume_many(connection):
+        for _ in range(CONSUMERS_PER_CHANNEL + 1):
+            await deliveries(link, WORK)
+        served.set()
+        await connection.lost.wait()
+
+    with caplog.at_level(logging.WARNING, "actorq"):
+        serving = asyncio.create_task(link.reconnector.run_forever(consume_many))
+        await asyncio.wait_for(served.wait(), 30)
+    serving.cancel()
+    await link.close()
+    assert "reached maximum (10) of consumers per channel" in caplog.text
+
+
+async def test_a_node_at_its_connection_limit_is_passed_over_and_its_reason_is_given(node):
+    for _ in range(8):
+        await (await RabbitBroker(f"{node.url_of('full')} {node.url}").connect()).close()
+    with pytest.raises(BrokerUnreachable, match=r"connection limit \(0\) is reached\)\. Raise that limit"):
+        await RabbitBroker(node.url_of("full")).connect()
+    with pytest.raises(LoginRefused, match="vhost missing not found"):
+        await RabbitBroker(node.url_of("missing")).connect()
+
+
+async def test_a_missing_right_to_publish_is_a_refusal_that_names_the_exchange(node):
+    connection = await RabbitBroker(node.url_of("no-default-exchange")).connect()
+    await connection.declare(Queue("t1.queue"))
+    with pytest.raises(BrokerRefused, match=r"write access to exchange 'amq\.default'"):
+        await connection.publish("t1.queue", b"")
+    await connection.close()
