@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import subprocess
-import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -82,12 +81,6 @@ class RabbitNode(Server):
         self._server.wait_until(lambda: all(map(is_listening, ports)), "listen")
         self._server.wait_until(lambda: _can_log_in(self.url), "accept a login")
 
-    def kill(self) -> None:
-        """Crash the node with SIGKILL, once its newest quorum queue is old enough to survive that."""
-        if self._server:
-            wait_until(self._queues_are_saved, timeout=5)
-            self._workspace.kill(self._server)
-
     def ctl(self, *args: str) -> str:
         """Run rabbitmqctl on this node and return what it prints."""
         done = subprocess.run(
@@ -116,15 +109,6 @@ class RabbitNode(Server):
         # Left to itself, Erlang starts epmd as a daemon, which would outlive the node.
         epmd = self._workspace.spawn("epmd", [self._prefix / "bin/epmd"], env=self._environment())
         epmd.wait_until(lambda: is_listening(self._realm.epmd_port), "listen")
-
-    def _queues_are_saved(self) -> bool:
-        # RabbitMQ saves its index of quorum queues on a 500 ms timer. A lone node that is killed
-        # before then comes back with the new queue still declared, but refusing every publish.
-        queues = self.data.glob("*/quorum/*/*/config")
-        try:
-            return all(time.time() - queue.stat().st_mtime > 1.5 for queue in queues)
-        except FileNotFoundError:  # A queue was deleted as we looked.
-            return False
 
     def _script(self, name: str) -> str:
         return str(self._prefix / "lib/rabbitmq/sbin" / name)

@@ -109,3 +109,13 @@ async def test_adopting_a_store_gives_up_during_an_alarm(node, link):
             await checkpoints.adopt(store, 0, timeout=0.5)
     finally:
         node.ctl("set_vm_memory_high_watermark", "0.6")
+
+
+@pytest.mark.anyio
+async def test_a_message_that_was_confirmed_in_its_queues_first_moment_survives_a_crash(node, link):
+    await link.send(work_queue("new"), Wake("any", 1))
+    node.kill()
+    node.start()
+    async with asyncio.timeout(30):
+        await link.send(work_queue("new"), Wake("any", 2))
+    assert await link.reconnector.depth(work_queue("new")) == (2, 0)

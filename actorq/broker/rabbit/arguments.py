@@ -12,6 +12,8 @@ PRIVATE_QUEUE_LENGTH = 100_000
 # could then not declare one that a newer process had made.
 TAKEOVER_ARGUMENT = "x-consumer-disconnected-timeout"
 TAKEOVER_MILLISECONDS = 3000
+# For a queue that is deleted as soon as it has been used, and that must not outlive a process that dies first.
+SCRATCH_ARGUMENTS: dict[str, Any] = {"x-queue-type": "quorum", "x-expires": 60_000}
 
 
 def queue_arguments(queue: Queue) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import aiormq
 import anyio
 
 from actorq.broker.port import MAX_MESSAGE_BYTES, BrokerState, Delivery, Depth, NoSuchQueue, Queue, Rejected, TooLarge
-from actorq.broker.rabbit.arguments import TAKEOVER_ARGUMENT, queue_arguments
+from actorq.broker.rabbit.arguments import SCRATCH_ARGUMENTS, TAKEOVER_ARGUMENT, queue_arguments
 from actorq.broker.rabbit.consumers import Consumers
 from actorq.broker.rabbit.frames import REPEAT
 from actorq.broker.rabbit.limits import Limits, message_limit
@@ -30,6 +30,8 @@ STALL_LOG_INTERVAL = 60
 # How long RabbitMQ waits for a queue's leader before it answers that the queue is empty and has no consumer.
 COUNT_TIMEOUT = 0.25
 COUNT_TRIES = 8
+# How long RabbitMQ may take to write its index of quorum queues by itself.
+INDEX_SAVE_DELAY = 1.5
 # A queue that has been emptied tells its publishers so a moment later.
 REPLACE_DELAYS = (0.0, 0.01, 0.05, 0.25)
 # What RabbitMQ 4.3 gives a message that has none. With less, plain JSON would overtake all of actorq's own mail.
@@ -85,6 +87,8 @@ class RabbitConnection:
         if queue.topic:
             await self.declare_topic(queue.topic)
         private, arguments = queue.private, queue_arguments(queue)
+        # One with dead letters holds jobs or mail. In a cluster the other nodes would have its messages.
+        at_risk = queue.dead_letters and not self._clustered and await self._count(queue.name) is None
         try:
             async with self._spare_channel() as channel:
                 await channel.queue_declare(
@@ -93,6 +97,8 @@ class RabbitConnection:
         except BrokerRefused as error:
             if f"inequivalent arg '{TAKEOVER_ARGUMENT}'" not in str(error):
                 raise
+        if at_risk:
+            await self._save_new_queue(queue.name)
         if queue.topic:
             async with self._spare_channel() as channel:
                 await channel.queue_bind(queue.name, queue.topic)
@@ -167,6 +173,19 @@ class RabbitConnection:
 
     async def close(self) -> None:
         await asyncio.shield(self._shut_down("closed"))
+
+    async def _save_new_queue(self, name: str) -> None:
+        """RabbitMQ writes its index of quorum queues late, and a crash before that loses a new queue's messages.
+
+        Declaring another quorum queue makes it write the index at once.
+        """
+        scratch = f"{name}#saving"  # No queue name of a user has this character.
+        try:
+            async with self._spare_channel() as channel:
+                await channel.queue_declare(scratch, durable=True, arguments=SCRATCH_ARGUMENTS)
+                await channel.queue_delete(scratch)
+        except BrokerRefused:  # As at the limit on queues.
+            await asyncio.sleep(INDEX_SAVE_DELAY)
 
     async def _count(self, queue: str) -> Depth | None:
         try:
