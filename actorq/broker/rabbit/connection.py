@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 
@@ -179,7 +180,7 @@ class RabbitConnection:
 
         Declaring another quorum queue makes it write the index at once.
         """
-        scratch = f"{name}#saving"  # No queue name of a user has this character.
+        scratch = f"{name}.{secrets.token_hex(8)}"
         try:
             async with self._spare_channel() as channel:
                 await channel.queue_declare(scratch, durable=True, arguments=SCRATCH_ARGUMENTS)
