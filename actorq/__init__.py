@@ -2,8 +2,8 @@
 
 from actorq.client.batch import Batch, SyncBatch
 from actorq.client.client import Client, SyncClient
-from actorq.client.envelopes import NewJob
 from actorq.client.job import Job, SyncJob
+from actorq.client.request import NewJob
 from actorq.model.errors import (
     ActorqError,
     ActorUnavailable,

@@ -23,7 +23,10 @@ from pathlib import Path
 
 from actorq import Cron, SyncClient
 from actorq.broker.port import Delivery
-from actorq.client.searching import JobSearch
+from actorq.client.broker_transport import BrokerTransport
+from actorq.client.portal import process_portal
+from actorq.client.queries import JobSearch
+from actorq.client.sync import run_blocking
 from actorq.link.link import Link
 from actorq.model.envelope import Envelope
 from actorq.model.ids import new_id
@@ -67,7 +70,7 @@ def questions(client: SyncClient, job_id: str) -> dict[str, Callable[[], object]
 
 def fill(fleet: Fleet, count: int) -> str:
     """Tell the dispatcher of jobs as clients and workers would: 8 in 10 done, 1 buried, 1 ready. Gives an id."""
-    session = fleet.client.session()
+    transport = fleet.client.transport()
     for start in range(0, count, 10_000):
         messages: list[Message] = []
         for number in range(start, min(start + 10_000, count)):
@@ -76,13 +79,13 @@ def fill(fleet: Fleet, count: int) -> str:
             if number % 10:
                 outcome = "buried" if number % 10 == 1 else "done"
                 messages.append(Verdict(job_id, 1, 1, task, queue, "filler", outcome, now, now))
-        session.portal.start(session.link.send(DISPATCHER, *messages)).result()
+        run_blocking(transport.send(DISPATCHER, *messages))
         fleet.client.stats()  # Waits for the dispatcher.
     return job_id
 
 
 def search_beside_work(fleet: Fleet, count: int) -> None:
-    client, session = fleet.client, fleet.client.session()
+    client, transport = fleet.client, fleet.client.transport()
 
     def work() -> None:
         goal = client.stats()["default"].done + count
@@ -91,10 +94,10 @@ def search_beside_work(fleet: Fleet, count: int) -> None:
 
     async def search() -> None:
         while True:
-            await JobSearch(session, JobFilter(match="in no job")).next_page(1)
+            await JobSearch(transport, JobFilter(match="in no job")).next_page(1)
 
     def work_beside_search() -> None:
-        searching = session.portal.start(search())
+        searching = transport.start(search())
         work()
         searching.cancel()
 
@@ -124,11 +127,12 @@ def ticks(url: str, scale: float) -> None:
         rules = [Cron(expression.format(second), overlap=True).rule for second in range(60)]
         tasks = [TaskInfo(f"task-{number}", "default", None, rules[number % 60]) for number in range(SCHEDULES)]
         with actors(url) as fleet:
-            session = fleet.client.session()
-            announcement = session.link.send(DISPATCHER, Announce("w", ["default"], tasks), Heartbeat(["w"], 3600))
-            session.portal.start(announcement).result()
+            transport = fleet.client.transport()
+            announcement = transport.send(DISPATCHER, Announce("w", ["default"], tasks), Heartbeat(["w"], 3600))
+            run_blocking(announcement)
             wait_until(lambda: fleet.client.schedules(after=f"task-{SCHEDULES - 2}"), timeout=60)
-            lateness = sorted(session.portal.start(listen(session.link, duration)).result())
+            assert isinstance(transport, BrokerTransport)
+            lateness = sorted(process_portal().start(listen(transport.link, duration)).result())
         median, worst = lateness[len(lateness) // 2], lateness[-1]
         print(
             f"  {label:<20} {len(lateness):,} ticks: median {median * 1000:.0f} ms, worst {worst * 1000:.0f} ms, "

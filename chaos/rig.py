@@ -146,9 +146,10 @@ class Rig:
 
     def _declare_rungs(self) -> None:
         """As in a namespace that has run before. The first job to use each would wait for its election."""
-        session = self.client.session()
+        transport = self.client.transport()
         for seconds in (1, 2, 4):
-            run_blocking(session.portal.call(session.link.reconnector.ensure_declared(addresses.rung(seconds))))
+            for queue in transport.topology.queues(addresses.rung(seconds)):
+                run_blocking(transport.declare(queue))
 
     def _start(self, commands: dict[str, list[object]]) -> None:
         for name, arguments in commands.items():

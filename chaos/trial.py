@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from actorq.client.searching import JobSearch
+from actorq.client.queries import JobSearch
 from actorq.model.listings import JobFilter, JobSummary
 from actorq.model.status import ENDED, STATES, State
 from chaos.faults import strike
@@ -69,8 +69,8 @@ def _totals(rig: Rig) -> dict[str, int]:
 
 
 def _jobs(rig: Rig, state: State) -> list[JobSummary]:
-    session = rig.client.session()
-    return run_blocking(session.portal.call(JobSearch(session, JobFilter(state=state)).next_page(10**9)))
+    transport = rig.client.transport()
+    return run_blocking(JobSearch(transport, JobFilter(state=state)).next_page(10**9))
 
 
 def _key(job: JobSummary) -> int:

@@ -15,8 +15,9 @@ MODULES = ["actorq", *(f"actorq.{name}" for name in ("dashboard", "django", "out
 
 # What the other parts of actorq use of these classes, and users do not.
 INTERNAL = {
-    "App": "catalogue client job_maker layers make_job on_commit prepare queues running session settings submit using",
-    "Attempt": "arguments asked_release definitions error interruption job progress_made skipped turn",
+    "App": "catalogue client job_maker layers make_job on_commit prepare queues running settings submit transport "
+    "using",
+    "Attempt": "arguments asked_release definitions error interruption job progress_made skipped turn waiting",
     "Call": "args by_name definition hints is_plain link_to",
 }
 

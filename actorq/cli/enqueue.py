@@ -7,6 +7,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Annotated, Any
 
 import msgspec
@@ -17,14 +18,19 @@ from actorq.cli.options import Asking, Delay, checking_usage, duration
 from actorq.cli.output import as_json, complain
 from actorq.client.client import SyncClient
 from actorq.client.request import Request
+from actorq.client.sync import run_blocking
 from actorq.model import values
 from actorq.model.errors import ActorqError, ActorUnavailable, JobFailed, ResultTimeout
 from actorq.model.ids import new_id
 from actorq.model.names import check_name
 from actorq.model.options import Options
 from actorq.telemetry.observe import exporting
+from actorq.wire.addresses import DISPATCHER
+from actorq.wire.messages import Inquire
+from actorq.wire.record import Record
 
 # How often a wait for a job looks at what holds it up.
+GLANCE_TIMEOUT = 2.0
 LOOK_INTERVAL = 2.0
 
 
@@ -125,9 +131,10 @@ def _await_result(client: SyncClient, job_id: str, told: set[str]) -> Any:
 
 def _tell_hindrance(client: SyncClient, job_id: str, told: set[str], wait: bool) -> None:
     """Say why a job cannot start, once for each cause. It is safely enqueued, so no trouble here is a failure."""
-    session, hindrance = client.session(), ""
+    question, hindrance = partial(Inquire, id=job_id), ""
     try:
-        record = session.portal.start(session.glance(job_id)).result()
+        asking = client.transport().ask(DISPATCHER, question, Record | None, timeout=GLANCE_TIMEOUT, if_running=True)
+        record: Record | None = run_blocking(asking)
         if record and (record.status.reason or "").startswith("no worker"):
             hindrance = f"{record.status.reason}."
     except ActorqError as error:

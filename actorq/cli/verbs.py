@@ -34,7 +34,7 @@ def put(
         raise UsageError(f'The body must be JSON, such as {{"n": 1}} or \'"text"\': {error}.') from None
     written = msgspec.Raw(msgspec.json.format(body.encode(), indent=-1))  # So that no number is rounded.
     with asking.client() as client:
-        client.session()  # A bad URL is no fault of usage.
+        client.transport()  # A bad URL is no fault of usage.
         with checking_usage():
             job_id = client.put(queue, written, delay=duration("--delay", delay), id=id, tags=tag)
     print(as_json({"id": job_id}) if asking.json else job_id)

@@ -1,16 +1,16 @@
 """Batches: any number of independent jobs, counted together."""
 
 import itertools
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from actorq.client.bulk import Bulk, Calls
-from actorq.client.envelopes import JobMaker
-from actorq.client.job import Job, SyncJob, wait_for_end
-from actorq.client.request import Request
-from actorq.client.session import Session
+from actorq.client.enqueue import Bulk, Calls
+from actorq.client.job import Job, SyncJob, wait_until
+from actorq.client.request import JobMaker, Request
 from actorq.client.sync import Blocking, twins
+from actorq.client.transport import Transport
 from actorq.model import values
 from actorq.model.envelope import Envelope
 from actorq.model.errors import BrokerError, ConfigError, EnqueueUnknown, JobNotFound
@@ -24,6 +24,7 @@ from actorq.wire.groups import InquireGroup, Seal
 
 J = TypeVar("J", Job[Any], SyncJob)
 
+POLL_INTERVAL = 0.1
 # A batch of up to this many members reports progress after each; a larger one, this many times.
 PROGRESS_REPORTS = 100
 # Members' ids add to the group's.
@@ -33,50 +34,46 @@ MAX_GROUP_ID_BYTES = MAX_NAME_BYTES - 40
 class BaseBatch(Generic[J]):
     _handle: type[J]
 
-    def __init__(self, id: str, session: Callable[[], Session]) -> None:
+    def __init__(self, id: str, transport: Callable[[], Transport]) -> None:
         self.id = id
-        self._session = session
+        self._transport = transport
 
     def __repr__(self) -> str:
         return f"Batch({self.id!r})"
 
     def member(self, index: int) -> J:
         """The job of the call at this position, from 0."""
-        return self._handle(member_id(self.id, index), self._session, values.read_untyped)
+        return self._handle(member_id(self.id, index), self._transport, values.read_untyped)
 
     @property
     def callback(self) -> J:
         """The `on_complete` job."""
-        return self._handle(member_id(self.id, "complete"), self._session, values.read_untyped)
+        return self._handle(member_id(self.id, "complete"), self._transport, values.read_untyped)
 
     async def _status(self) -> BatchStatus:
-        session = self._session()
-        return await session.portal.call(self._ask(session))
+        return await self._ask(self._transport(), math.inf)
 
     async def _wait(self, timeout: Duration | None = None) -> BatchStatus:
         """Wait until every member has ended, through outages."""
-        session = self._session()
-        watch, complaint = partial(self._completed, session), f"Batch {self.id} was not complete"
-        return await wait_for_end(session, watch, timeout, complaint=complaint, actor="batches actor")
+        transport = self._transport()
+        return await wait_until(transport, partial(self._look, transport), timeout, f"Batch {self.id} was not complete")
 
     status, status_sync = twins(_status)
     wait, wait_sync = twins(_wait)
 
-    async def _ask(self, session: Session) -> BatchStatus:
-        status: BatchStatus | None = await session.ask(
-            BATCHES, partial(InquireGroup, group=self.id), BatchStatus | None
-        )
+    async def _ask(self, transport: Transport, timeout: float) -> BatchStatus:
+        question = partial(InquireGroup, group=self.id)
+        status: BatchStatus | None = await transport.ask(BATCHES, question, BatchStatus | None, timeout=timeout)
         if status is None:
             raise JobNotFound(f"There is no batch {self.id!r}. Check the id and the namespace; ended ones are pruned.")
         return status
 
-    async def _completed(self, session: Session, progress: Callable[[str], None]) -> BatchStatus:
-        while True:
-            with session.riding_out_outage(progress):
-                if (status := await self._ask(session)).complete:
-                    return status
-                progress(why_not := f"Of the batch's {status.total:,} members, {status.ended:,} have ended.")
-                await session.pause(why_not)
+    async def _look(self, transport: Transport, limit: float) -> BatchStatus | str:
+        if (status := await self._ask(transport, limit)).complete:
+            return status
+        unfinished = f"Of the batch's {status.total:,} members, {status.ended:,} have ended."
+        await transport.wait_for_work(POLL_INTERVAL, unfinished)
+        return unfinished
 
 
 class Batch(BaseBatch[Job[Any]]):
@@ -90,7 +87,7 @@ class SyncBatch(BaseBatch[SyncJob], Blocking):
 
 
 async def enqueue_batch(
-    session: Session,
+    transport: Transport,
     maker: JobMaker,
     calls: Calls,
     on_complete: Request[Any] | None,
@@ -111,7 +108,7 @@ async def enqueue_batch(
         return place(maker, call, now, member_id(group, index), Membership(group, index))
 
     try:
-        total = await Bulk(session).enqueue(calls, make_member)
+        total = await Bulk(transport).enqueue(calls, make_member)
     except Exception as error:
         error.add_note(f"The batch is unfinished. Enqueue it again with id={group!r}, which adds no job twice.")
         raise
@@ -119,24 +116,24 @@ async def enqueue_batch(
     reports = min(total, PROGRESS_REPORTS) if on_progress else 0
     marks = [-(-total * report // reports) for report in range(1, reports + 1)]
     callbacks = [(on_progress, f"progress:{mark}", mark) for mark in marks] + [(on_complete, "complete", total)]
-    now = session.link.now()
+    now = transport.now()
     jobs = [
         place(maker, call, now, member_id(group, name), Membership(group, CALLBACK, after=after))
         for call, name, after in callbacks
         if call is not None
     ]
-    await finish_group(session, group, total, jobs)
+    await finish_group(transport, group, total, jobs)
     return group
 
 
-async def finish_group(session: Session, group: str, total: int, jobs: list[Envelope]) -> None:
+async def finish_group(transport: Transport, group: str, total: int, jobs: list[Envelope]) -> None:
     """Send the group's last jobs, then say that no more will come."""
     callbacks = sum(job.membership.index == CALLBACK for job in jobs if job.membership)
     seal = Seal(group, total, callbacks > 0)
     tracing.describe_batch(total + callbacks)
-    await Bulk(session).send(jobs)
+    await Bulk(transport).send(jobs)
     try:
-        await session.portal.call(session.link.send(BATCHES, seal, timeout=session.timeout))
+        await transport.send(BATCHES, seal)
     except BrokerError as error:
         fix = f"Enqueue it again with id={group!r}, which adds no job twice."
         raise EnqueueUnknown(

@@ -1,38 +1,44 @@
-"""The handle of a job, and how a handle waits."""
+"""The handle of a job: its status, its result and its cancel."""
 
-from collections import deque
-from collections.abc import Callable, Coroutine
-from functools import partial
+import math
+import time
+from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
-from actorq.client.session import Session
+from actorq.client.admin import cancel_jobs
+from actorq.client.queries import find_job
+from actorq.client.running import waiting
 from actorq.client.sync import Blocking, twins
-from actorq.model.errors import JobFailed, JobNotFound, ResultTimeout
+from actorq.client.transport import Transport
+from actorq.model.errors import ActorqError, JobFailed, JobNotFound, ResultTimeout
 from actorq.model.status import JobStatus
 from actorq.model.times import Duration, seconds
+from actorq.wire.record import Record
 
 R_co = TypeVar("R_co", covariant=True)
 T = TypeVar("T")
 
 # Time for one question, so that even `timeout=0` gives what has already ended.
 SHORTEST_WAIT = 0.25
+# A wait asks again this often, since a dispatcher that restarts forgets who waits.
+WATCH_RENEWAL = 5.0
 
 
 class BaseJob(Generic[R_co]):
     """`duplicate` says whether the enqueue met a job with the same unique key, or is None if nobody could tell."""
 
-    __slots__ = ("_read_result", "_session", "duplicate", "id")
+    __slots__ = ("_read_result", "_transport", "duplicate", "id")
 
     def __init__(
         self,
         id: str,
-        session: Callable[[], Session],
+        transport: Callable[[], Transport],
         read_result: Callable[[bytes, bytes], Any],
         duplicate: bool | None = False,
     ) -> None:
         self.id = id
         self.duplicate = duplicate
-        self._session = session
+        self._transport = transport
         self._read_result = read_result
 
     def __repr__(self) -> str:
@@ -40,14 +46,12 @@ class BaseJob(Generic[R_co]):
 
     async def _status(self) -> JobStatus:
         """The job as the ledger has it now."""
-        session = self._session()
-        return (await session.portal.call(session.record(self.id))).to_status()
+        return (await find_job(self._transport(), self.id)).to_status()
 
     async def _result(self, timeout: Duration | None = None) -> R_co:
         """Wait for what the task returned. Raises JobFailed if the job ends any other way, or ResultTimeout."""
-        session = self._session()
-        watch = partial(session.ending, self.id)
-        record = await wait_for_end(session, watch, timeout, complaint=f"Job {self.id} did not end", actor="dispatcher")
+        transport = self._transport()
+        record = await wait_until(transport, _JobEnd(transport, self.id).look, timeout, f"Job {self.id} did not end")
         if record.status.state != "done" or record.status.reason == "purged":
             raise JobFailed(record.to_status())
         result: R_co = self._read_result(record.result, record.result_hints)
@@ -55,16 +59,15 @@ class BaseJob(Generic[R_co]):
 
     async def _cancel(self, *, wait: bool = False) -> bool:
         """Returns False if the job had already ended. With `wait`, returns only once its code has stopped."""
-        session = self._session()
-        return await session.portal.call(self._cancel_in(session, wait)) > 0
+        return await self._cancel_in(self._transport(), wait) > 0
 
-    async def _cancel_in(self, session: Session, wait: bool) -> int:
+    async def _cancel_in(self, transport: Transport, wait: bool) -> int:
         try:
-            record = await session.record(self.id)  # The id may be that of a duplicate, and lead to another.
+            record = await find_job(transport, self.id)  # The id may be that of a duplicate, and lead to another.
         except JobNotFound:
-            await session.cancel("id", [self.id], wait=False)  # In case only its notice was lost.
+            await cancel_jobs(transport, "id", [self.id], wait=False)  # In case only its notice was lost.
             raise
-        return await session.cancel("id", [record.status.id], wait=wait)
+        return await cancel_jobs(transport, "id", [record.status.id], wait=wait)
 
     status, status_sync = twins(_status)
     result, result_sync = twins(_result)
@@ -81,20 +84,37 @@ class SyncJob(BaseJob[Any], Blocking):
     __slots__ = ()
 
 
-async def wait_for_end(
-    session: Session,
-    watch: Callable[[Callable[[str], None]], Coroutine[Any, Any, T]],
-    timeout: Duration | None,
-    *,
-    complaint: str,
-    actor: str,
+class _JobEnd:
+    """Follows one job to its end."""
+
+    def __init__(self, transport: Transport, job_id: str) -> None:
+        self._transport = transport
+        self._id = job_id
+
+    async def look(self, limit: float) -> Record | str:
+        record = await self._transport.wait_for_end(self._id, min(limit, WATCH_RENEWAL))
+        if record is None:
+            record = await find_job(self._transport, self._id)
+        status = record.status
+        self._id = status.id  # A duplicate's id leads to the job that does the work.
+        why = f": {status.explanation}" if status.explanation else ""
+        return record if status.ended else f"It is {status.state}{why}."
+
+
+async def wait_until(
+    transport: Transport, look: Callable[[float], Awaitable[T | str]], timeout: Duration | None, complaint: str
 ) -> T:
-    """Wait in real time. `watch` runs in the portal, and is given a way to say what it is still waiting for."""
-    limit = None if timeout is None else max(seconds("timeout", timeout), SHORTEST_WAIT)
-    why_not = deque([f"The {actor} has not answered."], maxlen=1)
-    try:
-        return await session.portal.call(watch(why_not.append), limit)
-    except ResultTimeout:
-        raise  # From a harness, which knows that the wait could never end.
-    except TimeoutError:
-        raise ResultTimeout(f"{complaint} within {limit:g} s. {why_not[0]}") from None
+    """Call `look(seconds left)`, through outages, until it gives a value instead of the reason why it has none yet."""
+    limit = math.inf if timeout is None else max(seconds("timeout", timeout), SHORTEST_WAIT)
+    deadline, left = time.monotonic() + limit, limit
+    with waiting():
+        while True:
+            try:
+                if not isinstance(found := await look(max(left, SHORTEST_WAIT)), str):
+                    return found
+            except ActorqError as error:
+                if not transport.is_outage(error):
+                    raise
+                found = str(error)
+            if (left := deadline - time.monotonic()) <= 0:
+                raise ResultTimeout(f"{complaint} within {limit:g} s. {found}")

@@ -1,14 +1,13 @@
 """A client's questions about queues, jobs, workers, tags, gates, batches and schedules. They change nothing."""
 
+import math
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import TypedDict, Unpack
 
-from actorq.client.searching import JobSearch
-from actorq.client.session import Session
-from actorq.link.link import Link
-from actorq.link.tasks import answered_within
-from actorq.model.errors import ConfigError, check_choice, suggest
+from actorq.client.transport import Transport
+from actorq.model.errors import ConfigError, JobNotFound, check_choice, suggest
 from actorq.model.gates import BreakerState, GateStatus, gate_key
 from actorq.model.groups import BatchStatus
 from actorq.model.keys import shorten
@@ -21,10 +20,20 @@ from actorq.wire.cancels import CountTags, HasOutstanding, ListTagged
 from actorq.wire.cron import ListSchedules
 from actorq.wire.gates import ListGates
 from actorq.wire.groups import ListGroups
+from actorq.wire.messages import Inquire
 from actorq.wire.operations import Hits, ListQueues, ListWorkers, Search
+from actorq.wire.record import Record
 
 # The most jobs that one question names.
 PAGE = 500
+# How many times an unknown id is asked for, since its notice may be on its way from another process.
+FIND_TRIES = 10
+# The rows that one question reads. It starts low, since a row may hold megabytes.
+FIRST_EFFORT = 64
+MOST_EFFORT = 2048
+BYTES_PER_QUESTION = 2 << 20
+# While jobs are moving, a search leaves the dispatcher this many times as long as it takes from it.
+REST_FACTOR = 4
 
 
 class Filters(TypedDict, total=False):
@@ -38,100 +47,155 @@ class Filters(TypedDict, total=False):
     error: str | None
 
 
-async def jobs(session: Session, *, limit: int = 50, **filters: Unpack[Filters]) -> list[JobSummary]:
+class JobSearch:
+    """Pages through matching jobs: by id with a tag, else latest change first, so that it ends as jobs change."""
+
+    def __init__(self, transport: Transport, wanted: JobFilter, cursor: str | None = None) -> None:
+        self.cursor = cursor
+        self.finished = False
+        self._transport = transport
+        self._wanted = wanted
+        self._effort = FIRST_EFFORT
+        self._rest = 0.0
+
+    async def next_page(self, limit: int, duration: float = math.inf) -> list[JobSummary]:
+        """Up to `limit` jobs. It asks no further question after `duration` seconds."""
+        found: list[JobSummary] = []
+        deadline = time.monotonic() + duration
+        while len(found) < limit and not self.finished and time.monotonic() < deadline:
+            found += await self.look(limit - len(found))
+        return found
+
+    async def look(self, limit: int) -> list[JobSummary]:
+        """One question. It may find nothing, though the search is not finished."""
+        transport, wanted, clock = self._transport, self._wanted, time.monotonic
+        if self._rest:
+            await transport.sleep(self._rest)
+        began = clock()
+        if wanted.tag is None:
+            search = partial(
+                Search, filter=wanted, limit=limit, effort=self._effort, cursor=int(self.cursor or 0) or None
+            )
+            hits = await transport.ask(DISPATCHER, search, Hits)
+            self.cursor = None if hits.cursor is None else str(hits.cursor)
+        else:
+            size = min(limit, self._effort)
+            listing = partial(ListTagged, tag=wanted.tag, after=self.cursor or "", limit=size, ended_too=True)
+            ids = await transport.ask(TAGS, listing, list[str])
+            hits = await transport.ask(
+                DISPATCHER, partial(Search, filter=wanted, limit=size, effort=size, ids=ids), Hits
+            )
+            self.cursor = ids[-1] if len(ids) == size else None
+        self.finished = self.cursor is None
+        roomy = hits.bytes_read < BYTES_PER_QUESTION
+        self._effort = min(self._effort * 2, MOST_EFFORT) if roomy else max(self._effort // 2, 1)
+        self._rest = min((clock() - began) * REST_FACTOR, 0.25) if hits.busy else 0.0
+        return hits.jobs
+
+
+async def find_job(transport: Transport, job_id: str) -> Record:
+    """The ledger's record of a job. Raises JobNotFound."""
+    for _ in range(FIND_TRIES):
+        found: Record | None = await transport.ask(DISPATCHER, partial(Inquire, id=job_id), Record | None)
+        if found is not None:
+            return found
+        await transport.sleep(2 * transport.notice_lag / FIND_TRIES)
+    raise JobNotFound(f"There is no job {job_id!r}. Check the id and the namespace; ended jobs are pruned.")
+
+
+async def jobs(transport: Transport, *, limit: int = 50, **filters: Unpack[Filters]) -> list[JobSummary]:
     """Jobs that match, the latest to change first."""
-    return await (await search(session, filters)).next_page(check_limit(limit))
+    return await (await search(transport, filters)).next_page(check_limit(limit))
 
 
-async def search(session: Session, filters: Filters, cursor: str | None = None) -> JobSearch:
+async def search(transport: Transport, filters: Filters, cursor: str | None = None) -> JobSearch:
     """A mistyped state or queue is refused: it would match nothing, and pass for an empty one."""
     check_keywords(filters, Filters)
     wanted = JobFilter(**filters)
     if wanted.state is not None:
         check_choice("state", wanted.state, STATES)
-    if wanted.queue is not None and wanted.queue not in (known := [each.name for each in await list_queues(session)]):
+    if wanted.queue is not None and wanted.queue not in (known := [each.name for each in await list_queues(transport)]):
         raise no_such_queue(wanted.queue, known)
     for what, name in (("task name", wanted.task), ("tag", wanted.tag)):
         if name is not None:
             check_name(what, name)
-    return JobSearch(session, wanted, cursor)
+    return JobSearch(transport, wanted, cursor)
 
 
 def no_such_queue(queue: str, known: list[str]) -> ConfigError:
     return ConfigError(f"There is no queue {queue!r}. {suggest(queue, known, 'It has had no job and no worker yet.')}")
 
 
-async def summaries(session: Session, ids: Sequence[str]) -> list[JobSummary]:
+async def summaries(transport: Transport, ids: Sequence[str]) -> list[JobSummary]:
     """These jobs in brief, leaving out any that the ledger does not have."""
     found: list[JobSummary] = []
     for start in range(0, len(ids), PAGE):
         question = partial(Search, filter=JobFilter(), limit=PAGE, effort=PAGE, ids=list(ids[start : start + PAGE]))
-        found += (await session.ask(DISPATCHER, question, Hits)).jobs
+        found += (await transport.ask(DISPATCHER, question, Hits)).jobs
     return found
 
 
-async def stats(session: Session) -> dict[str, QueueStats]:
+async def stats(transport: Transport) -> dict[str, QueueStats]:
     """How many jobs each queue has in each state."""
-    return {queue.name: queue.stats for queue in await list_queues(session)}
+    return {queue.name: queue.stats for queue in await list_queues(transport)}
 
 
-async def list_queues(session: Session) -> list[QueueInfo]:
-    queues = await session.ask(DISPATCHER, ListQueues, list[QueueInfo])
-    await add_unnoticed(session.link, {queue.name: queue.stats for queue in queues}, session.timeout)
+async def list_queues(transport: Transport) -> list[QueueInfo]:
+    queues = await transport.ask(DISPATCHER, ListQueues, list[QueueInfo])
+    await add_unnoticed(transport, {queue.name: queue.stats for queue in queues})
     return queues
 
 
-async def add_unnoticed(link: Link, stats: dict[str, QueueStats], timeout: float) -> None:
-    """A producer may have died before its notices. Each parcel holds at least one job, unless that was cancelled."""
+async def add_unnoticed(transport: Transport, stats: dict[str, QueueStats]) -> None:
+    """Count jobs whose producer died before its notices. A parcel holds at least one, unless that was cancelled."""
     for queue, counts in stats.items():
         if not counts.ready:
-            async with answered_within(timeout):
-                parcels = (await link.reconnector.depth(work_queue(queue))).messages
-            if parcels and not await link.ask(DISPATCHER, partial(HasOutstanding, queue=queue), bool, timeout, timeout):
+            parcels = (await transport.depth(work_queue(queue))).messages
+            if parcels and not await transport.ask(DISPATCHER, partial(HasOutstanding, queue=queue), bool):
                 counts.ready = parcels
 
 
-async def workers(session: Session) -> list[WorkerInfo]:
-    return await session.ask(DISPATCHER, ListWorkers, list[WorkerInfo])
+async def workers(transport: Transport) -> list[WorkerInfo]:
+    return await transport.ask(DISPATCHER, ListWorkers, list[WorkerInfo])
 
 
-async def batches(session: Session, *, limit: int = 50) -> list[BatchStatus]:
+async def batches(transport: Transport, *, limit: int = 50) -> list[BatchStatus]:
     """The newest batches and graphs, without their errors."""
-    return await session.ask(BATCHES, partial(ListGroups, limit=check_limit(limit)), list[BatchStatus])
+    return await transport.ask(BATCHES, partial(ListGroups, limit=check_limit(limit)), list[BatchStatus])
 
 
-async def schedules(session: Session, *, after: str = "", limit: int = 10_000) -> list[ScheduleInfo]:
+async def schedules(transport: Transport, *, after: str = "", limit: int = 10_000) -> list[ScheduleInfo]:
     """In order of name. For the next page, give the last name as `after`."""
     question = partial(ListSchedules, after=after, limit=check_limit(limit))
-    return await session.ask(SCHEDULER, question, list[ScheduleInfo])
+    return await transport.ask(SCHEDULER, question, list[ScheduleInfo])
 
 
-async def tags(session: Session, prefix: str = "", *, limit: int = 1000) -> dict[str, int]:
+async def tags(transport: Transport, prefix: str = "", *, limit: int = 1000) -> dict[str, int]:
     """How many jobs that have not ended each tag has, for the first tags that start with `prefix`."""
-    counts = await session.ask(TAGS, partial(CountTags, start=prefix, limit=check_limit(limit)), dict[str, int])
+    counts = await transport.ask(TAGS, partial(CountTags, start=prefix, limit=check_limit(limit)), dict[str, int])
     return {tag: count for tag, count in counts.items() if tag.startswith(prefix)}
 
 
-async def count_tag(session: Session, tag: str) -> int:
+async def count_tag(transport: Transport, tag: str) -> int:
     """How many jobs with this tag have not ended."""
-    return (await tags(session, check_name("tag", tag), limit=1)).get(tag, 0)
+    return (await tags(transport, check_name("tag", tag), limit=1)).get(tag, 0)
 
 
 async def list_tag(
-    session: Session, tag: str, *, ended_too: bool = False, after: str = "", limit: int = 1000
+    transport: Transport, tag: str, *, ended_too: bool = False, after: str = "", limit: int = 1000
 ) -> list[str]:
     """The ids of a tag's jobs, in order. For the next page, give the last as `after`."""
     question = partial(ListTagged, tag=check_name("tag", tag), after=after, limit=check_limit(limit))
-    return await session.ask(TAGS, partial(question, ended_too=ended_too), list[str])
+    return await transport.ask(TAGS, partial(question, ended_too=ended_too), list[str])
 
 
-async def gates(session: Session, *, limit: int = 1000) -> list[GateStatus]:
+async def gates(transport: Transport, *, limit: int = 1000) -> list[GateStatus]:
     """The gates that are in use: with a permit out, a job waiting, or a failure or a token to remember."""
-    return await session.ask(COORDINATOR, partial(ListGates, start="", limit=check_limit(limit)), list[GateStatus])
+    return await transport.ask(COORDINATOR, partial(ListGates, start="", limit=check_limit(limit)), list[GateStatus])
 
 
-async def breaker_state(session: Session, name: str) -> BreakerState:
+async def breaker_state(transport: Transport, name: str) -> BreakerState:
     """So that a producer can choose another way while a breaker is open."""
     question = partial(ListGates, start=gate_key("breaker", shorten(name)), limit=1)
-    found = await session.ask(COORDINATOR, question, list[GateStatus])
+    found = await transport.ask(COORDINATOR, question, list[GateStatus])
     return next((gate.state for gate in found if gate.name == shorten(name) and gate.state), "closed")

@@ -1,18 +1,19 @@
-"""Calls on their way to becoming jobs."""
+"""Calls of tasks, and how they become jobs, with what they take from the place where they are enqueued."""
 
-from collections import defaultdict
-from typing import Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
 
+import msgspec
+from msgspec import Struct
+
+from actorq.client.running import running
 from actorq.model.envelope import Envelope
-from actorq.model.options import Options
-from actorq.wire.codec import encode
+from actorq.model.errors import ConfigError
+from actorq.model.keys import MAX_TAGS
+from actorq.model.options import Options, encode_meta
+from actorq.telemetry import tracing
 
 R_co = TypeVar("R_co", covariant=True)
-
-# For one work queue, and for the dispatcher, which does several times the work on each.
-SHIPMENT_PLAIN_JOBS = 8192
-SHIPMENT_JOBS = 2048
-SHIPMENT_BYTES = 4 << 20
 
 
 class Request(Generic[R_co]):
@@ -36,19 +37,57 @@ class Request(Generic[R_co]):
         return f"<call of {self.name}>"
 
 
-class Shipment:
-    """Jobs that are published together, by work queue, with "" for those that go to the dispatcher."""
+class NewJob(Struct):
+    """What an `on_enqueue` hook is given. It may change `meta`, return more of it, or raise to refuse the job."""
 
-    def __init__(self) -> None:
-        self.jobs: defaultdict[str, list[bytes]] = defaultdict(list)
-        self.count = 0
-        self.size = 0
+    id: str
+    task: str
+    tags: tuple[str, ...]
+    meta: dict[str, Any]
+    _args: bytes
 
-    def add(self, job: Envelope, plain: bool) -> bool:
-        """Returns whether it is full."""
-        encoded = encode(job)
-        jobs = self.jobs[job.queue if plain else ""]
-        jobs.append(encoded)
-        self.count += 1
-        self.size += len(encoded)
-        return len(jobs) >= (SHIPMENT_PLAIN_JOBS if plain else SHIPMENT_JOBS) or self.size >= SHIPMENT_BYTES
+    @property
+    def args(self) -> dict[str, Any]:
+        return msgspec.json.decode(self._args, type=dict[str, Any])
+
+
+EnqueueHook = Callable[[NewJob], Mapping[str, Any] | Struct | None]
+
+
+class JobMaker:
+    """Makes jobs from calls. It reads the caller's context once, for any number of them."""
+
+    def __init__(self, hooks: Sequence[EnqueueHook]) -> None:
+        parent = running.get(None)
+        self._hooks = hooks
+        self._trace = tracing.capture()
+        self._meta = parent.job.meta if parent else b""
+        self._parent = parent.job.id if parent else ""
+        self._stamps = parent.turn.stamps if parent else None
+
+    def make_job(self, request: Request[Any], now: float, job_id: str = "") -> Envelope:
+        job = request.options.make_job(request.name, request.args, now, self._trace, request.by_name, request.hints)
+        if job_id:
+            job.id = job_id
+        if self._parent and (job.unique or job.by_name):
+            job.parent = self._parent
+        if self._stamps and request.options.inherit_tags:
+            job.inherited = self._stamps
+            if len(self._stamps.keys() | job.tags) > MAX_TAGS:
+                raise ConfigError(
+                    f"With its parent's, this job has over {MAX_TAGS} tags. Use options(inherit_tags=False)."
+                )
+        if self._hooks or (self._meta and job.meta):
+            job.meta = self._fill_meta(job)
+        elif self._meta:
+            job.meta = self._meta
+        return job
+
+    def _fill_meta(self, job: Envelope) -> bytes:
+        """Merge meta in this order, in which later values win: the parent's, the call's, the hooks'."""
+        inherited, own = (msgspec.json.decode(meta or b"{}") for meta in (self._meta, job.meta))
+        new = NewJob(job.id, job.task, job.tags, inherited | own, job.args)
+        for hook in self._hooks:
+            if (more := hook(new)) is not None:
+                new.meta.update(msgspec.json.decode(encode_meta(more)))
+        return encode_meta(new.meta) if new.meta else b""

@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 from actorq.client.client import Client
-from actorq.client.portal import blocking
+from actorq.client.sync import blocking
 from actorq.dashboard import probes
 from actorq.dashboard.access import SAFE_HEADERS, Access, Identify
 from actorq.dashboard.actions import ACTIONS, Action

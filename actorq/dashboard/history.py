@@ -1,15 +1,13 @@
 """The totals of the last hour, for the charts."""
 
-import asyncio
 import contextlib
 import time
 from collections.abc import Iterable
-from concurrent.futures import Future
 from typing import NamedTuple
 
 from actorq.client.client import Client
 from actorq.client.queries import list_queues
-from actorq.client.session import Session
+from actorq.client.transport import Started, Transport
 from actorq.model.errors import ActorqError, ConfigError
 from actorq.model.status import STATES, QueueStats, State
 from actorq.wire.addresses import DISPATCHER
@@ -29,27 +27,28 @@ def totals(queues: Iterable[QueueStats]) -> dict[State, int]:
 
 
 class History:
-    """It samples in the client's portal, so any thread can stop it. `samples` is replaced, and never changed."""
+    """It samples on the client's I/O thread, so any thread can stop it. `samples` is replaced, and never changed."""
 
     def __init__(self, client: Client) -> None:
         self.samples: tuple[Sample, ...] = ()
         self._client = client
-        self._sampling: Future[None] | None = None
+        self._sampling: Started[None] | None = None
 
     def keep(self) -> None:
-        if self._sampling is None or self._sampling.done():
+        if self._sampling is None:
             with contextlib.suppress(ConfigError):  # The pages tell of a bad URL.
-                session = self._client.session()
-                self._sampling = session.portal.start(self._sample(session))
+                transport = self._client.transport()
+                self._sampling = transport.start(self._sample(transport))
 
     def stop(self) -> None:
         if self._sampling is not None:
             self._sampling.cancel()
+            self._sampling = None
 
-    async def _sample(self, session: Session) -> None:
+    async def _sample(self, transport: Transport) -> None:
         while True:
             with contextlib.suppress(ActorqError):  # An outage leaves a gap.
-                if (await session.link.reconnector.depth(DISPATCHER)).consumers:  # Or questions would pile up.
-                    counts = totals(queue.stats for queue in await list_queues(session))
+                if (await transport.depth(DISPATCHER)).consumers:  # Or questions would pile up.
+                    counts = totals(queue.stats for queue in await list_queues(transport))
                     self.samples = (*self.samples, Sample(time.time(), counts))[-int(LONGEST / INTERVAL) :]
-            await asyncio.sleep(INTERVAL)
+            await transport.sleep(INTERVAL)

@@ -113,8 +113,7 @@ async def failures(visit: Visit) -> Facts:
 
 @page("/tasks", "Tasks", DISPATCHER)
 async def tasks(visit: Visit) -> Facts:
-    session = visit.client.session()
-    return {"tasks": await session.portal.call(session.ask(DISPATCHER, ListTasks, list[TaskStats]))}
+    return {"tasks": await visit.client.transport().ask(DISPATCHER, ListTasks, list[TaskStats])}
 
 
 @page("/workers", "Workers", DISPATCHER)

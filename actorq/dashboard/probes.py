@@ -16,9 +16,9 @@ async def alive(request: Request) -> Response:
 
 async def ready(client: Client, request: Request) -> Response:
     """Needs only the broker: while an actor is away, the dashboard is the place that says so."""
-    session = client.session()
+    transport = client.transport()
     try:
-        await session.portal.call(session.link.reconnector.depth(DISPATCHER))
+        await transport.depth(DISPATCHER)
     except ActorqError:
         return PlainTextResponse("The broker cannot be reached.\n", 503)
     return PlainTextResponse("ready\n")

@@ -63,9 +63,8 @@ class Visit:
         return {name: self.query[name] for name in names if self.query.get(name)}
 
     async def find(self, filters: Filters, limit: int, cursor: str | None = None) -> Found:
-        session = self.client.session()
-        search = await session.portal.call(queries.search(session, filters, cursor))
-        return Found(await session.portal.call(search.next_page(limit, LONGEST_SEARCH)), search.cursor)
+        search = await queries.search(self.client.transport(), filters, cursor)
+        return Found(await search.next_page(limit, LONGEST_SEARCH), search.cursor)
 
     async def require(self, *actors: Address) -> None:
         """Fails at once for an actor that is away, and leaves no question in its mailbox."""

@@ -16,8 +16,7 @@ from functools import partial
 
 from sqlalchemy import Connection, inspect
 
-from actorq.client.portal import IoCall
-from actorq.client.request import Shipment
+from actorq.client.transport import OutgoingJobs
 from actorq.link.tasks import race, wait_up_to
 from actorq.model.envelope import Envelope
 from actorq.model.errors import ActorqError, ConfigError, EnqueueError, LoginRefused, driver_words
@@ -60,7 +59,7 @@ class Relay:
         """Why it cannot relay just now, or nothing."""
         if self._awaits_database:
             return "The relay cannot reach the database."
-        if not self._outbox.client.session().link.reconnector.connected:
+        if not self._outbox.client.transport().connected:
             return "The relay cannot reach the broker."
         return "The relay cannot publish the outbox. Its log says why." if self._failing else ""
 
@@ -146,19 +145,18 @@ class Relay:
             await wait_up_to(RETRY_PAUSE if self._failing else self._interval, stop.wait())
 
     async def _connect(self) -> None:
-        session = self._outbox.client.session()
-        await session.portal.call(session.link.reconnector.connect())
+        await self._outbox.client.transport().connect()
 
     async def _drain(self, stop: asyncio.Event) -> int:
         total = 0
         await self._connect()  # Without a broker, rows are left for a relay that has one.
-        session, claimed = self._outbox.client.session(), await self._claim()
+        transport, claimed = self._outbox.client.transport(), await self._claim()
         while claimed:
-            shipment, held = await self._load(claimed)
-            shipping = IoCall(session.portal, session.producer.ship(shipment))
+            jobs, held = await self._load(claimed)
+            sending = transport.start(transport.send_jobs(jobs))
             claimed = [] if stop.is_set() else await self._claim()  # While the broker works on the last.
             try:
-                await race(shipping.wait(), self._keep_leased(held + claimed))
+                await race(sending.wait(), self._keep_leased(held + claimed))
             except EnqueueError as error:
                 await self._fail(held + claimed, 0, str(error))  # Available at once, so that none overtakes them.
                 raise
@@ -172,20 +170,20 @@ class Relay:
         claim = partial(self._outbox.entries.claim, worker=worker, limit=CLAIM_LIMIT, lease=self._lease)
         return await transact(self._engine, claim)
 
-    async def _load(self, claimed: list[Entry]) -> tuple[Shipment, list[Entry]]:
-        """Give a shipment and the entries that are in it. The rest are set aside."""
-        shipment, readable, unreadable = Shipment(), [], []
+    async def _load(self, claimed: list[Entry]) -> tuple[OutgoingJobs, list[Entry]]:
+        """Give the jobs to send and their entries. The rest are set aside."""
+        jobs, readable, unreadable = OutgoingJobs(), [], []
         for entry in claimed:
             if (job := _read(entry.message)) is None:
                 unreadable.append(entry)
             else:
-                shipment.add(job, plain=False)
+                jobs.add(job, plain=False)
                 readable.append(entry)
         if unreadable:
             reason = "It is not a job that this version of actorq can read."
             log.warning("Keeping %d outbox rows, from row %d. %s", len(unreadable), unreadable[0].id, reason)
             await self._fail(unreadable, UNREADABLE_PAUSE, reason)
-        return shipment, readable
+        return jobs, readable
 
     async def _keep_leased(self, held: list[Entry]) -> None:
         while True:

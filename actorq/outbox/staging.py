@@ -9,8 +9,8 @@ from sqlalchemy import Connection, MetaData
 
 from actorq.client.client import BaseClient
 from actorq.client.job import Job
-from actorq.client.portal import complete
 from actorq.client.request import Request
+from actorq.client.sync import complete
 from actorq.model import values
 from actorq.model.errors import ConfigError
 from actorq.outbox.entries import Entries
@@ -75,7 +75,7 @@ class Outbox:
         row = self._row(call, self.client.settings.namespace)
         await resolved(transaction.execute(self._insert, row))
         read_result = call.definition.schema.read_result if isinstance(call, Call) else values.read_untyped
-        return Job(row["job_id"], self.client.session, read_result)
+        return Job(row["job_id"], self.client.transport, read_result)
 
     async def _stage_many(self, transaction: "Awaited | Blocking", calls: Iterable[Request[Any]]) -> int:
         count, namespace = 0, self.client.settings.namespace

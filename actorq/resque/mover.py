@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import Mapping
 
-from actorq.client.request import Shipment
+from actorq.client.transport import OutgoingJobs
 from actorq.model.errors import ActorqError
 from actorq.resque.calls import Calls
 from actorq.resque.formats import failure
@@ -40,8 +40,7 @@ class Mover:
 
     async def step(self) -> bool:
         """Move one lot. Returns whether there was one."""
-        session = self._app.session()
-        await session.portal.call(session.link.reconnector.connect())  # Without a broker, jobs stay in their queues.
+        await self._app.transport().connect()  # Without a broker, jobs stay in their queues.
         # At the start and after a failure, all that is on its way goes before anything newer.
         in_order, self._in_order = self._in_order, False
         if not in_order or time.monotonic() > self._adopted_at + 1:
@@ -61,7 +60,7 @@ class Mover:
         self._adopted_at = time.monotonic()
 
     async def _move(self, lots: Lots, lot: Lot) -> None:
-        calls, maker, shipment = self._calls[lots.queue], self._app.job_maker(), Shipment()
+        calls, maker, jobs = self._calls[lots.queue], self._app.job_maker(), OutgoingJobs()
         refused: list[Ending] = []
         reason = ""
         for place, payload in lot.payloads.items():
@@ -73,9 +72,8 @@ class Mover:
                     Ending(place, "failed", self._poller, failure(lots.queue, payload, reason, self._poller))
                 )
             else:
-                shipment.add(job, plain=False)
-        session = self._app.session()
-        await session.portal.call(session.producer.ship(shipment))
+                jobs.add(job, plain=False)
+        await self._app.transport().send_jobs(jobs)
         await lots.settle(lot.name, refused, look_again=0)
         if refused:
             log.warning("Put %d from queue %s on Resque's failed list. The last: %s", len(refused), lots.queue, reason)

@@ -7,7 +7,7 @@ from typing import Any
 import anyio.to_thread
 import redis
 
-from actorq.client.portal import needs_loop
+from actorq.client.sync import needs_loop
 from actorq.model import values
 from actorq.model.errors import ConfigError, EnqueueRefused, EnqueueUnknown, InvalidArguments
 from actorq.model.names import check_name

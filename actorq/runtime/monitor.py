@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
+from actorq.client.broker_transport import BrokerTransport
 from actorq.client.queries import add_unnoticed
 from actorq.link.link import Link
 from actorq.model.errors import ActorqError
@@ -65,7 +66,7 @@ class ActorMonitor:
             began = time.monotonic()
             queues = await self._link.ask(self._mailbox, question, kind, ANSWER_TIMEOUT, absence=0) or {}
             lag = time.monotonic() - began
-            await add_unnoticed(self._link, queues, ANSWER_TIMEOUT)
+            await add_unnoticed(BrokerTransport(asyncio.get_running_loop(), self._link, ANSWER_TIMEOUT), queues)
             self._queues, self._answered_at = queues, began + lag
         self._lag = lag
 

@@ -2,13 +2,10 @@
 
 import contextlib
 import importlib
-import os
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 
 from actorq.client.client import BaseClient, Client
-from actorq.client.portal import process_lock
-from actorq.client.session import Session
 from actorq.model.errors import ConfigError
 from actorq.model.names import DEFAULT_QUEUE
 from actorq.model.retry import Retry
@@ -55,13 +52,12 @@ class App(Tasks, Client):
     def client(self) -> BaseClient:
         return self
 
-    def session(self) -> Session:
-        if os.getpid() not in self._sessions and self.settings.url.startswith("memory:"):
-            with process_lock():
-                if os.getpid() not in self._sessions:
-                    # Imported by name: it needs the actors, which are built on this and are no part of a client.
-                    self._trial = importlib.import_module("actorq.testing.trial").start_trial(self)
-        return super().session()
+    def _open_transport(self) -> None:
+        if self.settings.url.startswith("memory:"):
+            # Imported by name: it needs the actors, which are built on this and are no part of a client.
+            self._trial = importlib.import_module("actorq.testing.trial").start_trial(self)
+        else:
+            super()._open_transport()
 
     def prepare(self) -> None:
         """Called once the app's module is imported, before its tasks are served. A framework sets itself up here."""

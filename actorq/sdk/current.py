@@ -1,5 +1,6 @@
 """What a running task can learn about its job, and ask of it."""
 
+import contextlib
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, TypeVar, cast
@@ -7,7 +8,7 @@ from typing import Any, Literal, TypeVar, cast
 import msgspec
 from msgspec import Struct
 
-from actorq.client.envelopes import running
+from actorq.client.running import running
 from actorq.model import values
 from actorq.model.envelope import Envelope
 from actorq.model.groups import BatchStatus
@@ -104,6 +105,10 @@ class Attempt(Struct, eq=False):
         request = Release(after=after, limit=limit)
         self.asked_release = request if request.allowed(self.turn.releases) else None
         return self.asked_release is not None
+
+    def waiting(self) -> contextlib.AbstractContextManager[object]:
+        """Entered for as long as the attempt's code waits for other jobs."""
+        return contextlib.nullcontext()
 
     def raise_if_cancelled(self) -> None:
         """A thread cannot be stopped from outside, so a long `def` task should call this as it goes."""

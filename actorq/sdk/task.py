@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 import msgspec
 
 from actorq.client.job import Job
-from actorq.client.portal import blocking, needs_loop
 from actorq.client.request import Request
+from actorq.client.sync import blocking, needs_loop
 from actorq.model.errors import ConfigError, InvalidArguments
 from actorq.model.gates import Gate
 from actorq.model.keys import Unique, check_tags
@@ -153,7 +153,7 @@ class Call(Request[R_co]):
     async def _enqueue(self) -> Job[R_co]:
         client = self.definition.owner.client()
         job_id, duplicate = await client.submit(self)
-        return Job(job_id, client.session, self.definition.schema.read_result, duplicate)
+        return Job(job_id, client.transport, self.definition.schema.read_result, duplicate)
 
     enqueue = needs_loop(_enqueue, "enqueue")
     enqueue_sync = blocking(_enqueue)

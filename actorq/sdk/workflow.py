@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
 
+from actorq.client.admin import cancel_jobs
 from actorq.client.batch import Batch, finish_group, group_id, place
 from actorq.client.job import Job
-from actorq.client.portal import blocking, needs_loop
 from actorq.client.request import Request
-from actorq.client.session import Session
+from actorq.client.sync import blocking, needs_loop
+from actorq.client.transport import Transport
 from actorq.model.errors import ConfigError, suggest
 from actorq.model.groups import Membership, member_id
 from actorq.model.names import check_name
@@ -45,8 +46,8 @@ class GraphJob(Job[R_co]):
     batch: Batch
     steps: dict[str, Job[Any]]
 
-    async def _cancel_in(self, session: Session, wait: bool) -> int:
-        return await session.cancel("id", [job.id for job in self.steps.values()], wait=wait)
+    async def _cancel_in(self, transport: Transport, wait: bool) -> int:
+        return await cancel_jobs(transport, "id", [job.id for job in self.steps.values()], wait=wait)
 
 
 class Graph(Generic[R_co]):
@@ -69,17 +70,17 @@ class Graph(Generic[R_co]):
         with tracing.sending():
             nodes, group = self._nodes, group_id(id)
             client = nodes[0].call.definition.owner.client()
-            session, maker = client.session(), client.job_maker()
+            transport, maker = client.transport(), client.job_maker()
             followed = {index for node in nodes for index in node.needs}
-            now, jobs = session.link.now(), []
+            now, jobs = transport.now(), []
             for index, (node, sees) in enumerate(zip(nodes, _earlier(nodes), strict=True)):
                 membership = Membership(group, index, node.name, node.needs, sees, index in followed, node.into)
                 jobs.append(place(maker, node.call, now, member_id(group, index), membership))
-            await finish_group(session, group, len(jobs), jobs)
-        last: GraphJob[R_co] = GraphJob(jobs[-1].id, client.session, nodes[-1].call.definition.schema.read_result)
-        last.batch = Batch(group, client.session)
+            await finish_group(transport, group, len(jobs), jobs)
+        last: GraphJob[R_co] = GraphJob(jobs[-1].id, client.transport, nodes[-1].call.definition.schema.read_result)
+        last.batch = Batch(group, client.transport)
         last.steps = {
-            node.name: Job(job.id, client.session, node.call.definition.schema.read_result)
+            node.name: Job(job.id, client.transport, node.call.definition.schema.read_result)
             for node, job in zip(nodes, jobs, strict=True)
         }
         return last

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Self
 
 from actorq.client.client import BaseClient
-from actorq.client.portal import blocking
+from actorq.client.sync import blocking
 from actorq.model.errors import ConfigError, RemoteError, suggest
 from actorq.model.status import JobStatus
 from actorq.model.times import Duration, seconds
@@ -71,7 +71,7 @@ class Harness:
 
     def attach(self, client: BaseClient) -> None:
         """Until the harness closes, let a `Client` or a `SyncClient` talk to it as the app does."""
-        self._stack.enter_context(client.using(self.world.session, self.world.note_order))
+        self._stack.enter_context(client.using(self.world.transport, self.world.note_order))
 
     async def enqueued(self, task: Task[..., Any, Any] | str | None = None) -> list[JobStatus]:
         """The jobs that have not ended, in the order of their enqueue: all, or those of one task."""

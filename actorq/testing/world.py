@@ -11,9 +11,11 @@ from typing import Any
 from actorq.actors.dispatcher.records import record
 from actorq.actors.dispatcher.tables import JOBS
 from actorq.broker.memory import MemoryBroker
-from actorq.client.envelopes import NewJob, running
-from actorq.client.portal import Portal
-from actorq.client.session import Session
+from actorq.client.broker_transport import BrokerTransport, on_io_loop
+from actorq.client.portal import Portal, process_portal
+from actorq.client.request import NewJob
+from actorq.client.running import running
+from actorq.client.transport import MakeQuestion
 from actorq.compose import all_actors
 from actorq.link.link import Link
 from actorq.link.tasks import cancel_the_rest, race
@@ -26,7 +28,7 @@ from actorq.sdk.app import App
 from actorq.testing.virtual import VirtualLoop
 from actorq.wire.addresses import DISPATCHER, Address, work_queue
 from actorq.wire.codec import encode, unpack
-from actorq.wire.messages import Announce, Claim, Gone, Heartbeat, Message, Question, Verdict
+from actorq.wire.messages import Announce, Claim, Gone, Heartbeat, Inquire, Message, Verdict
 from actorq.wire.record import Record
 from actorq.worker.attempt import Runner
 from actorq.worker.compiled_task import CompiledTask
@@ -51,10 +53,8 @@ class World:
         self.judge = Judge(WORKER)
         self.portal = Portal(self._loop)
         self.working = False
-        # Set, and cleared again, after each job and when the work stops.
-        self.moved = asyncio.Event()
         self._link = Link(self.broker, NAMESPACE)
-        self.session = WorldSession(self.portal, self._link, self)
+        self.transport = WorldTransport(self._loop, self._link, self)
         self._stores: dict[str, Store] = {}
         self._actors: list[asyncio.Task[None]] = []
         self._order: dict[str, int] = {}
@@ -78,7 +78,7 @@ class World:
         self._order.setdefault(job.id, len(self._order))
 
     async def advance(self, seconds: float = 0) -> None:
-        self.session.producer.notices.flush()
+        self.transport.notices.flush()
         await self._loop.run_for(seconds)
         for actor in self._actors:
             if actor.done():
@@ -195,8 +195,6 @@ class World:
     async def _report(self, *messages: Message) -> None:
         await self._link.send(DISPATCHER, *messages)
         await self.advance()
-        self.moved.set()
-        self.moved.clear()
 
     async def _stop(self) -> None:
         await cancel_the_rest()
@@ -204,27 +202,35 @@ class World:
             store.close()
 
 
-class WorldSession(Session):
+class WorldTransport(BrokerTransport):
     """Its answers are never behind, and it does not wait for what nothing is going to do."""
 
-    def __init__(self, portal: Portal, link: Link, world: World) -> None:
-        super().__init__(portal, link, TIMEOUT, alone=True)
+    notice_lag = 0.0
+
+    def __init__(self, loop: VirtualLoop, link: Link, world: World) -> None:
+        super().__init__(loop, link, TIMEOUT)
         self._world = world
 
-    async def ask(self, actor: Address, question: Callable[[str, str], Question], kind: Any) -> Any:
+    @on_io_loop
+    async def ask(
+        self, actor: Address, question: MakeQuestion, kind: Any, *, timeout: float = TIMEOUT, if_running: bool = False
+    ) -> Any:
         self._world.report_progress()
         await self._world.advance()
         return await super().ask(actor, question, kind)
 
-    async def ending(self, job_id: str, progress: Callable[[str], None]) -> Record:
-        while not (found := await self.record(job_id)).status.ended:
-            progress(f"It is {found.status.state}.")
-            await self.pause(f"Job {job_id} is {found.status.state}.")
+    async def sleep(self, seconds: float) -> None:
+        pass
+
+    async def wait_for_end(self, job_id: str, timeout: float) -> Record | None:
+        found: Record | None = await self.ask(DISPATCHER, partial(Inquire, id=job_id), Record | None)
+        if found is not None and not found.status.ended:
+            await self.wait_for_work(timeout, f"Job {job_id} is {found.status.state}.")
         return found
 
-    async def pause(self, unfinished: str) -> None:
+    async def wait_for_work(self, seconds: float, unfinished: str) -> None:
         if running.get(None) is not None:
             raise ResultTimeout(f"{unfinished} A harness runs one job at a time, so none can wait for another.")
         if not self._world.working:
             raise ResultTimeout(f"{unfinished} In a harness, only drain() runs jobs and only advance() moves time.")
-        await self._world.moved.wait()
+        await process_portal().call(asyncio.sleep(min(seconds, 0.01)))  # On the real clock.

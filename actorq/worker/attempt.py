@@ -10,8 +10,8 @@ from collections.abc import Callable, Coroutine, Generator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from actorq.client.envelopes import running
-from actorq.client.portal import complete
+from actorq.client.running import running
+from actorq.client.sync import complete
 from actorq.link.topology import Topology
 from actorq.model.errors import RemoteError, suggest
 from actorq.sdk.app import App

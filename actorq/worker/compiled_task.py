@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from actorq.client.portal import complete
+from actorq.client.sync import complete
 from actorq.model.gates import Breaker, BreakerRule, Gate, Rule
 from actorq.model.outcomes import Interrupted, Permanent, causes, find_outcome
 from actorq.model.templates import template

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from actorq.client.envelopes import running
 from actorq.client.portal import new_event_loop
+from actorq.client.running import running
 from actorq.sdk.app import App
 from actorq.telemetry.logs import set_up_logging, stamp_records
 from actorq.worker.loading import load_app

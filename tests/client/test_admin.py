@@ -165,7 +165,7 @@ def test_one_id_that_cannot_take_a_verb_leaves_all_the_others_as_they_were():
 
 def test_a_job_that_cannot_be_read_is_buried_and_does_not_stop_a_take(harness):
     world, not_json = harness.world, encode(Envelope("odd", "actorq.raw", "q", b"{", 1.0))
-    world.portal.start(world.session.link.send(raw_queue("q"), Turn(b"junk"), Turn(not_json))).result()
+    world.portal.start(world.transport.send(raw_queue("q"), Turn(b"junk"), Turn(not_json))).result()
     app.put_sync("q", "good")
     assert (take_all(), counts()) == (["good"], {"buried": 2, "running": 1})
 

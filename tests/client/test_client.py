@@ -136,13 +136,13 @@ def test_calls_from_a_slow_stream_leave_without_waiting_for_the_next(idle):
     assert stored_values(idle) == list(range(-1, 5000))
 
 
-def test_calls_from_a_slow_blocking_iterable_do_not_wait_for_a_full_shipment(idle, monkeypatch):
+def test_calls_from_a_slow_blocking_iterable_do_not_wait_for_a_full_send(idle, monkeypatch):
     def calls():
         yield echo.bind(0)
         await_work_queue(idle, lambda parcels, _: parcels == 2)
         yield echo.bind(1)
 
-    monkeypatch.setattr("actorq.client.bulk.SEND_DELAY", -1)
+    monkeypatch.setattr("actorq.client.enqueue.SEND_DELAY", -1)
     echo.enqueue_sync(-1)
     assert app.enqueue_many_sync(calls()) == 2
     assert stored_values(idle) == [-1, 0, 1]
@@ -154,7 +154,7 @@ def test_the_broker_library_is_not_loaded_before_the_first_connection():
 
 
 def test_a_bulk_enqueue_holds_only_part_of_its_input(idle, monkeypatch):
-    monkeypatch.setattr("actorq.client.request.SHIPMENT_BYTES", 256 << 10)
+    monkeypatch.setattr("actorq.client.transport.MOST_BYTES", 256 << 10)
     echo.enqueue_sync()
     tracemalloc.start()
     try:
@@ -175,7 +175,7 @@ def test_a_job_carries_the_trace_of_its_caller(idle):
 
 
 def test_questions_say_that_the_dispatcher_is_away_though_another_namespace_has_one(running, idle, monkeypatch):
-    monkeypatch.setattr("actorq.client.session.ABSENCE", 0)
+    monkeypatch.setattr("actorq.client.broker_transport.ABSENCE", 0)
     job = idle.client.enqueue("echo")
     with pytest.raises(ActorUnavailable, match=f"dispatcher is not running in namespace '{idle.namespace}'"):
         job.status()

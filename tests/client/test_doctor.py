@@ -9,6 +9,7 @@ import pytest
 from actorq import App
 from actorq.broker.port import BrokerState, Queue
 from actorq.client import lost
+from actorq.client.sync import run_blocking
 from actorq.testing import Harness
 from actorq.wire.addresses import DEAD_LETTERS, raw_queue, work_queue
 from devkit.rabbitmq import RabbitNode
@@ -36,7 +37,7 @@ def problems(client=app, **options):
 
 
 def name(harness, address):
-    return harness.world.session.link.reconnector.topology.name(address)
+    return harness.world.transport.topology.name(address)
 
 
 def test_jobs_that_are_delayed_put_or_taken_are_no_problem(harness):
@@ -129,9 +130,9 @@ def test_a_unique_job_that_was_purged_is_named_and_sent_again_and_frees_its_key(
 
 
 def test_a_queue_that_was_declared_otherwise_is_reported(fleet):
-    session, mailbox = fleet.client.session(), f"{fleet.namespace}.mailbox.tags"
-    connection = session.portal.start(session.link.reconnector.ensure_declared(DEAD_LETTERS)).result()
-    session.portal.start(connection.declare(Queue(mailbox))).result()
+    transport, mailbox = fleet.client.transport(), f"{fleet.namespace}.mailbox.tags"
+    for queue in (*transport.topology.queues(DEAD_LETTERS), Queue(mailbox)):
+        run_blocking(transport.declare(queue))
     topology, _ = problems(fleet.client)
     assert mailbox in topology.detail and "inequivalent" in topology.detail
 

@@ -6,10 +6,10 @@ import time
 import pytest
 
 from actorq.broker.memory import MemoryBroker, MemoryConnection
-from actorq.client.notices import UNCONFIRMED_BYTES
-from actorq.client.producer import Producer
-from actorq.client.request import Shipment
+from actorq.client.broker_transport import BrokerTransport
+from actorq.client.transport import OutgoingJobs
 from actorq.link.link import Link
+from actorq.link.notices import UNCONFIRMED_BYTES
 from actorq.link.sender import PARCEL_BYTES
 from actorq.model.envelope import Envelope
 from actorq.testing.virtual import VirtualLoop
@@ -25,7 +25,7 @@ class Rig:
     def __init__(self, monkeypatch, confirm):
         self.broker = MemoryBroker(time.time)
         self.link = Link(self.broker, "t")
-        self.producer = Producer(self.link, TIMEOUT)
+        self.transport = BrokerTransport(asyncio.get_running_loop(), self.link, TIMEOUT)
         self.waits = []
         self.most_held = 0
 
@@ -39,9 +39,9 @@ class Rig:
     async def enqueue(self, count):
         now = asyncio.get_running_loop().time
         for _ in range(count):
-            shipment, began = Shipment(), now()
-            shipment.add(Envelope(str(len(self.waits)), "work", "default", b"x" * JOB_BYTES, 0.0), plain=True)
-            await self.producer.ship(shipment)
+            jobs, began = OutgoingJobs(), now()
+            jobs.add(Envelope(str(len(self.waits)), "work", "default", b"x" * JOB_BYTES, 0.0), plain=True)
+            await self.transport.send_jobs(jobs)
             self.waits.append(now() - began)
             self.most_held = max(self.most_held, (len(self.waits) - self.stored(DISPATCHER)) * JOB_BYTES)
 

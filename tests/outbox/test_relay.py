@@ -136,7 +136,7 @@ def test_rows_wait_for_a_broker_that_is_away_or_refuses_them(working, engine, ou
         raise EnqueueRefused("The queue is full.")
 
     with monkeypatch.context() as patch, pytest.raises(EnqueueRefused):
-        patch.setattr(app.session().producer, "ship", refuse_once_the_lease_has_been_extended)
+        patch.setattr(app.transport(), "send_jobs", refuse_once_the_lease_has_been_extended)
         Relay(outbox, engine, lease=0.2).drain_sync()
     with engine.connect() as connection:
         assert outbox.entries.backlogs(connection)[working.namespace].reason == "The queue is full."

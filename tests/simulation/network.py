@@ -7,7 +7,7 @@ from functools import partial
 
 from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.broker.port import NoSuchQueue
-from actorq.client.session import Session
+from actorq.client.broker_transport import BrokerTransport
 from actorq.link.link import Link
 from actorq.model.errors import BrokerUnreachable
 from tests.simulation.clock import now
@@ -51,7 +51,7 @@ class Process:
         self.fatal_moment = None
         self.on_death = lambda: None
         self.link = Link(self, "sim", wait_for_broker=True)
-        self.session = Session(self, self.link, 10.0)
+        self.transport = BrokerTransport(self.loop, self.link, 10.0)
         self._connection = None
         self._cut_until = 0.0
         self._context = contextvars.Context()
@@ -63,9 +63,8 @@ class Process:
         task.add_done_callback(lambda _: not self.alive or task.cancelled() or task.result())
         return task
 
-    async def call(self, work, timeout=None):
-        async with asyncio.timeout(timeout):
-            return await work
+    async def call(self, work):
+        return await work
 
     async def connect(self):
         if not self.alive or now() < self._cut_until:

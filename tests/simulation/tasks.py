@@ -5,7 +5,7 @@ import asyncio
 import msgspec
 
 from actorq import App, Breaker, Concurrency, Discard, RateLimit, Release, Retry, Unique, current
-from actorq.client.envelopes import running
+from actorq.client.running import running
 from tests.simulation.clock import now
 from tests.simulation.journal import Plan, Run, Sent
 from tests.simulation.network import here
@@ -16,8 +16,8 @@ WINDOW = 1.5
 
 
 class SimulatedApp(App):
-    def session(self):
-        return here.get().session
+    def transport(self):
+        return here.get().transport
 
 
 app = SimulatedApp(retry=Retry(ATTEMPTS, backoff=BACKOFF))

@@ -44,7 +44,7 @@ class TestOnOneFleet:
 
     @pytest.fixture(autouse=True)
     def always_learn_of_duplicates(self, monkeypatch):
-        monkeypatch.setattr("actorq.client.session.GLANCE_TIMEOUT", 30)
+        monkeypatch.setattr("actorq.client.enqueue.ADMISSION_TIMEOUT", 30)
 
     @pytest.mark.parametrize("by", ["tag", "id", "queue"])
     def test_a_cancel_stops_each_kind_of_running_job_for_good(self, fleet, by):
@@ -187,8 +187,8 @@ def test_a_worker_that_starts_with_no_actor_up_waits_if_a_job_was_cancelled(flee
     actors = fleet.actors()
     cancelled, wanted = accounts.plain.enqueue_sync(), accounts.plain.enqueue_sync()
     assert cancelled.cancel_sync()
-    session = fleet.client.session()  # The first cancel has to declare the queue that says so, and does not wait.
-    assert wait_until(lambda: session.portal.start(session.depth(FEED_STATE)).result().messages, timeout=60)
+    transport = fleet.client.transport()  # The first cancel has to declare the queue that says so, and does not wait.
+    assert wait_until(lambda: run_blocking(transport.depth(FEED_STATE)).messages, timeout=60)
     fleet.kill(actors)
 
     fleet.await_log(fleet.worker(APP), "no actor is there to say which")

@@ -6,7 +6,8 @@ import pytest
 from actorq.actors.dispatcher import dispatcher
 from actorq.actors.tags import tags
 from actorq.broker.memory import MemoryBroker, MemoryConnection
-from actorq.client.session import Session
+from actorq.client.admin import cancel_jobs
+from actorq.client.broker_transport import BrokerTransport
 from actorq.compose import run_actor
 from actorq.link.link import Link
 from actorq.model.errors import ActorUnavailable
@@ -25,13 +26,14 @@ def broker():
 
 
 @pytest.fixture
-def session(broker, monkeypatch):
-    monkeypatch.setattr("actorq.client.session.CANCEL_RENEWAL", 0.2)
-    monkeypatch.setattr("actorq.client.session.ABSENCE", 0)
-    return Session(None, Link(broker, "t"), 30, alone=True)
+async def transport(broker, monkeypatch):
+    monkeypatch.setattr("actorq.client.admin.CANCEL_RENEWAL", 0.2)
+    monkeypatch.setattr("actorq.client.broker_transport.ABSENCE", 0)
+    monkeypatch.setattr(BrokerTransport, "notice_lag", 0)
+    return BrokerTransport(asyncio.get_running_loop(), Link(broker, "t"), 30)
 
 
-async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, session, monkeypatch):
+async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, transport, monkeypatch):
     answer, lost = Transaction.answer, []
 
     def lose_the_first_count(effects, question, value):
@@ -41,22 +43,22 @@ async def test_a_cancel_whose_answer_is_lost_still_returns_its_count(broker, ses
             answer(effects, question, value)
 
     monkeypatch.setattr(Transaction, "answer", lose_the_first_count)
-    monkeypatch.setattr("actorq.client.session.ABSENCE", 30)
-    await session.link.send(DISPATCHER, Submit(job("a", tags=("t",))))
+    monkeypatch.setattr("actorq.client.broker_transport.ABSENCE", 30)
+    await transport.link.send(DISPATCHER, Submit(job("a", tags=("t",))))
     async with asyncio.TaskGroup() as group, asyncio.timeout(30):
         actors = [group.create_task(run_actor(each, broker, "t", None)) for each in (dispatcher(Retention()), tags())]
-        assert (await session.cancel("tag", ["t"], wait=False), lost) == (1, [1])
+        assert (await cancel_jobs(transport, "tag", ["t"], wait=False), lost) == (1, [1])
         for actor in actors:
             actor.cancel()
 
 
-async def test_a_cancel_says_that_the_dispatcher_is_away(session):
+async def test_a_cancel_says_that_the_dispatcher_is_away(transport):
     with pytest.raises(ActorUnavailable, match="`actorq actor dispatcher`"):
-        await session.cancel("tag", ["t"], wait=False)
+        await cancel_jobs(transport, "tag", ["t"], wait=False)
 
 
 async def test_plain_json_with_no_id_is_not_left_in_the_mailbox_by_a_stop_just_after_its_commit(
-    broker, session, monkeypatch
+    broker, transport, monkeypatch
 ):
     async def stop_then_ack(connection, tags, ack=MemoryConnection.ack):
         if tags:
@@ -65,10 +67,10 @@ async def test_plain_json_with_no_id_is_not_left_in_the_mailbox_by_a_stop_just_a
         await ack(connection, tags)
 
     monkeypatch.setattr(MemoryConnection, "ack", stop_then_ack)
-    connection = await session.link.reconnector.ensure_declared(DISPATCHER)
-    await connection.broadcast(session.link.reconnector.topology.json_exchange, b'{"task": "work"}')
+    connection = await transport.link.reconnector.ensure_declared(DISPATCHER)
+    await connection.broadcast(transport.link.reconnector.topology.json_exchange, b'{"task": "work"}')
     actor = asyncio.create_task(run_actor(dispatcher(Retention()), broker, "t", None))
     await asyncio.wait([actor])
 
-    left = broker.queues[session.link.reconnector.topology.name(DISPATCHER)].ready
+    left = broker.queues[transport.link.reconnector.topology.name(DISPATCHER)].ready
     assert not any(b"work" in body for body, *_ in left)

@@ -10,7 +10,7 @@ from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import encode
 from actorq.wire.messages import Notice
 
-# Notices wait this long for company, so a stream of lone enqueues costs the ledger ten messages a second.
+# Notices are gathered for this long, so a stream of lone enqueues costs the ledger ten messages a second.
 SEND_DELAY = 0.1
 TIMEOUT = 60.0
 # A notice holds its whole job, and a mailbox can be slower to confirm than a work queue.
@@ -18,11 +18,11 @@ UNCONFIRMED_BYTES = PARCEL_BYTES
 
 
 class Notices:
-    """A mailbox that is slow holds enqueues back, for up to `patience`. One that is stuck gets no more notices."""
+    """Gathers and sends notices. A slow mailbox delays enqueues by up to `longest_wait`; a stuck one gets no more."""
 
-    def __init__(self, link: Link, patience: float) -> None:
+    def __init__(self, link: Link, longest_wait: float) -> None:
         self._link = link
-        self._patience = patience
+        self._longest_wait = longest_wait
         self._gathered: list[bytes] = []
         self._gathered_bytes = 0
         self._timer: asyncio.TimerHandle | None = None
@@ -33,10 +33,10 @@ class Notices:
 
     async def wait_for_room(self) -> None:
         if not self._room.is_set():
-            await wait_up_to(self._patience_left(), self._room.wait())
+            await wait_up_to(self._wait_left(), self._room.wait())
 
     def add(self, jobs: list[bytes], size: int) -> None:
-        if not self._room.is_set() and self._patience_left() <= 0:
+        if not self._room.is_set() and self._wait_left() <= 0:
             return  # The ledger will first hear of these from their workers.
         self._gathered += map(encode, map(Notice, jobs))
         self._gathered_bytes += size
@@ -55,7 +55,7 @@ class Notices:
                 publication.outcome.add_done_callback(partial(self._count, -publication.size))
             self._gathered, self._gathered_bytes = [], 0
 
-    def _patience_left(self) -> float:
+    def _wait_left(self) -> float:
         return self._wait_until - asyncio.get_running_loop().time()
 
     def _count(self, size: int, _outcome: object = None) -> None:
@@ -64,4 +64,4 @@ class Notices:
             self._room.set()
         elif self._room.is_set():
             self._room.clear()
-            self._wait_until = asyncio.get_running_loop().time() + self._patience
+            self._wait_until = asyncio.get_running_loop().time() + self._longest_wait

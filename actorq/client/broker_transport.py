@@ -1,0 +1,213 @@
+"""A client's transport over a broker. It uses its link only on the portal's loop, whichever thread calls it."""
+
+import asyncio
+import contextlib
+import functools
+import math
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from actorq.broker.port import BrokerState, Delivery, Depth, Queue
+from actorq.client.portal import IoCall, call_in
+from actorq.client.transport import MakeQuestion, OutgoingJobs, check_question, destination
+from actorq.link.link import Link
+from actorq.link.notices import Notices
+from actorq.link.pacer import Pacer
+from actorq.link.sender import Publication
+from actorq.link.tasks import answered_within, wait_up_to
+from actorq.model.errors import ActorUnavailable, BrokerUnreachable, EnqueueError, EnqueueRefused, EnqueueUnknown
+from actorq.telemetry import sends
+from actorq.wire.addresses import DISPATCHER, TAGS, Address
+from actorq.wire.codec import decode_job, encode
+from actorq.wire.messages import Inquire, Message, Ping, Submit, Turn
+from actorq.wire.record import Record
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Long enough for an actor to start; short enough for someone at a terminal.
+ABSENCE = 3.0
+# Time for a job that the dispatcher has just sent out to reach its queue.
+FETCH_TIMEOUT = 0.2
+# A short script's notices may still have to declare the mailbox, which is slow on a busy broker.
+CLOSE_TIMEOUT = 5.0
+
+
+def on_io_loop(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    """Make a method run on the transport's loop."""
+
+    @functools.wraps(method)
+    def call(self: "BrokerTransport", /, *args: P.args, **kwargs: P.kwargs) -> Coroutine[Any, Any, T]:
+        return call_in(self.loop, method(self, *args, **kwargs))
+
+    return call
+
+
+class BrokerTransport:
+    """See `Transport` for what each method does."""
+
+    notice_lag = 0.5
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, link: Link, timeout: float) -> None:
+        self.loop = loop
+        self.link = link
+        self.timeout = timeout
+        self.topology = link.reconnector.topology
+        self.notices = Notices(link, longest_wait=timeout / 2)
+        self._pacer = Pacer(link)
+
+    @property
+    def connected(self) -> bool:
+        return self.link.reconnector.connected
+
+    @on_io_loop
+    async def connect(self) -> None:
+        await self.link.reconnector.connect()
+
+    def is_outage(self, error: Exception) -> bool:
+        if isinstance(error, BrokerUnreachable):
+            return not self.link.reconnector.is_final(error)
+        return isinstance(error, ActorUnavailable)
+
+    def now(self) -> float:
+        return self.link.now()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> IoCall[T]:
+        return IoCall(self.loop, work)
+
+    @on_io_loop
+    async def send_jobs(self, jobs: OutgoingJobs) -> None:
+        began = time.monotonic() if sends.is_on() else 0.0
+        published = {queue: self._publish(queue, encoded) for queue, encoded in jobs.by_queue.items()}
+        await self.notices.wait_for_room()
+        unknown: list[str] = []
+        refused: list[str] = []
+        cause = None
+        for queue, publications in published.items():
+            start = 0
+            for publication in publications:
+                part = jobs.by_queue[queue][start : (start := start + len(publication.messages))]
+                if error := await publication.outcome:
+                    cause = error
+                    (unknown if publication.maybe_stored else refused).extend(decode_job(job).id for job in part)
+                elif queue:
+                    self.notices.add(part, publication.size)
+                if began:
+                    sends.record(self.topology.name(destination(queue)), len(part), time.monotonic() - began, error)
+        if cause is not None:
+            raise _failure(str(cause), unknown, refused, jobs.count - len(unknown) - len(refused)) from cause
+        if jobs.count > 1:
+            await self._pacer.pace(jobs.count)
+
+    @on_io_loop
+    async def send(self, address: Address, *messages: Message) -> None:
+        await self.link.send(address, *messages, timeout=self.timeout)
+
+    @on_io_loop
+    async def ask(
+        self, actor: Address, question: MakeQuestion, kind: Any, *, timeout: float = math.inf, if_running: bool = False
+    ) -> Any:
+        check_question(question)
+        self.notices.flush()
+        # Tags hears of jobs from the dispatcher, so a question must take the same way not to overtake them.
+        via = DISPATCHER if actor == TAGS else None
+        absence = 0 if if_running else ABSENCE
+        return await self.link.ask(actor, question, kind, min(timeout, self.timeout), absence, via=via)
+
+    @on_io_loop
+    async def ping(self, actor: Address, timeout: float) -> float:
+        async with answered_within(self.timeout):
+            await self.link.open_inbox()
+            await self.link.reconnector.ensure_declared(actor)
+        began = self.loop.time()
+        await self.link.ask(actor, Ping, None, timeout, absence=0)
+        return self.loop.time() - began
+
+    @on_io_loop
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def wait_for_work(self, seconds: float, unfinished: str) -> None:
+        await self.sleep(seconds)
+
+    @on_io_loop
+    async def wait_for_end(self, job_id: str, timeout: float) -> Record | None:
+        deadline = self.loop.time() + timeout
+        with self.link.expect(job_id, Record) as ended:
+            question = functools.partial(Inquire, id=job_id, watch=True)
+            record: Record | None = await self.ask(DISPATCHER, question, Record | None, timeout=timeout)
+            # A duplicate's id leads to another job, whose end is announced under that job's own id.
+            if record is not None and not record.status.ended and record.status.id == job_id:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(deadline):
+                        record = await ended
+            return record
+
+    @on_io_loop
+    async def depth(self, address: Address) -> Depth:
+        async with answered_within(self.timeout):
+            return await self.link.reconnector.depth(address)
+
+    @on_io_loop
+    async def fetch(self, address: Address, count: int, handle: Callable[[list[bytes]], Awaitable[bool]]) -> None:
+        connection = await self.link.reconnector.connect()
+        held: list[Delivery] = []
+        full = asyncio.Event()
+
+        def receive(delivery: Delivery) -> None:
+            held.append(delivery)
+            if len(held) == count:
+                full.set()
+
+        async def consume() -> None:
+            async with answered_within(self.timeout):
+                consumer = await connection.consume(self.topology.name(address), count, receive)
+                await wait_up_to(FETCH_TIMEOUT, full.wait())
+                await connection.cancel(consumer)
+
+        consuming = asyncio.create_task(consume())  # Shielded, because cancelling a call on a channel closes it.
+        try:
+            await asyncio.shield(consuming)
+            if held and await handle([delivery.body for delivery in held]):
+                acked, held = held, []
+                await connection.ack([delivery.tag for delivery in acked])
+        finally:
+            await asyncio.wait([consuming])
+            if held and not connection.lost.is_set():
+                await connection.requeue([delivery.tag for delivery in held])
+
+    @on_io_loop
+    async def examine(self) -> BrokerState:
+        return await (await self.link.reconnector.connect()).examine()
+
+    @on_io_loop
+    async def exists(self, broker_queue: str) -> bool:
+        async with answered_within(self.timeout):
+            return await (await self.link.reconnector.connect()).exists(broker_queue)
+
+    @on_io_loop
+    async def declare(self, queue: Queue) -> None:
+        async with answered_within(self.timeout):
+            await (await self.link.reconnector.connect()).declare(queue)
+
+    @on_io_loop
+    async def close(self) -> None:
+        """Send what is left, and disconnect."""
+        self._pacer.close()
+        self.notices.flush()
+        await self.link.flush(min(self.timeout, CLOSE_TIMEOUT))
+        await self.link.close()
+
+    def _publish(self, queue: str, jobs: list[bytes]) -> list[Publication]:
+        message = Turn if queue else Submit
+        return self.link.publish(destination(queue), list(map(encode, map(message, jobs))), self.timeout)
+
+
+def _failure(cause: str, unknown: list[str], refused: list[str], enqueued: int) -> EnqueueError:
+    if not unknown:
+        return EnqueueRefused(f"Not enqueued. {cause}", refused, enqueued)
+    jobs = f"job {unknown[0]}" if len(unknown) == 1 else f"{len(unknown):,} jobs"
+    return EnqueueUnknown(f"Outcome unknown: {jobs} may or may not run. {cause}", unknown, enqueued)
