@@ -1,7 +1,8 @@
 """Wires actors to a broker and a store."""
 
-import asyncio
 import contextlib
+
+import anyio.to_thread
 
 from actorq.actors.batches import batches
 from actorq.actors.coordinator import coordinator
@@ -35,7 +36,7 @@ async def run_actor(
     from actorq.runtime.store import Store  # Here, so that `all_actors` needs no SQL library.
 
     status = status or ActorStatus(actor.name)
-    store = await status.await_store(lambda: asyncio.to_thread(Store, actor, database))
+    store = await status.await_store(lambda: anyio.to_thread.run_sync(Store, actor, database, abandon_on_cancel=True))
     link = Link(broker, namespace, wait_for_broker=True)
     with contextlib.closing(store):
         try:

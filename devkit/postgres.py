@@ -63,11 +63,22 @@ class PostgresNode(Server):
         server = psutil.Process(self._server.popen.pid)
         server.suspend()
         backends = server.children()
-        for backend in backends:
-            with suppress(psutil.NoSuchProcess):
-                backend.kill()
+        _signal(backends, signal.SIGKILL)
         self._workspace.kill(self._server)
         wait_until(lambda: not any(map(_alive, backends)), timeout=30, interval=0.01)
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Suspend every process of the server. Its connections stay open, and nothing answers on them."""
+        assert self._server
+        server = psutil.Process(self._server.popen.pid)
+        server.suspend()
+        backends = server.children()
+        try:
+            _signal(backends, signal.SIGSTOP)
+            yield
+        finally:
+            _signal([*backends, server], signal.SIGCONT)
 
     def stop(self) -> None:
         """Shut the server down in good order, without waiting for its clients to leave."""
@@ -107,6 +118,12 @@ def _install(spec: str) -> Path:
     # Root's home is closed to the user that the server runs as, and an install cannot be moved.
     with patch.dict(os.environ, {"XDG_CACHE_HOME": "/var/cache"} if os.geteuid() == 0 else {}):
         return install(spec)
+
+
+def _signal(processes: list[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 def _alive(process: psutil.Process) -> bool:

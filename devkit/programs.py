@@ -1,10 +1,12 @@
-"""Programs from conda-forge, installed once per user and with no tool but Python."""
+"""Programs from conda-forge, installed once per user and with no tool but Python, or else from Debian."""
 
 import fcntl
 import os
 import re
 import shutil
+import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import rattler
@@ -42,6 +44,31 @@ def path_with_node() -> str:
     """A PATH that has Node.js, which is installed if this one lacks it."""
     path = os.environ["PATH"]
     return path if shutil.which("node") else f"{install('nodejs 22.*') / 'bin'}{os.pathsep}{path}"
+
+
+def debian_program(names: Sequence[str], *packages: str) -> str:
+    """The path of the system's program with one of these names. As root on Debian, it is installed if need be."""
+
+    def find() -> str | None:
+        path = f"{os.environ['PATH']}{os.pathsep}/usr/sbin"
+        return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+
+    with Path(__file__).open() as lock:  # Tests run side by side, and apt does not.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not find() and os.geteuid() == 0 and shutil.which("apt-get"):
+            _apt("update")
+            _apt("install", "--no-install-recommends", *packages)
+    if found := find():
+        return found
+    raise InstallError(f"These tests need `{names[0]}` on PATH. On Debian: sudo apt-get install {packages[0]}")
+
+
+def _apt(*arguments: str) -> None:
+    command = ["apt-get", "--yes", "--quiet", "--option", "DPkg::Lock::Timeout=120", *arguments]
+    environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive", "RUNLEVEL": "1"}  # At that, no service starts.
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise InstallError(f"`apt-get {' '.join(arguments)}` failed: {done.stderr[-1000:]}")
 
 
 async def _install(spec: str, prefix: Path) -> None:

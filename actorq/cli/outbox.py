@@ -9,8 +9,9 @@ from cyclopts import App, Parameter
 
 from actorq.cli.options import AsJson, Service, Where, checking_usage, duration
 from actorq.cli.output import print_list, span
-from actorq.link.tasks import race, until_signalled
-from actorq.model.errors import ConfigError, driver_words
+from actorq.link.tasks import in_background, until_signalled
+from actorq.model.errors import ConfigError
+from actorq.runtime.postgres_connections import explain
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -22,7 +23,7 @@ outbox = App(name="outbox", help="Publish jobs that were staged in a database tr
 
 @Parameter(name="*", group="Database")
 @dataclass(frozen=True)
-class Place:
+class OutboxLocation:
     database: Annotated[str, Parameter(env_var="ACTORQ_OUTBOX_DATABASE", help="A PostgreSQL or SQLite URL.")]
     table: Annotated[str, Parameter(help="The outbox's table.")] = "actorq_outbox"
     schema: Annotated[str | None, Parameter(help="The table's schema, if not the default one.")] = None
@@ -40,7 +41,7 @@ class Place:
             with where.client() as client:
                 yield Outbox(client, table=self.table, schema=self.schema), engine
         except SQLAlchemyError as error:
-            raise ConfigError(f"Cannot use the outbox's database: {driver_words(error)}.") from None
+            raise ConfigError(f"Cannot use the outbox's database: {explain(error)}") from None
         finally:
             engine.dispose()
 
@@ -48,7 +49,7 @@ class Place:
 @outbox.command
 def relay(
     *,
-    place: Place,
+    location: OutboxLocation,
     interval: Annotated[str, Parameter(help="The pause while the outbox is empty.")] = "0.1s",
     lease: Annotated[str, Parameter(help="How long the rows of a relay that has died wait for another.")] = "30s",
     exit_when_empty: Annotated[bool, Parameter(help="Publish what is there, then stop.")] = False,
@@ -58,27 +59,32 @@ def relay(
     """Publish staged jobs as their transactions commit."""
     from actorq.outbox import Relay
 
-    with place.open(where) as (staged, engine):
+    with location.open(where) as (staged, engine):
         with checking_usage():
             sender = Relay(staged, engine, interval=duration("--interval", interval), lease=duration("--lease", lease))
+
+        async def serve() -> None:
+            async with in_background(sender.run):
+                await until_signalled()
+
         if exit_when_empty:
             service.set_up_logging()
             print(f"Published {sender.drain_sync():,}.")
         else:
-            service.run("outbox", lambda: race(until_signalled(), sender.run()), sender)
+            service.run("outbox", serve, sender)
 
 
 @outbox.command
-def create(*, place: Place) -> None:
+def create(*, location: OutboxLocation) -> None:
     """Create the outbox's table, unless it exists."""
-    with place.open(create=True) as (staged, engine):
+    with location.open(create=True) as (staged, engine):
         staged.table.create(engine, checkfirst=True)
 
 
 @outbox.command
-def status(*, place: Place, json: AsJson = False) -> None:
+def status(*, location: OutboxLocation, json: AsJson = False) -> None:
     """Show how many jobs wait for a relay, by namespace."""
-    with place.open() as (staged, engine), engine.connect() as connection:
+    with location.open() as (staged, engine), engine.connect() as connection:
         backlogs = staged.entries.backlogs(connection)
     rows = ((name, its.waiting, its.failed, span(its.oldest_seconds), its.reason) for name, its in backlogs.items())
     header = ["namespace", "waiting", "failed", "oldest", "reason"]

@@ -11,32 +11,38 @@ import os
 import socket
 import threading
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import partial
+from typing import TypeVar
 
+import anyio
 from sqlalchemy import Connection, inspect
 
 from actorq.client.transport import OutgoingJobs
-from actorq.link.tasks import race, wait_up_to
+from actorq.link.tasks import in_background, task_group
 from actorq.model.envelope import Envelope
-from actorq.model.errors import ActorqError, ConfigError, EnqueueError, LoginRefused, driver_words
+from actorq.model.errors import ActorqError, ConfigError, EnqueueError, LoginRefused
 from actorq.model.times import Duration, as_datetime, seconds
 from actorq.model.values import CODEC_ERRORS
 from actorq.outbox.database import DATABASE_ERRORS, AnyEngine, DatabaseAway, is_away, transact
 from actorq.outbox.entries import DEFAULT_LEASE, Entry
 from actorq.outbox.staging import Outbox
+from actorq.runtime.database import SILENCE_TIMEOUT, require_sqlite
+from actorq.runtime.postgres_connections import explain
 from actorq.telemetry.metrics import RELAYED
 from actorq.telemetry.readings import Reading
 from actorq.wire.codec import decode_job, encode
 
+T = TypeVar("T")
+
 log = logging.getLogger("actorq.outbox")
 
 CLAIM_LIMIT = 4096
-RETRY_PAUSE = 0.5
+RETRY_DELAY = 0.5
 # A row that this relay cannot read is kept, and offered again in case a newer one has been deployed.
-UNREADABLE_PAUSE = 60.0
+UNREADABLE_DELAY = 60.0
 # How long a stop waits for the rows that are on their way. If that is not enough, their lease runs out.
-GRACE = 5.0
+STOP_TIMEOUT = 5.0
 
 
 class Relay:
@@ -53,11 +59,12 @@ class Relay:
         self._lease = seconds("lease", lease, positive=True)
         self._failing = False
         self._awaits_database = False
+        self._silent = False
         self._relayed = 0
 
     def trouble(self) -> str:
         """Why it cannot relay just now, or nothing."""
-        if self._awaits_database:
+        if self._awaits_database or self._silent:
             return "The relay cannot reach the database."
         if not self._outbox.client.transport().connected:
             return "The relay cannot reach the broker."
@@ -79,12 +86,14 @@ class Relay:
         """Publish in the background for as long as the block lasts."""
         await self._check()
         stop = asyncio.Event()
-        task = asyncio.create_task(self._repeat(stop))
-        try:
-            yield
-        finally:
-            stop.set()
-            await wait_up_to(GRACE, task)
+        scope = anyio.CancelScope(shield=True)  # Rows that are on their way outlast a cancel of the block.
+        async with task_group() as group:
+            group.start_soon(self._repeat, stop, scope)
+            try:
+                yield
+            finally:
+                stop.set()
+                scope.deadline = anyio.current_time() + (0 if self._silent else STOP_TIMEOUT)
 
     async def run(self) -> None:
         """Publish until cancelled, through outages of the database and the broker."""
@@ -97,23 +106,43 @@ class Relay:
                 if not self._awaits_database:
                     log.warning("%s Trying again.", error)
                 self._awaits_database = True
-                await asyncio.sleep(RETRY_PAUSE)
+                await asyncio.sleep(RETRY_DELAY)
 
     def run_sync(self, stop: threading.Event) -> None:
         """`run` for a thread, until `stop` is set."""
 
-        async def stopped() -> None:
-            while not stop.is_set():
-                await asyncio.sleep(0.1)
+        async def run_until_stopped() -> None:
+            async with in_background(self.run):
+                while not stop.is_set():
+                    await asyncio.sleep(0.1)
 
-        asyncio.run(race(self.run(), stopped()))
+        asyncio.run(run_until_stopped())
+
+    async def _transact(self, work: Callable[[Connection], T]) -> T:
+        """Run `work` in a transaction. The relay is not ready while the database is silent."""
+        silence = asyncio.get_running_loop().call_later(SILENCE_TIMEOUT, self._report_silence)
+        try:
+            result = await transact(self._engine, work)
+        finally:
+            silence.cancel()
+        if self._silent:
+            log.info("The outbox's database answers again.")
+        self._silent = False
+        return result
+
+    def _report_silence(self) -> None:
+        if not self._silent:
+            log.warning("The outbox's database has not answered for %g s. The relay waits.", SILENCE_TIMEOUT)
+        self._silent = True
 
     async def _check(self) -> None:
+        if self._engine.dialect.name == "sqlite":
+            require_sqlite((3, 35), "The outbox relay")  # For RETURNING.
         try:
-            await transact(self._engine, self._check_table)
+            await self._transact(self._check_table)
         except DATABASE_ERRORS as error:
             kind = DatabaseAway if is_away(self._engine, error) else ConfigError
-            raise kind(f"Cannot use the outbox's database: {driver_words(error)}.") from None
+            raise kind(f"Cannot use the outbox's database: {explain(error)}") from None
         try:
             await self._connect()
         except (ConfigError, LoginRefused):
@@ -129,20 +158,25 @@ class Relay:
         if others := sorted(self._outbox.entries.backlogs(connection).keys() - {namespace}):
             log.warning("This relay serves namespace %r, and leaves the outbox's jobs for %s.", namespace, others)
 
-    async def _repeat(self, stop: asyncio.Event) -> None:
+    async def _repeat(self, stop: asyncio.Event, scope: anyio.CancelScope) -> None:
         log.info("The outbox relay is running, on table %s.", self._outbox.table.fullname)
-        while not stop.is_set():
-            try:
-                await self._drain(stop)
-            except Exception as error:  # Nobody awaits this task, so it must not end.
-                if not self._failing:
-                    log.warning("Cannot relay the outbox, and will keep trying. %s.", driver_words(error))
-                self._failing = True
-            else:
-                if self._failing:
-                    log.info("Can relay the outbox again.")
-                self._failing = False
-            await wait_up_to(RETRY_PAUSE if self._failing else self._interval, stop.wait())
+        with scope:
+            while not stop.is_set():
+                await self._try_to_drain(stop)
+                with anyio.move_on_after(RETRY_DELAY if self._failing else self._interval):
+                    await stop.wait()
+
+    async def _try_to_drain(self, stop: asyncio.Event) -> None:
+        try:
+            await self._drain(stop)
+        except Exception as error:  # It would end the service that the relay runs in.
+            if not self._failing:
+                log.warning("Cannot relay the outbox, and will keep trying. %s", explain(error))
+            self._failing = True
+        else:
+            if self._failing:
+                log.info("Can relay the outbox again.")
+            self._failing = False
 
     async def _connect(self) -> None:
         await self._outbox.client.transport().connect()
@@ -156,11 +190,12 @@ class Relay:
             sending = transport.start(transport.send_jobs(jobs))
             claimed = [] if stop.is_set() else await self._claim()  # While the broker works on the last.
             try:
-                await race(sending.wait(), self._keep_leased(held + claimed))
+                async with in_background(partial(self._keep_leased, held + claimed)):
+                    await sending.wait()
             except EnqueueError as error:
                 await self._fail(held + claimed, 0, str(error))  # Available at once, so that none overtakes them.
                 raise
-            await transact(self._engine, partial(self._outbox.entries.complete, entries=held))
+            await self._transact(partial(self._outbox.entries.complete, entries=held))
             total += len(held)
             self._relayed += len(held)
         return total
@@ -168,7 +203,7 @@ class Relay:
     async def _claim(self) -> list[Entry]:
         worker = f"{socket.gethostname()}:{os.getpid()}"
         claim = partial(self._outbox.entries.claim, worker=worker, limit=CLAIM_LIMIT, lease=self._lease)
-        return await transact(self._engine, claim)
+        return await self._transact(claim)
 
     async def _load(self, claimed: list[Entry]) -> tuple[OutgoingJobs, list[Entry]]:
         """Give the jobs to send and their entries. The rest are set aside."""
@@ -182,17 +217,17 @@ class Relay:
         if unreadable:
             reason = "It is not a job that this version of actorq can read."
             log.warning("Keeping %d outbox rows, from row %d. %s", len(unreadable), unreadable[0].id, reason)
-            await self._fail(unreadable, UNREADABLE_PAUSE, reason)
+            await self._fail(unreadable, UNREADABLE_DELAY, reason)
         return jobs, readable
 
     async def _keep_leased(self, held: list[Entry]) -> None:
         while True:
             await asyncio.sleep(self._lease / 2)
-            await transact(self._engine, partial(self._outbox.entries.extend, entries=held, lease=self._lease))
+            await self._transact(partial(self._outbox.entries.extend, entries=held, lease=self._lease))
 
     async def _fail(self, held: list[Entry], pause: float, reason: str) -> None:
         retry_at = as_datetime(time.time() + pause)
-        await transact(self._engine, partial(self._outbox.entries.fail, entries=held, retry_at=retry_at, reason=reason))
+        await self._transact(partial(self._outbox.entries.fail, entries=held, retry_at=retry_at, reason=reason))
 
 
 def _read(message: bytes) -> Envelope | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -15,11 +16,15 @@ if TYPE_CHECKING:
     import sqlalchemy as sql
 
 T = TypeVar("T")
+# These words go into the keys of locks, which all versions must share.
 Purpose = Literal["migrate", "step"]
 
-_REFUSALS = re.compile(
-    "authentication failed|no password supplied|does not exist|pg_hba.conf|permission denied|invalid "
-)
+# How long a database may leave a call unanswered before its process logs that, and is no longer ready.
+SILENCE_TIMEOUT = 5.0
+
+_UNEXPANDED = re.compile(r"\$[{(]?[A-Za-z_]\w*[})]?|%[A-Za-z_]\w+%|\{\{.*?\}\}")
+# A URL, a libpq connection string, an address or a name of SQLite's, perhaps still in its quotes.
+_NOT_A_FOLDER = re.compile(r""":/|\b(password|host|dbname)=|^(:memory:|file:|sqlite3?:|["']|[\w.@:-]+:\d+(/|$))""")
 
 
 class StoreError(ActorqError):
@@ -68,7 +73,7 @@ class Database(DatabaseInfo, Protocol):
         """Begin a transaction by waiting for any other with this purpose, in any process."""
 
     def evict(self, connection: sql.Connection) -> None:
-        """End the step that another process is in, if that can be done."""
+        """End the transaction that another process is in, if that can be done."""
 
     def statements(self, connection: sql.Connection, table: sql.Table) -> Statements: ...
 
@@ -83,16 +88,36 @@ def locate(location: str, namespace: str, actor: str) -> Database:
             from actorq.runtime.postgres import Postgres
 
         return Postgres(location, namespace, actor)
-    if ":/" in location or "password=" in location:
-        raise ConfigError("ACTORQ_STORE must be a folder for SQLite files, or a URL that starts with postgresql://.")
     from actorq.runtime.sqlite import Sqlite
 
-    return Sqlite(Path(location).expanduser().absolute() / f"{namespace}.{actor}.sqlite3")
+    require_sqlite((3, 32), "A store")  # Before that, a statement could have only 999 parameters.
+    return Sqlite(_folder(location) / f"{namespace}.{actor}.sqlite3")
 
 
-def is_refusal(error: BaseException) -> bool:
-    """Whether PostgreSQL turned a connection down for good. libpq gives a failed login no code."""
-    return bool(_REFUSALS.search(str(error)))
+def _folder(location: str) -> Path:
+    """Refuse what was not meant as a folder, since one of that name would be made. It may hold a password."""
+    if not os.path.isdir(location):  # noqa: PTH112 (Path raises for a long name, and would quote it.)
+        if _NOT_A_FOLDER.search(location):
+            raise ConfigError(
+                "ACTORQ_STORE must be a folder for SQLite files, or a URL that starts with postgresql://, without "
+                "quotes. It cannot be in memory, since it must outlive the actors."
+            )
+        if variable := _UNEXPANDED.search(location):
+            raise ConfigError(f"ACTORQ_STORE holds {variable[0]}, which nothing has expanded. Write the path in full.")
+    try:
+        return Path(location).expanduser().absolute()
+    except RuntimeError:
+        raise ConfigError("ACTORQ_STORE starts with ~, but names no user's home. Write the path in full.") from None
+
+
+def require_sqlite(needed: tuple[int, int], what: str) -> None:
+    import sqlite3
+
+    if sqlite3.sqlite_version_info < needed:
+        raise ConfigError(
+            f"{what} needs SQLite {needed[0]}.{needed[1]} or later, but this Python has {sqlite3.sqlite_version}. "
+            "Use a newer Python or system image, or PostgreSQL."
+        )
 
 
 def quoted_names(connection: sql.Connection, table: sql.Table) -> list[str]:

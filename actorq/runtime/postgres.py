@@ -1,10 +1,11 @@
 """A store in a PostgreSQL schema of its own."""
 
+import contextlib
 import hashlib
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 import sqlalchemy as sql
@@ -13,29 +14,19 @@ from sqlalchemy.dialects.postgresql.base import PGTypeCompiler
 
 from actorq.model.errors import ConfigError
 from actorq.model.tables import Key
-from actorq.runtime.database import Purpose, is_refusal, quoted_names, upsert_statement
+from actorq.runtime.database import Purpose, quoted_names, upsert_statement
+from actorq.runtime.postgres_connections import CONNECT_OPTIONS, PRIMARY_ONLY, is_direct, is_refusal
 
 MAX_NAME_LENGTH = 63
 
-# The URL can override these. They make a silent server an error within about 15 s.
-_OPTIONS = {
-    "application_name": "actorq",
-    "target_session_attrs": "read-write",
-    "connect_timeout": 5,
-    "keepalives_idle": 5,
-    "keepalives_interval": 5,
-    "keepalives_count": 2,
-    "tcp_user_timeout": 15_000,
-}
-_SESSION = """
--- A transaction must see all that was committed while it waited for its lock.
-SET default_transaction_isolation = 'read committed';
+_SETTINGS = """
 -- Frees the lock of a connection that was cut without the server hearing of it.
-SET idle_in_transaction_session_timeout = '60s';
--- Every statement has its index. Tables swell faster than their statistics, so a plan must not depend on those.
-SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
--- A message is acked on the strength of a commit.
-SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+SET {scope} idle_in_transaction_session_timeout = '60s';
+-- Every statement has its index. Tables grow faster than their statistics, so a plan must not depend on those.
+SET {scope} enable_seqscan = off; SET {scope} enable_bitmapscan = off; SET {scope} jit = off;
+SET {scope} search_path = "{schema}";
+-- A message is acked once it is committed, so a commit must be on disk.
+SELECT set_config('synchronous_commit', 'on', '{scope}' = 'LOCAL') WHERE current_setting('synchronous_commit') = 'off';
 """
 _ELEMENTS = {str: "text", int: "bigint", float: "float8", bytes: "bytea"}
 _EVICT = """
@@ -51,7 +42,7 @@ class Postgres:
     durable = remote = True
 
     def __init__(self, url: str, namespace: str, actor: str) -> None:
-        self._options: dict[str, Any] = {**_OPTIONS, **_parse(url), "client_encoding": "utf8"}
+        self._options: dict[str, Any] = {**CONNECT_OPTIONS, **PRIMARY_ONLY, **_parse(url), "client_encoding": "utf8"}
         self.schema = f"actorq_{namespace}_{actor}"
         if len(self.schema) > MAX_NAME_LENGTH:  # PostgreSQL would cut off the part that tells it from others.
             self.schema = f"actorq_{namespace[:24]}_{_digest(namespace):x}_{actor}"
@@ -63,6 +54,7 @@ class Postgres:
             "postgresql+psycopg://", creator=self._connect, poolclass=sql.NullPool, use_native_hstore=False
         )
         engine.dialect.type_compiler_instance = _BytewiseText(engine.dialect)
+        sql.event.listen(engine, "begin", _set_up_transaction)
         return engine
 
     def lock(self, connection: sql.Connection, purpose: Purpose) -> None:
@@ -83,14 +75,31 @@ class Postgres:
     def _lock_key(self, purpose: Purpose) -> int:
         return _digest(f"{purpose} {self.schema}")
 
-    def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(**self._options)
-        if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
-            connection.close()
-            raise ConfigError(f"The store {self.label} needs a database with ENCODING 'UTF8', not {encoding}.")
-        connection.execute(f'SET search_path = "{self.schema}"; {_SESSION}')
-        connection.commit()
+    def _connect(self) -> "_Connection":
+        connection = _Connection.connect(**self._options)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(connection.close)
+            if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+                raise ConfigError(f"The store {self.label} needs a database with ENCODING 'UTF8', not {encoding}.")
+            # A transaction must see all that was committed while it waited for its lock.
+            connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+            if connection.execute(f"SELECT {is_direct(connection)}").fetchone() == (True,):
+                connection.execute(_SETTINGS.format(scope="SESSION", schema=self.schema))
+            else:  # A pooler may lend the session to others between transactions, so nothing may stay in it.
+                connection.prepare_threshold = None
+                connection.transaction_settings = _SETTINGS.format(scope="LOCAL", schema=self.schema)
+            connection.commit()
+            on_failure.pop_all()
         return connection
+
+
+class _Connection(psycopg.Connection[Any]):
+    transaction_settings = ""
+
+
+def _set_up_transaction(connection: sql.Connection) -> None:
+    if settings := cast(_Connection, connection.connection.driver_connection).transaction_settings:
+        connection.exec_driver_sql(settings)
 
 
 class ArrayStatements:

@@ -63,7 +63,8 @@ def migrate(connection: sql.Connection, actor_package: str) -> None:
     folders = [MIGRATIONS / "versions", *([resources.files(actor_package) / "migrations"] if actor_package else [])]
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    settings.set_main_option("path_separator", "newline")
+    for name in ("path_separator", "version_path_separator"):  # Alembic 1.16 renamed it.
+        settings.set_main_option(name, "newline")
     settings.set_main_option("version_locations", "\n".join(map(str, folders)).replace("%", "%%"))
     try:
         with _ALEMBIC:

@@ -1,4 +1,4 @@
-"""How an actor stands with its broker and its store."""
+"""Whether an actor has its broker and its store, and whether it leads."""
 
 import asyncio
 import logging
@@ -6,11 +6,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from actorq.runtime.database import StoreError
+from actorq.runtime.database import SILENCE_TIMEOUT, StoreError
 
 T = TypeVar("T")
 
-STORE_RETRY_PAUSE = 1.0
+STORE_RETRY_DELAY = 1.0
+
+_SILENT = f"The store has not answered for {SILENCE_TIMEOUT:g} s."
 
 log = logging.getLogger("actorq")
 
@@ -25,7 +27,7 @@ class ActorStatus:
     leads: bool = False
     # Set once the actor leads, or has found that its store is the leader's.
     store_accepted: asyncio.Event = field(default_factory=asyncio.Event, repr=False)
-    _complaint: str = field(default="", repr=False)
+    _problem: str = field(default="", repr=False)
 
     @property
     def ready(self) -> bool:
@@ -33,17 +35,25 @@ class ActorStatus:
         return self.has_broker and self.has_store
 
     async def await_store(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Try `work` until the store lets it through."""
+        """Retry `work` until the store can do it. The actor is not ready while the store fails or is silent."""
         while True:
+            # Not a timeout: a slow call, such as a migration, would never finish if it were cancelled.
+            silence = asyncio.get_running_loop().call_later(SILENCE_TIMEOUT, self._lose_store, _SILENT)
             try:
                 result = await work()
             except StoreError as error:
-                if str(error) != self._complaint:
-                    log.error("%s The %s actor waits, and tries again.", error, self.name)
-                self.has_store, self._complaint = False, str(error)
-                await asyncio.sleep(STORE_RETRY_PAUSE)
+                self._lose_store(str(error))
             else:
-                if self._complaint:
+                if self._problem:
                     log.info("The %s actor has its store again.", self.name)
-                self.has_store, self._complaint = True, ""
+                self.has_store, self._problem = True, ""
                 return result
+            finally:
+                silence.cancel()
+            await asyncio.sleep(STORE_RETRY_DELAY)
+
+    def _lose_store(self, problem: str) -> None:
+        if problem != self._problem and not (self._problem and problem == _SILENT):
+            log.error("%s The %s actor waits, and tries again.", problem, self.name)
+            self._problem = problem
+        self.has_store = False

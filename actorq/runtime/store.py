@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
@@ -11,13 +11,17 @@ import sqlalchemy as sql
 from actorq.model.errors import ConfigError, driver_words
 from actorq.model.tables import R, Rows, Table
 from actorq.runtime.database import Database, StoreError
+from actorq.runtime.postgres_connections import explain
 from actorq.runtime.rows import SqlRows
 from actorq.runtime.schema import describe, migrate
 from actorq.runtime.sqlite import Sqlite
+from actorq.runtime.store_thread import StoreThread
 from actorq.wire.tables import RUNTIME_TABLES
 from actorq.wire.transaction import Actor
 
 T = TypeVar("T")
+
+CLOSE_TIMEOUT = 0.5
 
 _TOO_LARGE_TO_INDEX = "54000"
 
@@ -40,11 +44,11 @@ class Store:
                         metadata.create_all(self._connection, checkfirst=False)
                 on_failure.pop_all()
         except (OSError, sql.exc.DBAPIError) as error:
-            problem = f"Cannot open the store {database.label}: {driver_words(error)}."
+            problem = f"Cannot open the store {database.label}: {explain(error)}"
             if database.is_mistake(getattr(error, "orig", error)):
                 raise ConfigError(f"{problem} Check ACTORQ_STORE.") from None
             raise StoreError(problem) from None
-        self._thread = ThreadPoolExecutor(1, "actorq-store") if database.durable else None
+        self._thread = StoreThread() if database.durable else None
         self._rows = {
             table: SqlRows(self._connection, database, table, metadata.tables[table.name]) for table in tables
         }
@@ -72,12 +76,12 @@ class Store:
         """Do `work` in the store's thread, which leaves the event loop free to talk to the broker."""
         if self._thread is None:
             return work(*args)
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *args)
+        return await asyncio.wrap_future(self._thread.submit(partial(work, *args)))
 
     def close(self) -> None:
-        if self._thread is not None:
-            self._thread.shutdown()
-        self._connection.close()
+        """A transaction that the database does not answer is abandoned, which is as safe as a crash."""
+        if self._thread is None or self._thread.stop(CLOSE_TIMEOUT):
+            self._connection.close()
 
     @contextlib.contextmanager
     def _unlocked(self) -> Iterator[None]:
@@ -87,11 +91,11 @@ class Store:
         except sql.exc.DBAPIError as error:
             too_large = getattr(error.orig, "sqlstate", None) == _TOO_LARGE_TO_INDEX
             if too_large or isinstance(error, sql.exc.IntegrityError | sql.exc.DataError):
-                # The store is sound, so waiting would not help: the fault is in what the step wrote.
+                # The store is sound, so waiting would not help: the fault is in what the transaction wrote.
                 raise ValueError(f"the store cannot hold a row: {driver_words(error)}") from None
             if self.database.remote:
                 self._connection.invalidate()  # The next use connects anew, perhaps to a new primary.
-            raise StoreError(f"The store {self.database.label} failed: {driver_words(error)}.") from None
+            raise StoreError(f"The store {self.database.label} failed: {explain(error)}") from None
         finally:
             for rows in self._rows.values():
                 rows.forget()

@@ -61,7 +61,8 @@ def _open_postgres(dsn: str) -> sqlalchemy.Engine:
     import psycopg
 
     try:
-        options = {"connect_timeout": 10, **psycopg.conninfo.conninfo_to_dict(dsn)}
+        # No statement is prepared, since behind a pooler it would stay in a session that others use.
+        options = {"connect_timeout": 10, "prepare_threshold": None, **psycopg.conninfo.conninfo_to_dict(dsn)}
     except psycopg.ProgrammingError:
         raise ValueError from None
     return sqlalchemy.create_engine("postgresql+psycopg://", connect_args=options, poolclass=sqlalchemy.NullPool)

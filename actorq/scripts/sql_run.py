@@ -9,6 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from actorq.model import values
 from actorq.model.outcomes import Permanent
+from actorq.runtime.postgres_connections import is_direct
 from actorq.scripts.database import explain
 from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.pieces import Statement, split_pieces
@@ -67,10 +68,12 @@ class SqlRun:
         # Transactions are begun by hand: left to itself, SQLite's driver keeps DDL out of them.
         connection.execution_options(isolation_level="AUTOCOMMIT")
         self._driver = connection.connection.dbapi_connection
-        if self._dsn and connection.dialect.name == "postgresql":
+        if self._dsn and connection.dialect.driver in ("psycopg", "psycopg2"):
             # Otherwise a statement runs on after its worker is killed. Servers before version 14 lack this.
+            # Behind a pooler, the setting would stay in a session that others use.
+            check = "SELECT set_config('client_connection_check_interval', '1000', false)"
             with contextlib.suppress(DBAPIError):
-                self._send(connection, "SET client_connection_check_interval = 1000")
+                self._send(connection, f"{check} WHERE {is_direct(self._driver)}")
 
     def _release(self, connection: sqlalchemy.Connection) -> None:
         with self._lock:

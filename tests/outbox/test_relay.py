@@ -1,6 +1,7 @@
 import asyncio
 import json
 import socket
+import sqlite3
 import threading
 
 import anyio.to_thread
@@ -9,7 +10,7 @@ import pytest
 from sqlalchemy import select, text
 
 from actorq import BrokerUnreachable, Client, ConfigError, EnqueueRefused
-from actorq.link.tasks import race
+from actorq.link.tasks import in_background
 from actorq.outbox import Outbox, Relay
 from actorq.outbox.database import DatabaseAway, open_engine
 from devkit.waiting import wait_until
@@ -39,9 +40,9 @@ def test_a_commit_gives_one_job_through_a_killed_relay_and_with_several(working,
         outbox.stage_many_sync(connection, (add.bind(number, 0) for number in range(2500)))
     ids = [job.id for job in staged(engine, outbox)]
     command = ["outbox", "relay", "--database", database, "--lease", "1"]
-    doomed = working.start(*command)
-    working.await_log(doomed, "Cannot relay the outbox, and will keep trying. kept.")
-    working.kill(doomed)
+    killed = working.start(*command)
+    working.await_log(killed, "Cannot relay the outbox, and will keep trying. kept.")
+    working.kill(killed)
     assert working.client.job(ids[0]).result(timeout=60) == 0
     assert rows_left(engine, outbox) == 2500
 
@@ -156,14 +157,15 @@ def test_a_missing_table_names_the_command_that_makes_it(fleet, postgres_url):
 
 def test_a_relay_waits_for_a_database_that_is_away_and_is_not_ready(outbox, caplog):
     async def watch(relay):
-        while "Trying again" not in caplog.text:
-            await asyncio.sleep(0.01)
+        async with in_background(relay.run):
+            while "Trying again" not in caplog.text:
+                await asyncio.sleep(0.01)
         assert relay.trouble() == "The relay cannot reach the database."
 
     with socket.socket() as nobody:
         nobody.bind(("127.0.0.1", 0))
         relay = Relay(outbox, open_engine(f"postgresql://me:hunter2@127.0.0.1:{nobody.getsockname()[1]}/shop"))
-        asyncio.run(race(relay.run(), watch(relay)))
+        asyncio.run(watch(relay))
         with pytest.raises(DatabaseAway):
             relay.drain_sync()
     assert "hunter2" not in caplog.text
@@ -174,3 +176,18 @@ def test_a_relay_does_not_wait_for_a_table_that_is_missing(outbox, tmp_path):
     with pytest.raises(ConfigError, match="has no table"):
         Relay(outbox, engine).run_sync(threading.Event())
     engine.dispose()
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_a_relay_refuses_a_sqlite_that_is_too_old(engine, outbox, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(ConfigError, match=r"needs SQLite 3\.35 or later"):
+        Relay(outbox, engine).drain_sync()
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+async def test_an_error_in_the_block_of_a_running_relay_comes_out_as_it_is(working, engine, outbox):
+    with pytest.raises(KeyError):
+        async with Relay(outbox, engine).running():
+            raise KeyError

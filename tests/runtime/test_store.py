@@ -169,7 +169,7 @@ def test_a_new_leader_does_not_wait_for_one_that_froze_in_a_transaction(open_sto
 
 
 @on_postgres
-def test_a_row_that_postgresql_cannot_hold_is_the_steps_fault_and_no_outage(open_store):
+def test_a_row_that_postgresql_cannot_hold_is_the_transactions_fault_and_no_outage(open_store):
     store = open_store()
     for key in ("a\0b", "".join(map(str, range(5000)))):
         with pytest.raises(ValueError, match="cannot hold"):
@@ -209,3 +209,43 @@ def test_a_wrong_url_is_refused_without_its_password(url, postgres_node):
     with pytest.raises(ConfigError, match="ACTORQ_STORE") as refusal:
         Store(ECHO, locate(url.format(server=f"127.0.0.1:{postgres_node.port}"), "test", ECHO.name))
     assert "s3cret" not in str(refusal.value)
+
+
+@on_postgres
+def test_a_database_that_is_read_only_is_named_with_the_setting_to_change(location):
+    with pytest.raises(StoreError, match="default_transaction_read_only"):
+        Store(ECHO, locate(f"{location}?options=-cdefault_transaction_read_only%3Don", "test", ECHO.name))
+
+
+@pytest.mark.parametrize(
+    ("location", "cause"),
+    [
+        (":memory:", "cannot be in memory"),
+        ("file::memory:?cache=shared", "cannot be in memory"),
+        ("sqlite:actorq.db", "must be a folder"),
+        ('"/var/lib/actorq"', "without quotes"),
+        ("db.internal:5432/jobs", "starts with postgresql://"),
+        ("host=db dbname=jobs", "starts with postgresql://"),
+        ("$DIR", r"holds \$DIR, which nothing has expanded"),
+        ("${DATA}/actorq", r"holds \$\{DATA\}"),
+        ("/mnt/$(POD_NAME)", r"holds \$\(POD_NAME\)"),
+        ("%APPDATA%/actorq", "holds %APPDATA%"),
+        ("{{ store }}", "nothing has expanded"),
+        ("~no-such-user/actorq", "names no user's home"),
+    ],
+)
+def test_what_was_not_meant_as_a_folder_is_refused_with_the_cause(location, cause):
+    with pytest.raises(ConfigError, match=f"ACTORQ_STORE.*{cause}"):
+        locate(location, "test", "tags")
+
+
+def test_a_folder_with_an_odd_name_is_used_if_it_exists_or_is_plainly_a_path(tmp_path):
+    (tmp_path / "$DIR").mkdir()
+    for name in ("$DIR", "c$", "50% full", "12:30"):
+        assert locate(str(tmp_path / name), "test", "tags").path.parent == tmp_path / name
+
+
+def test_a_sqlite_that_is_too_old_is_refused_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(ConfigError, match=r"needs SQLite 3\.32 or later"):
+        locate(str(tmp_path), "test", "tags")
