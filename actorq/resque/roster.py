@@ -21,7 +21,9 @@ class Roster:
         self._redis = redis
         self._key = settings.key
         self._alive = settings.key("actorq", "workers")
-        self._process = f"{socket.gethostname()}:{os.getpid()}"
+        # A Resque worker that starts takes any worker of its own host that is not a Resque process for dead, and
+        # records that one's job as failed. So the host's name gets a prefix.
+        self._process = f"actorq@{socket.gethostname()}:{os.getpid()}"
         self._queues = ",".join(queue for queue, weight in plan.weights.items() for _ in range(weight))
         self.poller = self._name("poller")
         self._workers = [self._name(0)]

@@ -38,7 +38,7 @@ def test_jobs_from_node_resque_run_and_it_reads_back_how_they_ended(working, spa
 
     space.await_stats(processed=2, failed=2)
     assert len(working.journal.read("resized", photo=7, size="small", queue="mail")) == 1
-    report, process = space.peer("report"), f"{socket.gethostname()}:{bridge.popen.pid}"
+    report, process = space.peer("report"), f"actorq@{socket.gethostname()}:{bridge.popen.pid}"
     assert (report["stats"]["processed"], report["stats"]["failed"]) == ("2", "2")
     assert {f"{process}-0": "mail,default", f"{process}-poller": "mail,default"}.items() <= report["workers"].items()
     for counter in ("processed", "failed"):
