@@ -29,9 +29,9 @@ from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Inquire
 from actorq.wire.record import Record
 
-# How often a wait for a job looks at what holds it up.
+# How often a wait for a job checks what holds it up.
 GLANCE_TIMEOUT = 2.0
-LOOK_INTERVAL = 2.0
+CHECK_INTERVAL = 2.0
 
 
 def enqueue(
@@ -102,15 +102,15 @@ def _requests(task: str, options: Options, checked: IO[bytes], ids: IO[str]) -> 
 
 def _report(client: SyncClient, ids: Iterator[str], wait: bool, json: bool) -> None:
     failure = None
-    told = {""}
+    printed = {""}
     for number, job_id in enumerate(ids):
         if not json:
             print(job_id, flush=wait)
         if number == 0:  # They all have the same task.
-            _tell_hindrance(client, job_id, told, wait)
+            _explain_wait(client, job_id, printed, wait)
         if wait:
             try:
-                result = _await_result(client, job_id, told)
+                result = _await_result(client, job_id, printed)
                 print(as_json({"id": job_id, "state": "done", "result": result} if json else result))
             except JobFailed as error:
                 failure = failure or error
@@ -122,24 +122,26 @@ def _report(client: SyncClient, ids: Iterator[str], wait: bool, json: bool) -> N
         raise failure
 
 
-def _await_result(client: SyncClient, job_id: str, told: set[str]) -> Any:
+def _await_result(client: SyncClient, job_id: str, printed: set[str]) -> Any:
     while True:
         with contextlib.suppress(ResultTimeout):
-            return client.job(job_id).result(LOOK_INTERVAL)
-        _tell_hindrance(client, job_id, told, wait=True)
+            return client.job(job_id).result(CHECK_INTERVAL)
+        _explain_wait(client, job_id, printed, wait=True)
 
 
-def _tell_hindrance(client: SyncClient, job_id: str, told: set[str], wait: bool) -> None:
+def _explain_wait(client: SyncClient, job_id: str, printed: set[str], wait: bool) -> None:
     """Say why a job cannot start, once for each cause. It is safely enqueued, so no trouble here is a failure."""
-    question, hindrance = partial(Inquire, id=job_id), ""
+    question, cause = partial(Inquire, id=job_id), ""
     try:
         asking = client.transport().ask(DISPATCHER, question, Record | None, timeout=GLANCE_TIMEOUT, if_running=True)
         record: Record | None = run_blocking(asking)
         if record and (record.status.reason or "").startswith("no worker"):
-            hindrance = f"{record.status.reason}."
+            # The worker's error, after the name of its class, says which argument is wrong.
+            detail = (record.status.error or "").partition(": ")[2]
+            cause = f"{record.status.reason}. {detail}".strip()
     except ActorqError as error:
         if wait and isinstance(error, ActorUnavailable):
-            hindrance = str(error)
-    if hindrance not in told:
-        told.add(hindrance)
-        complain(f"Enqueued, but waiting: {hindrance}")
+            cause = str(error)
+    if cause not in printed:
+        printed.add(cause)
+        complain(f"Enqueued, but waiting: {cause}")

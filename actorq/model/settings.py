@@ -20,7 +20,7 @@ class Settings(Struct, frozen=True):
 
     @classmethod
     def load(cls, url: str | None = None, namespace: str | None = None) -> "Settings":
-        user, password = _from_file("ACTORQ_USER_FILE"), _from_file("ACTORQ_PASSWORD_FILE")
+        user, password = _login("ACTORQ")
         urls = url or _setting("ACTORQ_URL") or ("amqp://localhost/" if user or password else DEFAULT_URL)
         return cls(
             " ".join(_with_login(each, user, password) for each in urls.split()),
@@ -40,12 +40,23 @@ class Retention(Struct, frozen=True):
 
 def store_location(given: str | None = None) -> str:
     """A folder or a PostgreSQL URL. Empty if none is set."""
-    location = given or _setting("ACTORQ_STORE")
-    return _with_login(location, _from_file("ACTORQ_STORE_USER_FILE"), _from_file("ACTORQ_STORE_PASSWORD_FILE"))
+    location = (given or "").strip() or _setting("ACTORQ_STORE")
+    return _with_login(location, *_login("ACTORQ_STORE"))
 
 
 def _setting(name: str) -> str:
     return os.environ.get(name, "").strip() or _from_file(f"{name}_FILE").strip()
+
+
+def _login(prefix: str) -> tuple[str, str]:
+    """The user and the password from their files. Spaces may be part of a password, but do not surround a name."""
+    return _line(f"{prefix}_USER_FILE").strip(), _line(f"{prefix}_PASSWORD_FILE")
+
+
+def _line(variable: str) -> str:
+    if "\n" in (text := _from_file(variable)):
+        raise ConfigError(f"The file that {variable} names has several lines. Keep only the value in it.")
+    return text
 
 
 def _from_file(variable: str) -> str:
@@ -55,7 +66,7 @@ def _from_file(variable: str) -> str:
     if "://" in path:
         raise ConfigError(f"{variable} must name a file, but holds a URL. Use {variable.removesuffix('_FILE')}.")
     try:
-        text = re.sub(r"\n\s*\Z", "", Path(path).read_text(encoding="utf-8-sig"))
+        text = re.sub(r"\A\s*\n|\n\s*\Z", "", Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}, which {variable} names: {error.strerror}.") from None
     except UnicodeError:

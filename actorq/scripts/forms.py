@@ -1,7 +1,7 @@
 """Finds a script's header, in any of its five forms, and takes it out of the text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 
 from msgspec import Struct
@@ -14,7 +14,8 @@ _MARKERS = {"#": re.compile(r"\s*#+ ?"), "//": re.compile(r"\s*/{2,} ?"), "--": 
 _BLOCK_OPENING = re.compile(r"\s*/\*+\s*(?P<word>config):?(?:\s+(?P<rest>\w+:.*)?)?", re.IGNORECASE)
 _BLOCK_MARKER = re.compile(r"^\s*\*+ ?")
 _BLOCK_END = re.compile(r"\s*\*+/")
-_REMARK = re.compile(r"\s*(?:#|//|--|/?\*|$)")
+_COMMENT_START = re.compile(r"\s*(?:#|//|--|/?\*|$)")
+_COMMENT = re.compile(r"\s*(?:#+|/{2,}|-{2,}) ?(?P<indent>\s*)(?:(?P<key>[\w.-]+):(?=\s|$))?.*")
 _SETTING = re.compile(r"\s*\w+:(?:\s|$)")
 
 
@@ -27,14 +28,32 @@ class Found(Struct, frozen=True):
     after: str = ""
 
 
-def split_header(text: str) -> tuple[str, str]:
+def split_header(text: str, keys: Collection[str]) -> tuple[str, str]:
     """Give the header's YAML and the body. In both, every line keeps the number that it has in the script."""
     lines = text.split("\n")
     found = _front_matter(lines) or _commented(lines)
     if found is None:
         return "", text
+    _refuse_stray_settings(lines, found, keys)
     lines[found.start : found.stop] = [""] * (found.stop - found.start - 1) + [found.after]
     return "\n" * found.start + "\n".join(found.yaml), "\n".join(lines)
+
+
+def _refuse_stray_settings(lines: list[str], header: Found, keys: Collection[str]) -> None:
+    """A blank line ends a header. Settings in the comments right after it would be dropped without a word."""
+    has_map = any(line[:1].isspace() and line.strip() for line in header.yaml) or "".join(header.yaml).endswith(":")
+    for index, line in enumerate(lines[header.stop :], header.stop):
+        if not line.strip():
+            continue
+        if header.after.strip() or not (comment := _COMMENT.fullmatch(line)) or _LINE_OPENING.fullmatch(line):
+            return
+        if comment["key"] in keys or (comment["key"] and comment["indent"] and has_map):
+            raise BadScript(
+                f"{comment['key']} looks like a setting, but the header has ended, after line {header.stop}. Move it "
+                "into the header, which can have no blank line. If it is only a comment, reword it.",
+                index + 1,
+            )
+        has_map = False
 
 
 def _front_matter(lines: list[str]) -> Found | None:
@@ -55,12 +74,12 @@ def _commented(lines: list[str]) -> Found | None:
     for index, line in enumerate(lines):
         if opening := _LINE_OPENING.fullmatch(line) or _BLOCK_OPENING.fullmatch(line):
             found = (_line_comments if opening.re is _LINE_OPENING else _block)(lines, index, opening)
-            # Further down, or in capitals, the word may be only a title in a remark.
+            # Further down, or in capitals, the word may be only a title in a comment.
             if (above_code and opening["word"] == "config") or _has_settings(found.yaml):
                 if found.stop > len(lines):
                     raise BadScript("The header never ends. Close it with a line that starts with */.", index + 1)
                 return found
-        above_code = above_code and bool(_REMARK.match(line))
+        above_code = above_code and bool(_COMMENT_START.match(line))
     return None
 
 

@@ -24,7 +24,7 @@ MAX_LEVELS = 50
 
 # go-job accepts these two, though YAML does not.
 _BARE_SCHEDULE = re.compile(r"^( *schedule: +)([@*].*?)(?<! )(?= +#| +//| *$)", re.MULTILINE)
-_SLASHED_REMARK = re.compile(r"""^( *[\w.-]+: +(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'))[ \t]*//.*""", re.MULTILINE)
+_SLASH_COMMENT = re.compile(r"""^( *[\w.-]+: +(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'))[ \t]*//.*""", re.MULTILINE)
 _YAML_TAG = "tag:yaml.org,2002:"
 _SHAPE = "Write `key: value`, indent with spaces, put odd values in quotes, and end the header with a blank line."
 _TOO_DEEP = f"The header is nested over {MAX_LEVELS} levels deep, or its aliases repeat too much. Flatten it."
@@ -59,7 +59,7 @@ class Header(Struct, frozen=True, kw_only=True):
 
 def parse_script(text: str) -> tuple[Header, str]:
     """Give a script's settings, and its body with blank lines where the header was."""
-    written, body = split_header(text)
+    written, body = split_header(text, [*_READERS, "retry"])
     given: dict[str, Any] = {}
 
     def read(name: str, value: yaml.Node) -> None:
@@ -89,7 +89,7 @@ def _compose(written: str) -> yaml.Node | None:
     """Nodes, not values: they know their line, and they keep `007` and `no` as they were typed."""
     if len(written.lstrip("\n")) > MAX_CHARACTERS:
         raise BadScript(f"The header has over {MAX_CHARACTERS:,} characters. End it with a blank line.")
-    repaired = _SLASHED_REMARK.sub(r"\1", _BARE_SCHEDULE.sub(r'\1"\2"', written))
+    repaired = _SLASH_COMMENT.sub(r"\1", _BARE_SCHEDULE.sub(r'\1"\2"', written))
     try:
         node: yaml.Node | None = yaml.compose(repaired, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:

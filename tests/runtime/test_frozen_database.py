@@ -18,7 +18,9 @@ def test_under_a_frozen_database_actors_and_relays_say_so_are_not_ready_and_can_
     assert fleet.cli("outbox", "create", "--database", node.url).returncode == 0
     commands = [("actor", "tags", "--store", node.url), ("outbox", "relay", "--database", node.url)] * 2
     probes = [Probe() for _ in commands]
-    processes = [fleet.start(*command, "--http", probe.address) for command, probe in zip(commands, probes, strict=True)]
+    processes = [
+        fleet.start(*command, "--http", probe.address) for command, probe in zip(commands, probes, strict=True)
+    ]
 
     def all_answer(status, probes):
         return wait_until(lambda: all(probe.get("/readyz")[0] == status for probe in probes), timeout=30)

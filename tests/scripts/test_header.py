@@ -134,3 +134,29 @@ def test_any_text_is_refused_or_keeps_its_count_of_lines(lines):
         assert parse_script(text)[1].count("\n") == text.count("\n")
     except BadScript as error:
         assert 1 <= error.line <= len(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "line"),
+    [
+        ("# config\n# retries: 1\n\n# env:\n#   CITY: Oslo\nwork", "env", 4),
+        ("# config\n\n# retry: 1\nwork", "retry", 3),
+        ("// config\n// retries: 1\n \n\n// Where it runs\n// env: {CITY: Oslo}\nwork", "env", 6),
+        ("-- config\n-- env:\n--   A: 1\n\n--   CITY: Oslo\nwork", "CITY", 5),
+        ("# config\n# env:\n\n#   CITY: Oslo\nwork", "CITY", 4),
+        ("-- config\n-- retries: 1\n# timeout: 5\nwork", "timeout", 3),
+        ("/** config\n * retries: 1\n */\n// timeout: 5\nwork", "timeout", 4),
+    ],
+)
+def test_a_setting_that_is_cut_off_from_the_header_is_refused_with_its_line(text, key, line):
+    with pytest.raises(BadScript, match=f"{key} looks like a setting, but the header has ended") as refusal:
+        parse_script(text)
+    assert refusal.value.line == line
+
+
+@pytest.mark.parametrize(
+    "after",
+    ["\n# Note: it is slow.\n#   step: one\nwork", "\nwork\n# timeout: 5", "\n# Author: Ada\n# https://a.example"],
+)
+def test_comments_after_the_header_are_left_alone(after):
+    assert parse_script(f"# config\n# env:\n#   A: b\n{after}")[0] == Header(env={"A": "b"})
