@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ from typing import Self
 
 import aio_pika
 
+from devkit.hosts import LOCALHOST, Host
 from devkit.ports import LOOPBACK, free_port, is_listening
 from devkit.programs import install
 from devkit.server import Server
@@ -40,17 +41,24 @@ class _Realm:
 class RabbitNode(Server):
     """A node that shares nothing with any other on the machine.
 
-    `config` holds rabbitmq.conf settings. `version` defaults to $ACTORQ_TEST_RABBITMQ, or else 4.2.
+    It runs on loopback, or on `host`. `config` holds rabbitmq.conf settings.
+    `version` defaults to $ACTORQ_TEST_RABBITMQ, or else 4.2.
     """
 
     kind = "rabbitmq"
 
     def __init__(
-        self, version: str | None = None, *, config: Mapping[str, str] | None = None, tls: TlsFiles | None = None
+        self,
+        version: str | None = None,
+        *,
+        config: Mapping[str, str] | None = None,
+        tls: TlsFiles | None = None,
+        host: Host = LOCALHOST,
     ) -> None:
+        self.host = host
         self.version = version or _default_version()
         self.port = free_port()
-        self.url = f"amqp://guest:guest@{LOOPBACK}:{self.port}/"
+        self.url = f"amqp://guest:guest@{host.address}:{self.port}/"
         self._config = dict(config or {})
         self._tls = tls
         self._tls_port = free_port()
@@ -75,16 +83,16 @@ class RabbitNode(Server):
         return self._workspace.folder / "data"
 
     def _launch(self) -> None:
-        command = [self._script("rabbitmq-server"), "-noinput"]
+        command = [*self.host.enter, self._script("rabbitmq-server"), "-noinput"]
         self._server = self._workspace.spawn("rabbitmq", command, env=self._environment())
         ports = [self.port, self._tls_port] if self._tls else [self.port]
-        self._server.wait_until(lambda: all(map(is_listening, ports)), "listen")
+        self._server.wait_until(lambda: all(is_listening(port, self.host.address) for port in ports), "listen")
         self._server.wait_until(lambda: _can_log_in(self.url), "accept a login")
 
     def ctl(self, *args: str) -> str:
         """Run rabbitmqctl on this node and return what it prints."""
         done = subprocess.run(
-            [self._script("rabbitmqctl"), "--quiet", *args],
+            [*self.host.enter, self._script("rabbitmqctl"), "--quiet", *args],
             cwd=self._workspace.folder,
             env=self._environment(),
             stdin=subprocess.DEVNULL,
@@ -97,24 +105,24 @@ class RabbitNode(Server):
             raise ProcessError(f"rabbitmqctl {' '.join(args)} failed:\n{done.stderr or done.stdout}")
         return done.stdout
 
-    def _prepare(self) -> None:
-        self._install()
-        self._start_epmd()
-
-    def _install(self) -> None:
+    def install(self) -> None:
         self._prefix = install(f"rabbitmq-server {self.version}.*")
+
+    def _prepare(self) -> None:
+        self.install()
         self._write_files()
+        self._start_epmd()
 
     def _start_epmd(self) -> None:
         # Left to itself, Erlang starts epmd as a daemon, which would outlive the node.
-        epmd = self._workspace.spawn("epmd", [self._prefix / "bin/epmd"], env=self._environment())
-        epmd.wait_until(lambda: is_listening(self._realm.epmd_port), "listen")
+        epmd = self._workspace.spawn("epmd", [*self.host.enter, self._prefix / "bin/epmd"], env=self._environment())
+        epmd.wait_until(lambda: is_listening(self._realm.epmd_port, self.host.address), "listen")
 
     def _script(self, name: str) -> str:
         return str(self._prefix / "lib/rabbitmq/sbin" / name)
 
     def _write_files(self) -> None:
-        settings = {"listeners.tcp.1": f"{LOOPBACK}:{self.port}"}
+        settings = {"listeners.tcp.1": f"{self.host.address}:{self.port}", "loopback_users": "none"}
         if self._tls:
             settings |= {
                 "listeners.ssl.1": f"{LOOPBACK}:{self._tls_port}",
@@ -133,18 +141,19 @@ class RabbitNode(Server):
 
     def _environment(self) -> dict[str, str]:
         # Nothing is inherited but PATH, so the settings of a RabbitMQ installed here cannot leak in.
-        folder = self._workspace.folder
+        folder, address = self._workspace.folder, self.host.address
         return {
             "PATH": f"{self._prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
             "HOME": str(folder),  # Where Erlang looks for its cookie.
             "LANG": "C.UTF-8",
-            "ERL_EPMD_ADDRESS": LOOPBACK,
+            "ERL_EPMD_ADDRESS": address,
             "ERL_EPMD_PORT": str(self._realm.epmd_port),
             # These reach rabbitmqctl too, which is an Erlang node of its own.
-            "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+            "ERL_AFLAGS": f"-start_epmd false -kernel inet_dist_use_interface {{{address.replace('.', ',')}}}",
             "RABBITMQ_CTL_DIST_PORT_MIN": "0",
             "RABBITMQ_CTL_DIST_PORT_MAX": "0",
             "RABBITMQ_NODENAME": self.name,
+            "RABBITMQ_USE_LONGNAME": str(address != LOOPBACK).lower(),
             "RABBITMQ_DIST_PORT": str(self._distribution_port),
             "RABBITMQ_CONF_ENV_FILE": str(folder / "rabbitmq-env.conf"),
             "RABBITMQ_CONFIG_FILE": str(folder / "rabbitmq.conf"),
@@ -161,13 +170,21 @@ class RabbitNode(Server):
 
 
 class RabbitCluster:
-    """Three nodes on loopback. `with` starts them and removes them. `url` lists them all, as ACTORQ_URL takes it."""
+    """Three nodes, on loopback or on `hosts`. `with` starts them and removes them. `url` is for ACTORQ_URL."""
 
-    def __init__(self, version: str | None = None, *, tls: TlsFiles | None = None) -> None:
-        names, realm = [f"rabbit{number}@localhost" for number in (1, 2, 3)], _Realm()
-        config = {f"cluster_formation.classic_config.nodes.{index}": name for index, name in enumerate(names, 1)}
+    def __init__(
+        self,
+        version: str | None = None,
+        *,
+        config: Mapping[str, str] | None = None,
+        tls: TlsFiles | None = None,
+        hosts: Sequence[Host] = (LOCALHOST,) * 3,
+    ) -> None:
+        names, realm = [f"rabbit{number}@{host.name}" for number, host in enumerate(hosts, 1)], _Realm()
+        config = dict(config or {})
+        config |= {f"cluster_formation.classic_config.nodes.{index}": name for index, name in enumerate(names, 1)}
         config["cluster_formation.peer_discovery_backend"] = "classic_config"
-        self.nodes = [RabbitNode(version, config=config, tls=tls) for _ in names]
+        self.nodes = [RabbitNode(version, config=config, tls=tls, host=host) for host in hosts]
         for node, name in zip(self.nodes, names, strict=True):
             node.name, node._realm = name, realm
         self.url = " ".join(node.url for node in self.nodes)
@@ -176,8 +193,10 @@ class RabbitCluster:
         with ExitStack() as stack:
             for node in self.nodes:
                 node._workspace = stack.enter_context(Workspace(node.kind))
-                node._install()
-            self.nodes[0]._start_epmd()
+                node.install()
+                node._write_files()
+            for node in {node.host: node for node in self.nodes}.values():
+                node._start_epmd()
             with ThreadPoolExecutor() as pool:
                 list(pool.map(RabbitNode.start, self.nodes))
             self._stack = stack.pop_all()
