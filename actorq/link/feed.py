@@ -1,4 +1,4 @@
-"""Follows one actor's feed."""
+"""Follows one actor's feed, and answers the pings that `doctor` broadcasts on it."""
 
 import asyncio
 from collections import defaultdict, deque
@@ -7,11 +7,13 @@ from functools import partial
 from typing import NoReturn
 
 from actorq.broker.port import Connection, Delivery
+from actorq.link.about import about_this_process
 from actorq.link.link import Link
 from actorq.model.errors import ActorUnavailable
-from actorq.wire.addresses import Address, feed_topic
-from actorq.wire.codec import unpack
+from actorq.wire.addresses import Address, feed_topic, inbox
+from actorq.wire.codec import encode, unpack
 from actorq.wire.feed import Change, FeedEntry, Kind, Page, Snapshot
+from actorq.wire.messages import Answer, Ping
 
 # An answer can be lost, and no change counts until it comes. The wait doubles, so an actor that is away gets no pile.
 FIRST_TIMEOUT = 10.0
@@ -35,8 +37,13 @@ class Feed:
         arrived = asyncio.Event()
 
         def hear(delivery: Delivery) -> None:
-            changes.extend(each for each in unpack(delivery.body, "feed") if isinstance(each, Change))
-            arrived.set()
+            for message in unpack(delivery.body, "feed"):
+                if isinstance(message, Change):
+                    changes.append(message)
+                    arrived.set()
+                elif isinstance(message, Ping):
+                    answer = Answer(message.ref, encode(about_this_process(self._link.now())))
+                    self._link.publish(inbox(message.reply_to), [encode(answer)], FIRST_TIMEOUT)
 
         # Listen first, so that no change falls between the snapshot and the first that is heard.
         await self._link.reconnector.listen(connection, hear, feed_topic(self._actor))
@@ -53,7 +60,7 @@ class Feed:
             self.synced.clear()
 
     def replace(self, entries: Iterable[FeedEntry]) -> None:
-        """Add before lifting, so that a reader never finds a standing entry missing."""
+        """Add before removing, so that a reader never finds a standing entry missing."""
         wanted = {entry.key: entry for entry in entries}
         for key, entry in wanted.items():
             self._set(key, entry)
@@ -62,14 +69,14 @@ class Feed:
 
     async def _take_snapshot(self) -> tuple[float, int]:
         pages: list[Page] = []
-        patience = FIRST_TIMEOUT
+        timeout = FIRST_TIMEOUT
         while not pages or pages[-1].more:
             after = pages[-1].entries[-1].key if pages else ""
             try:
                 question = partial(Snapshot, after=after)
-                pages.append(await self._link.ask(self._actor, question, Page, patience, patience))
+                pages.append(await self._link.ask(self._actor, question, Page, timeout, timeout))
             except ActorUnavailable:
-                pages, patience = [], min(2 * patience, LONGEST_TIMEOUT)
+                pages, timeout = [], min(2 * timeout, LONGEST_TIMEOUT)
         self.replace(entry for page in pages for entry in page.entries)
         return pages[0].origin, pages[0].version
 

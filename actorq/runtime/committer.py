@@ -7,6 +7,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from itertools import islice
 
+from actorq.link.about import about_this_process
 from actorq.model.errors import ActorqError
 from actorq.runtime.checkpoint import Checkpoint, new_store_id
 from actorq.runtime.database import ActorStore, StoreError
@@ -14,7 +15,7 @@ from actorq.telemetry import tracing
 from actorq.wire.addresses import DISPATCHER, Address
 from actorq.wire.codec import pack, set_aside, unpack
 from actorq.wire.feed import Page, Snapshot
-from actorq.wire.messages import Message, Ping, Unreadable
+from actorq.wire.messages import About, Message, Ping, Unreadable
 from actorq.wire.tables import FEED, LEADER, OUTGOING, TIMERS, Leader, Outgoing, Timer
 from actorq.wire.transaction import Actor, Transaction
 
@@ -153,7 +154,7 @@ class Committer:
         forwards = self._actor.mailbox != DISPATCHER
         for message in messages:
             if type(message) is Ping:
-                tx.answer(message, None)
+                tx.answer(message, _about(tx) if message.about else None)
             elif type(message) is Snapshot:
                 entries = [row.entry for row in tx.rows(FEED).find(after=message.after, limit=SNAPSHOT_PAGE)]
                 page = Page(leader.origin, leader.feed_version, entries, more=len(entries) == SNAPSHOT_PAGE)
@@ -185,3 +186,10 @@ class Committer:
     def _highest_outgoing(self) -> int:
         last = self._store.rows(OUTGOING).find(descending=True, limit=1)
         return last[0].number if last else 0
+
+
+def _about(tx: Transaction) -> About:
+    about = about_this_process(tx.now)
+    for oldest in tx.rows(OUTGOING).find(limit=1):
+        about.unsent_number, about.unsent_to = oldest.number, oldest.address
+    return about

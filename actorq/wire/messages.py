@@ -106,7 +106,22 @@ class Count(Question, tag=23):
 
 
 class Ping(Question, tag=24):
-    """Answered with None by any actor, once it has dealt with all that came before."""
+    """Answered with None by any actor, once it has dealt with all that came before.
+
+    With `about`, the answer is an `About`. Workers give one too, when it is broadcast on the feed of `tags`.
+    """
+
+    about: bool = False
+
+
+class About(Struct, array_like=True):
+    """A process, with the time by its clock. An actor adds the number and the address of its oldest unsent mail."""
+
+    process: str
+    version: str
+    now: float
+    unsent_number: int = 0
+    unsent_to: tuple[str, str] = ("", "")
 
 
 class Admitted(Question, tag=25):
