@@ -77,7 +77,8 @@ async def run_process(
 
 def hidden_file(content: bytes, stack: contextlib.ExitStack) -> int:
     """A descriptor to read `content` from. It has no name, and shows in no command line."""
-    with os.fdopen(os.memfd_create("script"), "w+b") if sys.platform == "linux" else tempfile.TemporaryFile() as file:
+    in_memory = hasattr(os, "memfd_create")  # Not even on Linux does every build have it: conda-forge's does not.
+    with os.fdopen(os.memfd_create("script"), "w+b") if in_memory else tempfile.TemporaryFile() as file:
         file.write(content)
         file.seek(0)
         return _safe_copy(file.fileno(), stack)

@@ -53,6 +53,11 @@ def test_a_long_body_runs_even_if_it_takes_over_low_descriptors(run):
     assert run("a.sh", f"---\nretries: 1\n---\nexec 3>&1 4>&1 5>&1 6>&1 7>&1 8>&1 9>&1\n{padding}echo end") == "end\n"
 
 
+def test_a_long_body_runs_on_a_python_built_without_memfd_create(run, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    assert run("a.sh", "---\nretries: 1\n---\n" + "# padding\n" * 20_000 + "echo end") == "end\n"
+
+
 def test_the_engine_sets_the_shell_the_folder_and_more_variables(run, tmp_path):
     engine = ShellEngine(["bash", "-u"], directory=tmp_path, env={"A": "engine", "B": "engine"})
     assert (
