@@ -1,7 +1,9 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+LOWEST := .cache/lowest
 
-.PHONY: demo test check bench chaos soak compiled clean
+.PHONY: demo test check bench chaos soak containers lowest compiled clean
 
 demo: compiled
 	$(BIN)/python -m devkit.demo
@@ -24,14 +26,28 @@ chaos: compiled
 soak: compiled
 	$(BIN)/python -m chaos.soak $(ARGS)
 
+# Needs a container engine. See docs/deploy.md.
+containers: $(VENV)/installed
+	$(BIN)/pytest tests/deploy/test_containers.py $(ARGS)
+
+# The lowest versions that pyproject.toml allows. The tests are the main job, the sample shop, and one for each extra.
+lowest: $(VENV)/installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps --extra all --extra django \
+		--output-file $(LOWEST)/pins.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --compile-bytecode --constraint $(LOWEST)/pins.txt --editable '.[dev]'
+	$(LOWEST)/bin/pytest $(or $(ARGS),tests/test_end_to_end.py tests/test_demo.py tests/test_private_names.py \
+		tests/test_django.py tests/cli/test_commands.py tests/dashboard/test_serving.py tests/outbox/test_staging.py \
+		tests/resque/test_bridge.py tests/runtime/test_store.py tests/scripts/test_sql.py tests/telemetry)
+
 # Hundreds of processes are started. Where Python is told to write no bytecode, each would compile it all again.
-compiled: .venv/installed
+compiled: $(VENV)/installed
 	$(BIN)/python -m compileall -q actorq benchmarks chaos devkit tests/apps tests/support
 
 clean:
 	rm -rf .venv .cache
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
