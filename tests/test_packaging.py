@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -81,9 +82,11 @@ def test_a_wheel_is_a_client_by_itself_and_runs_jobs_with_its_extra(source, venv
     assert fleet.client.job(early).result(30) == 2
 
 
-def test_an_install_from_a_git_url_runs_jobs(source, venv, fleet):
+def test_the_readmes_install_from_a_git_url_runs_jobs(source, venv, fleet):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for step in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
         run("git", *identity, *step, cwd=source)
-    install(venv, f"actorq[all] @ git+file://localhost{source}")  # Older pips insist on a host.
+    [requirement] = re.findall(r"^pip install '(.*git\+file:.*?)'", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert "file://localhost/" in requirement  # The pip that comes with Python 3.11 refuses a URL with no host.
+    install(venv, requirement.replace("/path/to/actorq", str(source)))
     assert add_through(venv, fleet) == 5
