@@ -72,8 +72,12 @@ class Visit:
         needed = {actor.name for actor in actors}
         for actor in self.health:
             if actor.name in needed and actor.state == "away":
-                fix = f"Start it with `actorq actor {actor.name}` or `actorq run`."
-                raise ActorUnavailable(f"This needs the {actor.name} actor, which is not running. {fix}")
+                raise not_running(actor.name)
+
+
+def not_running(actor: str) -> ActorUnavailable:
+    fix = f"Start it with `actorq actor {actor}` or `actorq run`."
+    return ActorUnavailable(f"This needs the {actor} actor, which is not running. {fix}")
 
 
 def explain(error: ActorqError) -> str:
