@@ -21,12 +21,13 @@ x-process: &process
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  stop_grace_period: 40s # A worker's grace is 25 s.
+  stop_grace_period: 45s # A worker exits within its --grace and 10 s more. Keep this above that.
   depends_on:
     rabbitmq: {condition: service_healthy}
   healthcheck:
     <<: *timing
-    test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:9464/readyz')"]
+    # A string and not a list, since some engines split a list's items at their spaces.
+    test: python -c "import urllib.request as web; web.urlopen('http://127.0.0.1:9464/readyz')"
 
 x-actor: &actor
   <<: *process
@@ -109,7 +110,7 @@ services:
     ports: ["127.0.0.1:7420:7420"]
     healthcheck:
       <<: *timing
-      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:7420/readyz')"]
+      test: python -c "import urllib.request as web; web.urlopen('http://127.0.0.1:7420/readyz')"
 
   traces:
     image: jaegertracing/jaeger:2.11.0

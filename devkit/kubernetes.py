@@ -1,5 +1,6 @@
-"""A throwaway Kubernetes API server on loopback. It has no nodes, so it judges manifests and runs nothing."""
+"""A throwaway Kubernetes API server. It has no kubelets, so it checks and places pods but runs none."""
 
+import json
 import secrets
 import subprocess
 from pathlib import Path
@@ -9,7 +10,7 @@ import trustme
 from devkit.ports import LOOPBACK, free_port, is_listening
 from devkit.programs import install
 from devkit.server import Server
-from devkit.workspace import ProcessError
+from devkit.workspace import Process, ProcessError
 
 VERSION = "1.34"
 
@@ -24,6 +25,10 @@ def kubectl(*arguments: str | Path, stdin: str = "", home: Path | None = None) -
     return done.stdout
 
 
+def _server_program(name: str) -> Path:
+    return install(f"kubernetes-server {VERSION}.*") / "bin" / name
+
+
 class ApiServer(Server):
     """`with` starts it and its etcd, and removes them."""
 
@@ -35,8 +40,12 @@ class ApiServer(Server):
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         folder = self._workspace.folder
-        server = [f"--server=https://{LOOPBACK}:{self._port}", f"--certificate-authority={folder / 'ca.pem'}"]
-        return kubectl(*server, f"--token={self._token}", *arguments, stdin=stdin, home=folder)
+        return kubectl(f"--kubeconfig={folder / 'kubeconfig'}", *arguments, stdin=stdin, home=folder)
+
+    def start_scheduler(self) -> Process:
+        """Start the real scheduler, which gives pods to whatever Node objects have been created."""
+        options = ["--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"]
+        return self._workspace.spawn("scheduler", [_server_program("kube-scheduler"), *options], env={})
 
     def _prepare(self) -> None:
         folder, authority = self._workspace.folder, trustme.CA()
@@ -45,6 +54,14 @@ class ApiServer(Server):
         server.cert_chain_pems[0].write_to_path(folder / "cert.pem")
         server.private_key_pem.write_to_path(folder / "key.pem")
         (folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        cluster = {"server": f"https://{LOOPBACK}:{self._port}", "certificate-authority": "ca.pem"}
+        kubeconfig = {
+            "clusters": [{"name": "test", "cluster": cluster}],
+            "users": [{"name": "admin", "user": {"token": self._token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "admin"}}],
+            "current-context": "test",
+        }
+        (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
         self._etcd = self._start_etcd()
 
     def _start_etcd(self) -> str:
@@ -77,10 +94,10 @@ class ApiServer(Server):
             "--service-account-key-file=key.pem",
             "--service-account-signing-key-file=key.pem",
             "--service-cluster-ip-range=10.0.0.0/24",
-            "--disable-admission-plugins=ServiceAccount",  # No controller is there to create the default account.
+            # No controller is there to create the default account, or to remove a new node's "not ready" taint.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         ]
-        program = install(f"kubernetes-server {VERSION}.*") / "bin/kube-apiserver"
-        self._server = self._workspace.spawn("apiserver", [program, *options], env={})
+        self._server = self._workspace.spawn("apiserver", [_server_program("kube-apiserver"), *options], env={})
         self._server.wait_until(self._is_ready, "be ready", interval=0.5)
 
     def _is_ready(self) -> bool:

@@ -9,8 +9,7 @@ spec:
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
-          whenUnsatisfiable: DoNotSchedule
-          nodeTaintsPolicy: Honor # A lost node must not count as a place to spread to.
+          whenUnsatisfiable: ScheduleAnyway # Otherwise one full node would hold a pool to one pod on each of the others.
           labelSelector:
             matchLabels: {app.kubernetes.io/part-of: actorq}
           matchLabelKeys: [app.kubernetes.io/name, pod-template-hash]

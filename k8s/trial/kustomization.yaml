@@ -13,6 +13,10 @@ images:
   - {name: actorq, newTag: 0.2.0}
   - {name: app, newName: shop, newTag: 0.2.0}
 
+configMapGenerator:
+  - name: rabbitmq
+    files: [rabbitmq.conf]
+
 secretGenerator:
   - name: actorq
     literals:

@@ -42,12 +42,16 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 200m, memory: 256Mi}
-            limits: {memory: 1Gi}
+            limits: {memory: 1Gi} # Change rabbitmq.conf with it.
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /var/lib/rabbitmq/mnesia} # Not its parent: fsGroup would spoil the cookie's mode.
+            - {name: config, mountPath: /etc/rabbitmq/conf.d/20-memory.conf, subPath: rabbitmq.conf}
+      volumes:
+        - name: config
+          configMap: {name: rabbitmq}
   volumeClaimTemplates:
     - metadata: {name: data}
       spec:

@@ -38,34 +38,65 @@ def named(overlay, *kinds):
     return {each["metadata"]["name"]: each for each in manifests(overlay) if each["kind"] in kinds}
 
 
-def kubernetes_workloads(overlay, secrets=None):
-    """`secrets` are those that the operator creates."""
-    sources = {name: each["data"] for name, each in named(overlay, "ConfigMap").items()} | (secrets or {})
+def stored_values(overlay):
+    """The data of each ConfigMap and Secret, by its name."""
+    sources = {name: each["data"] for name, each in named(overlay, "ConfigMap").items()}
     for name, secret in named(overlay, "Secret").items():
         sources[name] = {key: base64.b64decode(value).decode() for key, value in secret["data"].items()}
-    deployments = named(overlay, "Deployment")
+    return sources
+
+
+def environment(container, sources):
+    env = {}
+    for source in container.get("envFrom", []):
+        env |= sources[(source.get("configMapRef") or source["secretRef"])["name"]]
+    for each in container.get("env", []):
+        secret = each.get("valueFrom", {}).get("secretKeyRef")
+        env[each["name"]] = sources[secret["name"]][secret["key"]] if secret else expand(each["value"], env)
+    return env
+
+
+def expand(text, env):
+    return re.sub(r"\$\((\w+)\)", lambda found: env[found[1]], text)
+
+
+def mounted_files(overlay, pod, container):
+    """The text of each file that comes from a ConfigMap, by its path in the container."""
+    maps = {each["name"]: each["configMap"]["name"] for each in pod.get("volumes", []) if "configMap" in each}
+    mounts = (each for each in container.get("volumeMounts", []) if each["name"] in maps)
+    return {each["mountPath"]: stored_values(overlay)[maps[each["name"]]][each["subPath"]] for each in mounts}
+
+
+def probes_of(container):
+    return [container[key] for key in ("startupProbe", "livenessProbe", "readinessProbe") if key in container]
+
+
+def port_number(container, port):
+    """A probe gives its port by name or by number."""
+    return {each["name"]: each["containerPort"] for each in container.get("ports", [])}.get(port, port)
+
+
+def in_bytes(quantity):
+    return int(quantity[:-2]) * {"Mi": 2**20, "Gi": 2**30}[quantity[-2:]]
+
+
+def kubernetes_workloads(overlay, secrets=None):
+    """`secrets` are those that the operator creates."""
+    sources, deployments = stored_values(overlay) | (secrets or {}), named(overlay, "Deployment")
     return [_of_pod(name, each["spec"]["template"]["spec"], sources) for name, each in deployments.items()]
 
 
 def _of_pod(name, pod, sources):
-    [container], env = pod["containers"], {}
-
-    def expand(text):
-        return re.sub(r"\$\((\w+)\)", lambda found: env[found[1]], text)
+    [container] = pod["containers"]
 
     def probe(action):
         if "exec" in action:
             return action["exec"]["command"]
-        [port] = (each["containerPort"] for each in container["ports"] if each["name"] == action["httpGet"]["port"])
-        return f"http://127.0.0.1:{port}{action['httpGet']['path']}"
+        return f"http://127.0.0.1:{port_number(container, action['httpGet']['port'])}{action['httpGet']['path']}"
 
-    for source in container.get("envFrom", []):
-        env |= sources[(source.get("configMapRef") or source["secretRef"])["name"]]
-    for each in container["env"]:
-        secret = each.get("valueFrom", {}).get("secretKeyRef")
-        env[each["name"]] = sources[secret["name"]][secret["key"]] if secret else expand(each["value"])
-    command = list(map(expand, container.get("command", entrypoint()) + container.get("args", [])))
-    probes = [probe(container[key]) for key in ("startupProbe", "livenessProbe", "readinessProbe") if key in container]
+    env = environment(container, sources)
+    command = [expand(word, env) for word in container.get("command", entrypoint()) + container.get("args", [])]
+    probes = list(map(probe, probes_of(container)))
     return Workload(name, command, env, probes, pod["terminationGracePeriodSeconds"], {})
 
 
@@ -73,10 +104,15 @@ def entrypoint():
     return json.loads(re.search(r"^ENTRYPOINT (.*)", (ROOT / "services/Dockerfile").read_text(), re.MULTILINE)[1])
 
 
+def compose(*arguments, env):
+    """Run Compose on our file. It reads no .env."""
+    command = [install("docker-compose") / "bin/docker-compose", "--env-file", os.devnull, *arguments]
+    streams = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    return subprocess.run(command, cwd=ROOT, env=env, timeout=600, **streams)
+
+
 def compose_config(**env):
-    """It reads no .env, and talks to no engine."""
-    command = [install("docker-compose") / "bin/docker-compose", "--env-file", os.devnull, "config", "--format=json"]
-    return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=60)
+    return compose("config", "--format=json", env=env)
 
 
 def compose_services():
@@ -85,13 +121,17 @@ def compose_services():
     return json.loads(done.stdout)["services"]
 
 
+def _health_command(form, *words):
+    return ["/bin/sh", "-c", *words] if form == "CMD-SHELL" else list(words)
+
+
 def compose_workloads():
     return [
         Workload(
             name,
             (service["entrypoint"] or entrypoint()) + service["command"],
             service["environment"],
-            [service["healthcheck"]["test"][1:]],
+            [_health_command(*service["healthcheck"]["test"])],
             int(service["stop_grace_period"].removesuffix("s")),
             {each["target"]: each["source"] for each in service.get("volumes", [])},
         )

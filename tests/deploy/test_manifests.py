@@ -1,6 +1,9 @@
 """What a real API server and Compose itself say of our files, and the rules that they do not check."""
 
 import copy
+import json
+import re
+from collections import Counter
 from urllib.parse import urlsplit
 
 import pytest
@@ -10,7 +13,16 @@ from actorq.wire.addresses import ACTORS
 from devkit.kubernetes import ApiServer
 from devkit.workspace import ProcessError
 from services.shop.app import app
-from tests.deploy.rendered import compose_config, compose_services, kubernetes_workloads, manifests, named
+from tests.deploy.rendered import (
+    compose_config,
+    compose_services,
+    compose_workloads,
+    in_bytes,
+    kubernetes_workloads,
+    manifests,
+    mounted_files,
+    named,
+)
 
 NAMES = {actor.name for actor in ACTORS}
 DRY_RUN = ["apply", "--server-side", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename=-"]
@@ -39,21 +51,61 @@ def pod_of(workload):
     return pod
 
 
-def test_an_api_server_accepts_every_overlay_and_its_pods_under_restricted_pod_security():
+def seconds_to_stop(command):
+    """A worker exits within its grace and 10 s more. A busy node needs some time beyond that."""
+    return int(command[command.index("--grace") + 1].removesuffix("s")) + 10 + 10
+
+
+def node(name, zone, pods):
+    labels = {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": zone}
+    status = {"allocatable": {"cpu": "8", "memory": "32Gi", "pods": str(pods)}}
+    return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}, "status": status}
+
+
+@pytest.fixture(scope="module")
+def server():
     with ApiServer() as server:
-        kinds = yaml.safe_dump_all(map(stand_in, ["ScaledObject", "TriggerAuthentication"]))
-        server.kubectl("apply", "--filename=-", stdin=kinds)
-        server.kubectl("wait", "--for=condition=Established", "--timeout=60s", "--filename=-", stdin=kinds)
-        for overlay in ("base", "trial", "production"):
-            server.kubectl("apply", "--filename=-", stdin=yaml.safe_dump_all(named(overlay, "Namespace").values()))
-            pods = list(map(pod_of, named(overlay, "Deployment", "StatefulSet").values()))
+        yield server
 
-            accepted = server.kubectl(*DRY_RUN, stdin=yaml.safe_dump_all(manifests(overlay) + pods))
 
-            assert accepted.count("(server dry run)") == len(manifests(overlay) + pods)
-            del pods[0]["spec"]["securityContext"]["runAsNonRoot"]
-            with pytest.raises(ProcessError, match='forbidden: violates PodSecurity "restricted'):
-                server.kubectl(*DRY_RUN, stdin=yaml.safe_dump(pods[0]))
+def test_an_api_server_accepts_every_overlay_and_its_pods_under_restricted_pod_security(server):
+    kinds = yaml.safe_dump_all(map(stand_in, ["ScaledObject", "TriggerAuthentication"]))
+    server.kubectl("apply", "--filename=-", stdin=kinds)
+    server.kubectl("wait", "--for=condition=Established", "--timeout=60s", "--filename=-", stdin=kinds)
+    for overlay in ("base", "trial", "production"):
+        server.kubectl("apply", "--filename=-", stdin=yaml.safe_dump_all(named(overlay, "Namespace").values()))
+        pods = list(map(pod_of, named(overlay, "Deployment", "StatefulSet").values()))
+
+        accepted = server.kubectl(*DRY_RUN, stdin=yaml.safe_dump_all(manifests(overlay) + pods))
+
+        assert accepted.count("(server dry run)") == len(manifests(overlay) + pods)
+        del pods[0]["spec"]["securityContext"]["runAsNonRoot"]
+        with pytest.raises(ProcessError, match='forbidden: violates PodSecurity "restricted'):
+            server.kubectl(*DRY_RUN, stdin=yaml.safe_dump(pods[0]))
+
+
+def test_with_one_node_of_four_full_every_pod_of_production_is_placed_and_spread(server):
+    nodes = [node("first", "a", 110), node("second", "b", 110), node("third", "c", 110), node("full", "a", 0)]
+    scalers, pods = named("production", "ScaledObject"), []
+    for name, deployment in named("production", "Deployment").items():
+        for number in range(deployment["spec"].get("replicas") or scalers[name]["spec"]["maxReplicaCount"]):
+            pods.append(pod_of(deployment))
+            pods[-1]["metadata"]["name"] = f"{name}-{number}"
+    objects = [*named("production", "Namespace").values(), *nodes, *pods]
+    server.kubectl("apply", "--filename=-", stdin=yaml.safe_dump_all(objects))
+
+    def listed():
+        return json.loads(server.kubectl("get", "pods", "--namespace=actorq", "--output=json"))["items"]
+
+    scheduler = server.start_scheduler()
+    scheduler.wait_until(lambda: all("conditions" in pod["status"] for pod in listed()), "try each pod", interval=0.5)
+
+    placed = {name: Counter() for name in named("production", "Deployment")}
+    for pod in listed():
+        placed[pod["metadata"]["labels"]["app.kubernetes.io/name"]][pod["spec"].get("nodeName")] += 1
+    for name, counts in placed.items():
+        assert counts.keys() <= {"first", "second", "third"}, placed
+        assert sorted(counts.values()) == ([6, 7, 7] if name in scalers else [1, 1]), placed
 
 
 @pytest.mark.parametrize("overlay", ["trial", "production"])
@@ -66,7 +118,21 @@ def test_every_workload_has_a_probe_resources_and_time_to_stop(overlay):
         assert container["readinessProbe"] and container["resources"]["limits"]["memory"]
         assert container["resources"]["requests"].keys() == {"cpu", "memory"}
         if (args := container.get("args", []))[:1] == ["worker"]:
-            assert pod["terminationGracePeriodSeconds"] >= int(args[args.index("--grace") + 1].rstrip("s")) + 10
+            assert pod["terminationGracePeriodSeconds"] >= seconds_to_stop(args)
+
+
+def test_compose_gives_a_worker_time_to_stop():
+    [worker] = (each for each in compose_workloads() if each.name == "worker")
+    assert worker.grace >= seconds_to_stop(worker.command)
+
+
+def test_the_trials_rabbitmq_blocks_publishers_well_before_its_memory_limit():
+    pod = named("trial", "StatefulSet")["rabbitmq"]["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    [(path, text)] = mounted_files("trial", pod, container).items()
+    watermark = re.search(r"^vm_memory_high_watermark.absolute = (\d+Mi)B$", text, re.MULTILINE)[1]
+    assert path.startswith("/etc/rabbitmq/conf.d/")
+    assert in_bytes(watermark) <= 0.6 * in_bytes(container["resources"]["limits"]["memory"])
 
 
 def test_production_has_no_secret_and_no_workload_with_one_pod():

@@ -8,7 +8,7 @@ spec:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   template:
     spec:
-      terminationGracePeriodSeconds: 40 # Keep it above the workers' --grace.
+      terminationGracePeriodSeconds: 45 # A worker exits within its --grace and 10 s more. Keep this above that.
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:
