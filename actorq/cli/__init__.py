@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from actorq.cli.output import complain, with_notes
+from actorq.cli.output import print_error, with_notes
 from actorq.model.errors import ActorqError, MissingExtra
 
 
@@ -31,13 +31,13 @@ def main() -> None:
             finally:
                 sys.stdout.flush()
     except ActorqError as error:
-        complain(with_notes(error))
+        print_error(with_notes(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:
         if error.errno == errno.ENOSPC:
-            complain("Cannot write: the disk is full. What the command had done by then stays done.")
+            print_error("Cannot write: the disk is full. What the command had done by then stays done.")
         elif not isinstance(error, BrokenPipeError):  # As with `| head`.
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit would fail again.

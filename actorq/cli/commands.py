@@ -17,9 +17,9 @@ COMMANDS = {
         "resque:resque": "Move jobs from Resque or goworker queues in Redis to actorq.",
         "outbox:outbox": "Publish jobs that were staged in a database transaction.",
     },
-    "Look": {
-        "look:stat": "Count each queue's jobs by state.",
-        "look:show": "Tell all that is known of one job, and why it waits.",
+    "Inspect": {
+        "status:stat": "Count each queue's jobs by state.",
+        "status:show": "Show all that is known about one job, and why it waits.",
         "lists:jobs": "List and find jobs, the latest to change first.",
         "lists:workers": "List the worker processes, and what they are running.",
         "lists:gates": "List the rate limits, concurrency limits and breakers in use.",
@@ -28,22 +28,22 @@ COMMANDS = {
         "health:health": "Ping each actor, and give its lag. Fails if one is away.",
         "health:doctor": "Find what keeps jobs from running, and give the fix.",
     },
-    "Steer": {
+    "Manage": {
         "enqueue:enqueue": "Enqueue a job and print its id. Piped lines make one job each.",
         "cancel:cancel": "Cancel jobs, in whatever state they are.",
         "cancel:purge": "Cancel jobs, and erase their data.",
-        "verbs:kick": "Send buried jobs out again, by id or by filter.",
-        "verbs:kickall": "Send every buried job out again.",
-        "verbs:delay": "Put jobs off until later.",
-        "verbs:bury": "Set jobs aside until they are kicked, by id or by filter.",
-        "verbs:delete": "Remove jobs that no worker is running, by id or by filter.",
-        "verbs:pause": "Start no more jobs of a queue.",
-        "verbs:resume": "Let a paused queue go on.",
+        "admin:kick": "Send buried jobs out again, by id or by filter.",
+        "admin:kickall": "Send every buried job out again.",
+        "admin:delay": "Delay jobs until later.",
+        "admin:bury": "Set jobs aside until they are kicked, by id or by filter.",
+        "admin:delete": "Remove jobs that no worker is running, by id or by filter.",
+        "admin:pause": "Start no more jobs of a queue.",
+        "admin:resume": "Let a paused queue go on.",
     },
-    "By hand": {
-        "verbs:put": "Store a JSON value as a job with no task, and print its id.",
-        "verbs:take": "Take the next job of a queue, and print its id and body.",
-        "verbs:ack": "End taken jobs as done.",
+    "Work by hand": {
+        "admin:put": "Store a JSON value as a job with no task, and print its id.",
+        "admin:take": "Take the next job of a queue, and print its id and body.",
+        "admin:ack": "End taken jobs as done.",
     },
     "More": {
         "cron:cron": "List, pause and resume schedules, or try an expression.",

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.options import AsJson, Asking, checking_usage
+from actorq.cli.options import AsJson, ClientOptions, checking_usage
 from actorq.cli.output import as_json, print_list, relative
 from actorq.model.cron import find_zone, parse_schedule
 from actorq.model.errors import check_count
@@ -46,30 +46,30 @@ def next_ticks(
 
 
 @cron.command(name="list")
-def list_schedules(*, asking: Asking = Asking()) -> None:
+def list_schedules(*, common: ClientOptions = ClientOptions()) -> None:
     """List the schedules, with their last and next ticks."""
     found: list[ScheduleInfo] = []
-    with asking.client() as client:
+    with common.client() as client:
         while page := client.schedules(after=found[-1].name if found else ""):
             found += page
     empty = "No worker has announced a schedule."
-    print_list(found, ["task", "last", "next", "schedule"], map(_row, found), json=asking.json, empty=empty)
+    print_list(found, ["task", "last", "next", "schedule"], map(_row, found), json=common.json, empty=empty)
 
 
 @cron.command
-def pause(task: str, /, *, asking: Asking = Asking()) -> None:
+def pause(task: str, /, *, common: ClientOptions = ClientOptions()) -> None:
     """Stop a task's schedule until it is resumed."""
-    with asking.client() as client:
+    with common.client() as client:
         client.pause_schedule(task)
-    print(as_json({"task": task, "paused": True}) if asking.json else f"Paused the schedule of {task!r}.")
+    print(as_json({"task": task, "paused": True}) if common.json else f"Paused the schedule of {task!r}.")
 
 
 @cron.command
-def resume(task: str, /, *, asking: Asking = Asking()) -> None:
+def resume(task: str, /, *, common: ClientOptions = ClientOptions()) -> None:
     """Start a paused schedule again, from its next tick."""
-    with asking.client() as client:
+    with common.client() as client:
         client.resume_schedule(task)
-    print(as_json({"task": task, "paused": False}) if asking.json else f"Resumed the schedule of {task!r}.")
+    print(as_json({"task": task, "paused": False}) if common.json else f"Resumed the schedule of {task!r}.")
 
 
 def _row(schedule: ScheduleInfo) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from cyclopts.validators import Number
 
 from actorq.cli import UsageError
-from actorq.cli.options import Logs, Where, checking_usage
+from actorq.cli.options import BrokerOptions, LogOptions, checking_usage
 from actorq.link.tasks import race, until_signalled
 from actorq.model.errors import ConfigError, MissingExtra
 from actorq.model.settings import Settings
@@ -26,7 +26,7 @@ log = logging.getLogger("actorq.dashboard")
 
 @Parameter(name="*", group="Dashboard")
 @dataclass(frozen=True)
-class Site:
+class DashboardOptions:
     host: Annotated[
         str, Parameter(env_var="ACTORQ_DASHBOARD_HOST", help=f"Where to listen. Beyond loopback it needs {LOGIN}.")
     ] = "127.0.0.1"
@@ -46,7 +46,12 @@ class Site:
             return Dashboard(broker.url, namespace=broker.namespace, login=login, read_only=self.read_only)
 
 
-def dashboard(*, site: Site = Site(), where: Where = Where(), logs: Logs = Logs()) -> None:
+def dashboard(
+    *,
+    site: DashboardOptions = DashboardOptions(),
+    where: BrokerOptions = BrokerOptions(),
+    logs: LogOptions = LogOptions(),
+) -> None:
     pages = site.dashboard(where.settings())
     from actorq.dashboard.server import listen, serve
 
@@ -55,8 +60,8 @@ def dashboard(*, site: Site = Site(), where: Where = Where(), logs: Logs = Logs(
     asyncio.run(race(until_signalled(), serve(pages, listener)))
 
 
-async def keep_dashboard(site: Site, broker: Settings) -> None:
-    """For `actorq run`, whose jobs matter more than a taken port or a missing library."""
+async def keep_dashboard(site: DashboardOptions, broker: Settings) -> None:
+    """Serve the dashboard for `actorq run`. A taken port or a missing library is only a warning there."""
     try:
         with MissingExtra.guard("dashboard"):
             from actorq.dashboard.server import listen, serve

@@ -14,8 +14,8 @@ import msgspec
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.options import Asking, Delay, checking_usage, duration
-from actorq.cli.output import as_json, complain
+from actorq.cli.options import ClientOptions, Delay, checking_usage, duration
+from actorq.cli.output import as_json, print_error
 from actorq.client.client import SyncClient
 from actorq.client.request import Request
 from actorq.client.sync import run_blocking
@@ -46,13 +46,13 @@ def enqueue(
     queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
     id: Annotated[str | None, Parameter(help="The job's id. Enqueueing the same id again adds nothing.")] = None,
     wait: Annotated[bool, Parameter(help="Wait for the job to end, and print its result after the id.")] = False,
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
     with checking_usage():
         check_name("task name", task)
         options = Options().updated({"delay": duration("--delay", delay), "queue": queue, "id": id, "tags": tag})
     many = arguments == "-" or (arguments is None and _is_piped())
-    with asking.client() as client, tempfile.TemporaryFile() as checked, tempfile.TemporaryFile("w+") as ids:
+    with common.client() as client, tempfile.TemporaryFile() as checked, tempfile.TemporaryFile("w+") as ids:
         # Every line is checked before any is sent, so that bad input changes nothing.
         lines = _lines(client.max_bytes) if many else [("JSON", "{}" if arguments is None else arguments)]
         count = sum(checked.write(_checked(place, line, client.max_bytes) + b"\n") > 0 for place, line in lines)
@@ -64,7 +64,7 @@ def enqueue(
         with exporting("cli"):
             client.enqueue_many(_requests(task, options, checked, ids))
         ids.seek(0)
-        _report(client, (line.rstrip("\n") for line in ids), wait, asking.json)
+        _report(client, (line.rstrip("\n") for line in ids), wait, common.json)
 
 
 def _is_piped() -> bool:
@@ -133,8 +133,8 @@ def _explain_wait(client: SyncClient, job_id: str, printed: set[str], wait: bool
     """Say why a job cannot start, once for each cause. It is safely enqueued, so no trouble here is a failure."""
     question, cause = partial(Inquire, id=job_id), ""
     try:
-        asking = client.transport().ask(DISPATCHER, question, Record | None, timeout=GLANCE_TIMEOUT, if_running=True)
-        record: Record | None = run_blocking(asking)
+        common = client.transport().ask(DISPATCHER, question, Record | None, timeout=GLANCE_TIMEOUT, if_running=True)
+        record: Record | None = run_blocking(common)
         if record and (record.status.reason or "").startswith("no worker"):
             # The worker's error, after the name of its class, says which argument is wrong.
             detail = (record.status.error or "").partition(": ")[2]
@@ -144,4 +144,4 @@ def _explain_wait(client: SyncClient, job_id: str, printed: set[str], wait: bool
             cause = str(error)
     if cause not in printed:
         printed.add(cause)
-        complain(f"Enqueued, but waiting: {cause}")
+        print_error(f"Enqueued, but waiting: {cause}")

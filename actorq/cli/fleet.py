@@ -7,9 +7,9 @@ from cyclopts import Parameter
 
 from actorq.broker.rabbit import RabbitBroker
 from actorq.cli.actor_process import keep_actor
-from actorq.cli.dashboard import Site, keep_dashboard
-from actorq.cli.options import Service, Where
-from actorq.cli.serve import Keeping, Pool
+from actorq.cli.dashboard import DashboardOptions, keep_dashboard
+from actorq.cli.options import BrokerOptions, ServiceOptions
+from actorq.cli.serve import RetentionOptions, WorkerOptions
 from actorq.cli.store import StoreOption
 from actorq.link.tasks import race, until_signalled
 from actorq.model.settings import store_location
@@ -24,21 +24,21 @@ def run(
     /,
     *,
     store: StoreOption = None,
-    pool: Pool = Pool(),
-    keeping: Keeping = Keeping(),
-    site: Site = Site(),
-    where: Where = Where(),
-    service: Service = Service(),
+    pool: WorkerOptions = WorkerOptions(),
+    history: RetentionOptions = RetentionOptions(),
+    site: DashboardOptions = DashboardOptions(),
+    where: BrokerOptions = BrokerOptions(),
+    service: ServiceOptions = ServiceOptions(),
 ) -> None:
     settings = pool.settings(app or "", where, service) if app or pool.scripts else None
     broker = settings.broker if settings else where.settings()
-    keeping.checked()
+    history.checked()
     environment = {
         "ACTORQ_URL": broker.url,
         "ACTORQ_NAMESPACE": broker.namespace,
         "ACTORQ_STORE": store_location(store) or ".actorq",
-        "ACTORQ_RETENTION": keeping.retention,
-        "ACTORQ_RETENTION_JOBS": str(keeping.retention_jobs),
+        "ACTORQ_RETENTION": history.retention,
+        "ACTORQ_RETENTION_JOBS": str(history.retention_jobs),
         "ACTORQ_LOG_LEVEL": service.log_level,
         "ACTORQ_LOG_FORMAT": service.log_format,
         "ACTORQ_HTTP": "",  # The port is this process's.

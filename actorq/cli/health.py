@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from actorq.cli.options import Asking, Duration, duration
+from actorq.cli.options import ClientOptions, Duration, duration
 from actorq.cli.output import as_json, cell, print_list, styled, terminal_width
 from actorq.model.errors import ActorqError
 from actorq.model.listings import Finding
@@ -18,15 +18,15 @@ MARGIN = " " * 15
 def health(
     *,
     timeout: Annotated[Duration, Parameter(help="How long an actor may take to answer.")] = "3s",
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
-    with asking.client() as client:
+    with common.client() as client:
         actors = client.health(timeout=duration("--timeout", timeout, positive=True))
     rows = (
         (each.name, each.state, each.lag_seconds and f"{each.lag_seconds * 1000:,.0f} ms", each.backlog)
         for each in actors
     )
-    print_list(actors, ["actor", "state", "lag", "backlog"], rows, json=asking.json, empty="")
+    print_list(actors, ["actor", "state", "lag", "backlog"], rows, json=common.json, empty="")
     if missing := [each.name for each in actors if not each.ok]:
         raise ActorqError(f"No answer from: {', '.join(missing)}. `actorq doctor` gives the fix.")
 
@@ -34,11 +34,11 @@ def health(
 def doctor(
     *,
     resend: Annotated[bool, Parameter(help="Send out again the jobs that the broker has lost.")] = False,
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
-    with asking.client() as client:
+    with common.client() as client:
         findings = client.doctor(resend=resend)
-    if asking.json:
+    if common.json:
         print(as_json(findings))
     else:
         for finding in findings:

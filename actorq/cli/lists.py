@@ -7,8 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from actorq.cli.matching import Filter
-from actorq.cli.options import Asking
+from actorq.cli.filters import Filter
+from actorq.cli.options import ClientOptions
 from actorq.cli.output import print_list, relative, span
 from actorq.model.gates import GateStatus
 from actorq.model.groups import BatchStatus
@@ -20,26 +20,26 @@ BAR_WIDTH = 10
 MODULE_OF_ERROR = re.compile(r"^(?:\w+\.)+(?=\w+(?::|$))")
 
 
-def jobs(*, matching: Filter = Filter(), limit: Limit = 50, asking: Asking = Asking()) -> None:
-    with asking.client() as client:
+def jobs(*, matching: Filter = Filter(), limit: Limit = 50, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
         found = client.jobs(limit=limit, **matching.keywords())
     header = ["id", "state", "changed", "task", "queue", "detail"]
-    print_list(found, header, map(_job_row, found), json=asking.json, empty="No job matches.", limit=limit)
+    print_list(found, header, map(_job_row, found), json=common.json, empty="No job matches.", limit=limit)
 
 
-def workers(*, asking: Asking = Asking()) -> None:
-    with asking.client() as client:
+def workers(*, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
         found = client.workers()
     header = ["worker", "queues", "busy", "slots", "joined", "running"]
     empty = "No worker is running. Start one with `actorq worker`."
-    print_list(found, header, map(_worker_row, found), json=asking.json, empty=empty)
+    print_list(found, header, map(_worker_row, found), json=common.json, empty=empty)
 
 
-def gates(*, limit: Limit = 1000, asking: Asking = Asking()) -> None:
-    with asking.client() as client:
+def gates(*, limit: Limit = 1000, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
         found = client.gates(limit=limit)
     header = ["gate", "kind", "running", "waiting", "rule", "state"]
-    print_list(found, header, map(_gate_row, found), json=asking.json, empty="No gate is in use.", limit=limit)
+    print_list(found, header, map(_gate_row, found), json=common.json, empty="No gate is in use.", limit=limit)
 
 
 def tags(
@@ -47,21 +47,21 @@ def tags(
     /,
     *,
     limit: Limit = 1000,
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
-    with asking.client() as client:
+    with common.client() as client:
         counts = client.tags(prefix, limit=limit)
     print_list(
-        counts, ["tag", "live jobs"], counts.items(), json=asking.json, empty="No live job has such a tag.", limit=limit
+        counts, ["tag", "live jobs"], counts.items(), json=common.json, empty="No live job has such a tag.", limit=limit
     )
 
 
-def batches(*, limit: Limit = 50, asking: Asking = Asking()) -> None:
-    with asking.client() as client:
+def batches(*, limit: Limit = 50, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
         found = client.batches(limit=limit)
     header = ["batch", "progress", "total", "done", "failed", "created", ""]
     print_list(
-        found, header, map(_batch_row, found), json=asking.json, empty="There is no batch or graph.", limit=limit
+        found, header, map(_batch_row, found), json=common.json, empty="There is no batch or graph.", limit=limit
     )
 
 
@@ -91,5 +91,5 @@ def _batch_row(batch: BatchStatus) -> Sequence[object]:
     bar = f"{'█' * int(share * BAR_WIDTH):░<{BAR_WIDTH}} {int(share * 100):3}%"
     others = {"cancelled": batch.cancelled, "discarded": batch.discarded}
     notes = [f"{count:,} {state}" for state, count in others.items() if count]
-    remark = ", ".join(notes if batch.sealed else ["still being enqueued", *notes])
-    return batch.id, bar, batch.total, batch.done, batch.failed, relative(batch.created_at), remark
+    note = ", ".join(notes if batch.sealed else ["still being enqueued", *notes])
+    return batch.id, bar, batch.total, batch.done, batch.failed, relative(batch.created_at), note

@@ -34,7 +34,7 @@ Delay = Annotated[Duration, Parameter(help="Not before this long from now, such 
 
 @Parameter(name="*", group="Broker")
 @dataclass(frozen=True)
-class Where:
+class BrokerOptions:
     url: Annotated[str | None, Parameter(help="The broker, instead of ACTORQ_URL.")] = None
     namespace: Annotated[str | None, Parameter(help="The namespace, instead of ACTORQ_NAMESPACE.")] = None
 
@@ -57,13 +57,13 @@ class Where:
 
 @Parameter(name="*", group="Broker")
 @dataclass(frozen=True)
-class Asking(Where):
+class ClientOptions(BrokerOptions):
     json: Annotated[AsJson, Parameter(group="Parameters")] = False
 
 
 @Parameter(name="*", group="Observing")
 @dataclass(frozen=True)
-class Logs:
+class LogOptions:
     log_level: Annotated[LogLevel, Parameter(env_var="ACTORQ_LOG_LEVEL", help="How much to log.")] = "info"
     log_format: Annotated[LogFormat, Parameter(env_var="ACTORQ_LOG_FORMAT", help="How to write log lines.")] = "text"
 
@@ -73,7 +73,7 @@ class Logs:
 
 @Parameter(name="*", group="Observing")
 @dataclass(frozen=True)
-class Service(Logs):
+class ServiceOptions(LogOptions):
     http: Annotated[Address, Parameter(env_var="ACTORQ_HTTP", help="Serve /healthz, /readyz and /metrics here.")] = None
 
     def run(self, role: str, work: Callable[[], Awaitable[object]], *parts: Subject) -> None:
@@ -90,7 +90,7 @@ class Service(Logs):
 
 @contextlib.contextmanager
 def checking_usage() -> Iterator[None]:
-    """A bad value in here came from the command line."""
+    """Report a `ConfigError` in the block as a usage error, since its value came from the command line."""
     try:
         yield
     except ConfigError as error:

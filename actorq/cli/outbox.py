@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from actorq.cli.options import AsJson, Service, Where, checking_usage, duration
+from actorq.cli.options import AsJson, BrokerOptions, ServiceOptions, checking_usage, duration
 from actorq.cli.output import print_list, span
 from actorq.link.tasks import in_background, until_signalled
 from actorq.model.errors import ConfigError
@@ -23,13 +23,15 @@ outbox = App(name="outbox", help="Publish jobs that were staged in a database tr
 
 @Parameter(name="*", group="Database")
 @dataclass(frozen=True)
-class OutboxLocation:
+class OutboxOptions:
     database: Annotated[str, Parameter(env_var="ACTORQ_OUTBOX_DATABASE", help="A PostgreSQL or SQLite URL.")]
     table: Annotated[str, Parameter(help="The outbox's table.")] = "actorq_outbox"
     schema: Annotated[str | None, Parameter(help="The table's schema, if not the default one.")] = None
 
     @contextlib.contextmanager
-    def open(self, where: Where = Where(), *, create: bool = False) -> Iterator[tuple["Outbox", "Engine"]]:
+    def open(
+        self, where: BrokerOptions = BrokerOptions(), *, create: bool = False
+    ) -> Iterator[tuple["Outbox", "Engine"]]:
         from sqlalchemy.exc import SQLAlchemyError
 
         from actorq.outbox import Outbox
@@ -49,12 +51,12 @@ class OutboxLocation:
 @outbox.command
 def relay(
     *,
-    location: OutboxLocation,
+    location: OutboxOptions,
     interval: Annotated[str, Parameter(help="The pause while the outbox is empty.")] = "0.1s",
     lease: Annotated[str, Parameter(help="How long the rows of a relay that has died wait for another.")] = "30s",
     exit_when_empty: Annotated[bool, Parameter(help="Publish what is there, then stop.")] = False,
-    where: Where = Where(),
-    service: Service = Service(),
+    where: BrokerOptions = BrokerOptions(),
+    service: ServiceOptions = ServiceOptions(),
 ) -> None:
     """Publish staged jobs as their transactions commit."""
     from actorq.outbox import Relay
@@ -75,14 +77,14 @@ def relay(
 
 
 @outbox.command
-def create(*, location: OutboxLocation) -> None:
+def create(*, location: OutboxOptions) -> None:
     """Create the outbox's table, unless it exists."""
     with location.open(create=True) as (staged, engine):
         staged.table.create(engine, checkfirst=True)
 
 
 @outbox.command
-def status(*, location: OutboxLocation, json: AsJson = False) -> None:
+def status(*, location: OutboxOptions, json: AsJson = False) -> None:
     """Show how many jobs wait for a relay, by namespace."""
     with location.open() as (staged, engine), engine.connect() as connection:
         backlogs = staged.entries.backlogs(connection)

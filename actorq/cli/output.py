@@ -23,8 +23,8 @@ def with_notes(error: BaseException) -> str:
     return " ".join([str(error), *getattr(error, "__notes__", ())])
 
 
-def complain(text: str) -> None:
-    """One line on stderr, however long the error of a job or a module that it quotes."""
+def print_error(text: str) -> None:
+    """Print one line on stderr, even if the message quotes an error of many lines."""
     line = printable(" ".join(without_passwords(text).split()))
     print(line if len(line) <= LONGEST_COMPLAINT else f"{line[:LONGEST_COMPLAINT]}...", file=sys.stderr)
 
@@ -46,7 +46,7 @@ def cell(value: object) -> str:
 def print_list(
     found: Sized, header: Sequence[str], rows: Iterable[Sequence[object]], *, json: bool, empty: str, limit: int = 0
 ) -> None:
-    """What was `found` as JSON, or else its `rows` as a table."""
+    """Print what was `found` as JSON, or else its `rows` as a table."""
     if json:
         print(as_json(found))
     elif not found:
@@ -54,11 +54,11 @@ def print_list(
     else:
         print_table(rows, header)
         if len(found) == limit:
-            complain(f"These are the first {limit:,}. For more, raise --limit.")
+            print_error(f"These are the first {limit:,}. For more, raise --limit.")
 
 
 def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = (), indent: str = "") -> None:
-    """Numbers are set to the right. Under a header, the last column is cut to fit a terminal."""
+    """Print a table, with numbers aligned right. Under a header, the last column is cut to fit a terminal."""
     rows = list(rows)
     lines = [list(map(cell, row)) for row in ([header] if header else []) + rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

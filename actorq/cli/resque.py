@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+import anyio
 from cyclopts import Parameter
 
-from actorq.cli.options import Service, Where, checking_usage, duration
-from actorq.link.tasks import race, until_signalled
+from actorq.cli.options import BrokerOptions, ServiceOptions, checking_usage, duration
+from actorq.link.tasks import in_background, until_signalled
 from actorq.worker.loading import load_app
 from actorq.worker.settings import QueuePlan
 
 
 @Parameter(name="*", group="Redis")
 @dataclass(frozen=True)
-class Source:
+class RedisOptions:
     redis: Annotated[
         str | None, Parameter(help="Its URL. Default: the variable that REDIS_PROVIDER names, or REDIS_URL.")
     ] = None
@@ -30,9 +31,9 @@ def resque(
     queues: Annotated[str, Parameter(help="a,b in strict order, or a=3,b=1 by weight.")],
     interval: Annotated[str, Parameter(help="The pause while every queue is empty.")] = "0.1s",
     exit_when_empty: Annotated[bool, Parameter(help="Stop once the queues are empty and their jobs ended.")] = False,
-    source: Source = Source(),
-    where: Where = Where(),
-    service: Service = Service(),
+    source: RedisOptions = RedisOptions(),
+    where: BrokerOptions = BrokerOptions(),
+    service: ServiceOptions = ServiceOptions(),
 ) -> None:
     from actorq.resque.bridge import Bridge
     from actorq.resque.settings import RedisSettings
@@ -49,7 +50,15 @@ def resque(
     pause = duration("--interval", interval, positive=True)
     loaded = load_app(app)
     loaded.settings = where.settings(loaded)
-    bridge = Bridge(loaded, redis, plan, pause, wait_for_broker=not exit_when_empty)
+    bridge = Bridge(loaded, redis, plan, pause, wait_for_redis=not exit_when_empty)
 
-    endings = [until_signalled, bridge.finished] if exit_when_empty else [until_signalled]
-    service.run("resque", lambda: bridge.run(race(*(ending() for ending in endings))), bridge)
+    async def until_stopped() -> None:
+        async def stop_when_empty() -> None:
+            await bridge.finished()
+            scope.cancel()
+
+        with anyio.CancelScope() as scope:
+            async with in_background(*([stop_when_empty] if exit_when_empty else [])):
+                await until_signalled()
+
+    service.run("resque", lambda: bridge.run(until_stopped()), bridge)

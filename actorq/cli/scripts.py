@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 
 from actorq.cli import UsageError
 from actorq.cli.options import AsJson
-from actorq.cli.output import as_json, complain, print_list
+from actorq.cli.output import as_json, print_error, print_list
 from actorq.link.tasks import STOP_SIGNALS
 from actorq.model import values
 from actorq.model.errors import ActorqError, ConfigError
@@ -28,7 +28,7 @@ def list_scripts(folder: Annotated[Path, Parameter(name="DIR")], /, *, json: AsJ
     """List a folder's scripts with their settings. Fails, after the list, if one cannot be loaded."""
     from actorq.scripts import NoEngine, Scripts
 
-    found = Scripts(folder, on_error=lambda problem: complain(str(problem)))
+    found = Scripts(folder, on_error=lambda problem: print_error(str(problem)))
     summaries = [_summary(script) for script in found.loaded.values()]
     header = ["NAME", "ENGINE", "SCHEDULE", "TIMEOUT", "RETRIES"]
     print_list(summaries, header, map(_row, summaries), json=json, empty=f"No scripts in {printable(str(folder))}.")
@@ -103,7 +103,7 @@ async def _run_with_retries(script: "Script", parameters: dict[str, Any]) -> Any
     failure = ""
     for _ in range(script.header.retries + 1):
         if failure:
-            complain(f"{failure} Trying again.")
+            print_error(f"{failure} Trying again.")
         try:
             async with asyncio.timeout(script.header.timeout):
                 return await script.run(parameters)

@@ -11,11 +11,11 @@ from cyclopts import Parameter
 from actorq.broker.rabbit import RabbitBroker
 from actorq.cli import UsageError
 from actorq.cli.actor_process import errors_to_parent, stay_with_parent
-from actorq.cli.options import Duration, Service, Where, checking_usage, duration
-from actorq.cli.output import complain
+from actorq.cli.options import BrokerOptions, Duration, ServiceOptions, checking_usage, duration
+from actorq.cli.output import print_error
 from actorq.cli.store import ActorName, StoreOption, advising_adoption, choose_stores
 from actorq.link.link import Link
-from actorq.link.tasks import race, until_signalled
+from actorq.link.tasks import in_background, race, until_signalled
 from actorq.model.settings import DEFAULT_LEASE, Retention, store_location
 from actorq.telemetry.observe import exporter_names
 from actorq.worker.loading import load_app
@@ -29,7 +29,7 @@ AppName = Annotated[
 
 @Parameter(name="*", group="Worker")
 @dataclass(frozen=True)
-class Pool:
+class WorkerOptions:
     scripts: Annotated[
         tuple[str, ...], Parameter(metavar="DIR", help="A folder of scripts to run as tasks. May be repeated.")
     ] = ()
@@ -42,8 +42,8 @@ class Pool:
     lease: Annotated[Duration, Parameter(help="How long a silent worker keeps its jobs.")] = LEASE
     exit_when_empty: Annotated[bool, Parameter(help="Stop once no job is ready or running.")] = False
 
-    def settings(self, reference: str, where: Where, service: Service) -> WorkerSettings:
-        app = load_app(reference, self.scripts, complain)
+    def settings(self, reference: str, where: BrokerOptions, service: ServiceOptions) -> WorkerSettings:
+        app = load_app(reference, self.scripts, print_error)
         broker = where.settings(app)
         with checking_usage():
             queues = QueuePlan(dict.fromkeys(app.queues, 1)) if self.queues is None else QueuePlan.parse(self.queues)
@@ -66,7 +66,7 @@ class Pool:
 
 @Parameter(name="*", group="Ledger")
 @dataclass(frozen=True)
-class Keeping:
+class RetentionOptions:
     retention: Annotated[Duration, Parameter(env_var="ACTORQ_RETENTION", help="How long ended jobs stay.")] = "24h"
     retention_jobs: Annotated[int, Parameter(env_var="ACTORQ_RETENTION_JOBS", help="How many stay.")] = Retention().jobs
 
@@ -77,7 +77,12 @@ class Keeping:
 
 
 def worker(
-    app: AppName = None, /, *, pool: Pool = Pool(), where: Where = Where(), service: Service = Service()
+    app: AppName = None,
+    /,
+    *,
+    pool: WorkerOptions = WorkerOptions(),
+    where: BrokerOptions = BrokerOptions(),
+    service: ServiceOptions = ServiceOptions(),
 ) -> None:
     from actorq.worker.supervisor import Supervisor
 
@@ -90,17 +95,23 @@ def worker(
 def actor(
     *names: ActorName,
     store: StoreOption = None,
-    keeping: Keeping = Keeping(),
-    where: Where = Where(),
-    service: Service = Service(),
+    history: RetentionOptions = RetentionOptions(),
+    where: BrokerOptions = BrokerOptions(),
+    service: ServiceOptions = ServiceOptions(),
     until_eof: Annotated[bool, Parameter(show=False)] = False,  # So that it cannot outlive `actorq run`.
 ) -> None:
     with errors_to_parent() if until_eof else contextlib.nullcontext():
-        _run_actors(names, store, keeping.checked(), where, service, has_parent=until_eof)
+        _run_actors(names, store, history.checked(), where, service, has_parent=until_eof)
 
 
 def _run_actors(
-    names: Sequence[str], store: str | None, retention: Retention, where: Where, service: Service, *, has_parent: bool
+    names: Sequence[str],
+    store: str | None,
+    retention: Retention,
+    where: BrokerOptions,
+    service: ServiceOptions,
+    *,
+    has_parent: bool,
 ) -> None:
     from actorq.compose import run_actor
     from actorq.runtime.monitor import ActorMonitor
@@ -123,7 +134,8 @@ def _run_actors(
     async def serve() -> None:
         parent = [stay_with_parent(first_accepted)] if has_parent else []
         try:
-            await race(until_signalled(), *map(run_one, range(len(chosen))), *parent)
+            async with in_background(*(monitor.run for monitor in monitors)):
+                await race(until_signalled(), *map(run_one, range(len(chosen))), *parent)
         finally:
             await link.close()
 

@@ -12,7 +12,7 @@ from cyclopts import App, Parameter
 
 from actorq.broker.rabbit import RabbitBroker
 from actorq.cli import UsageError
-from actorq.cli.options import Asking
+from actorq.cli.options import ClientOptions
 from actorq.cli.output import as_json
 from actorq.model.errors import suggest
 from actorq.model.settings import Retention, store_location
@@ -30,27 +30,27 @@ commands = App(name="store", help="Adopt or back up the actors' stores.")
 
 
 @commands.command
-def adopt(*names: ActorName, store: StoreOption = None, asking: Asking = Asking()) -> None:
+def adopt(*names: ActorName, store: StoreOption = None, common: ClientOptions = ClientOptions()) -> None:
     """Let stopped actors go on with a store that is empty, restored or moved. What it lacks stays forgotten."""
     from actorq.compose import adopt_store
 
-    settings = asking.settings()
+    settings = common.settings()
     for actor, database in choose_stores(names, store, settings.namespace):
         adopted = asyncio.run(adopt_store(actor, RabbitBroker(settings.url), settings.namespace, database))
-        said = f"{actor.name}: {'adopted' if adopted else 'already accepts'} {database.label}"
-        print(as_json({"actor": actor.name, "store": database.label, "adopted": adopted}) if asking.json else said)
+        line = f"{actor.name}: {'adopted' if adopted else 'already accepts'} {database.label}"
+        print(as_json({"actor": actor.name, "store": database.label, "adopted": adopted}) if common.json else line)
 
 
 @commands.command
-def backup(*names: ActorName, to: Path, store: StoreOption = None, asking: Asking = Asking()) -> None:
+def backup(*names: ActorName, to: Path, store: StoreOption = None, common: ClientOptions = ClientOptions()) -> None:
     """Copy SQLite stores into a new folder. The actors may be running."""
     from actorq.runtime.sqlite import Sqlite
 
-    for actor, database in choose_stores(names, store, asking.settings().namespace):
+    for actor, database in choose_stores(names, store, common.settings().namespace):
         if not isinstance(database, Sqlite):
             raise UsageError("This command copies SQLite files. Back up PostgreSQL with pg_dump.")
         copy = str(database.back_up(to))
-        print(as_json({"actor": actor.name, "backup": copy}) if asking.json else f"{actor.name}: {copy}")
+        print(as_json({"actor": actor.name, "backup": copy}) if common.json else f"{actor.name}: {copy}")
 
 
 def choose_stores(

@@ -40,7 +40,7 @@ class Schedule(Struct, frozen=True):
 
 
 class Interval(Schedule, frozen=True):
-    """`@every`. It counts from the instant that it is given, so pass the last tick to keep a steady beat."""
+    """`@every`. It counts from the instant that it is given, so pass the last tick to keep the interval steady."""
 
     seconds: int
 

@@ -113,7 +113,7 @@ def check_count(option: str, value: int, highest: int, fix: str = "") -> int:
     return value
 
 
-def driver_words(error: Exception) -> str:
+def driver_message(error: Exception) -> str:
     """The first line of a database driver's own error. The rest, and what SQLAlchemy adds, may quote a row."""
     cause = getattr(error, "orig", None) or error
     return str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__

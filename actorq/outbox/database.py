@@ -10,7 +10,7 @@ import anyio.to_thread
 from sqlalchemy import URL, Connection, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
-from actorq.model.errors import ActorqError, ConfigError, driver_words
+from actorq.model.errors import ActorqError, ConfigError, driver_message
 from actorq.runtime.postgres_connections import CONNECT_OPTIONS, PRIMARY_ONLY, is_refusal
 
 if TYPE_CHECKING:
@@ -100,5 +100,5 @@ def _transact_blocking(engine: Engine, work: Callable[[Connection], T]) -> T:
 def is_away(engine: AnyEngine, error: Exception) -> bool:
     """Whether this error is an outage, and not a mistake in the settings."""
     if engine.dialect.name == "sqlite":
-        return "locked" in driver_words(error)
+        return "locked" in driver_message(error)
     return isinstance(error, OperationalError | OSError) and not is_refusal(getattr(error, "orig", error))

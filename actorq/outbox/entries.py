@@ -35,7 +35,7 @@ class Backlog(Struct):
 
 
 class Entries:
-    """`complete`, `fail` and `extend` give how many entries they changed: none that was claimed again since."""
+    """`complete`, `fail` and `extend` return how many entries they changed: none that was claimed again since."""
 
     def __init__(self, table: Table, namespace: str, now: Callable[[], float] = time.time) -> None:
         self._table = table

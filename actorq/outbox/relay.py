@@ -74,7 +74,7 @@ class Relay:
         return [Reading(RELAYED, {}, self._relayed)]
 
     async def drain(self) -> int:
-        """Publish all that is available now, and give how many jobs that was. Raises if it cannot."""
+        """Publish all that is available now, and return how many jobs that was. Raises if it cannot."""
         await self._check()
         return await self._drain(asyncio.Event())
 
@@ -206,7 +206,7 @@ class Relay:
         return await self._transact(claim)
 
     async def _load(self, claimed: list[Entry]) -> tuple[OutgoingJobs, list[Entry]]:
-        """Give the jobs to send and their entries. The rest are set aside."""
+        """Return the jobs to send and their entries. The rest are set aside."""
         jobs, readable, unreadable = OutgoingJobs(), [], []
         for entry in claimed:
             if (job := _read(entry.message)) is None:

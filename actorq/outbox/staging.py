@@ -63,7 +63,7 @@ class Outbox:
         return complete(self._stage(transaction, call))
 
     def stage_many(self, transaction: Awaited, calls: Iterable[Request[Any]]) -> Coroutine[Any, Any, int]:
-        """Add any number of calls, in order and in bounded memory. Gives how many there were."""
+        """Add any number of calls, in order and in bounded memory. Returns how many there were."""
         _check(transaction, "stage_many", awaited=True)
         return self._stage_many(transaction, calls)
 
@@ -98,5 +98,5 @@ def _check(transaction: object, method: str, *, awaited: bool) -> None:
     if execute is None or not hasattr(transaction, "begin_nested"):
         raise ConfigError(f"A job is staged in the SQLAlchemy Session or Connection of your transaction, not {kind}.")
     if inspect.iscoroutinefunction(execute) != awaited:
-        twin = f"outbox.{method}_sync(...)" if awaited else f"await outbox.{method}(...)"
-        raise ConfigError(f"With this {kind}, use `{twin}`.")
+        other = f"outbox.{method}_sync(...)" if awaited else f"await outbox.{method}(...)"
+        raise ConfigError(f"With this {kind}, use `{other}`.")

@@ -1,4 +1,4 @@
-"""Runs the mover and the tally side by side, through outages of Redis, the broker and the dispatcher."""
+"""Runs the mover and the recorder side by side, through outages of Redis, the broker and the dispatcher."""
 
 import asyncio
 import contextlib
@@ -6,42 +6,43 @@ import itertools
 import logging
 from collections.abc import Awaitable, Callable
 
+import anyio
 import redis.asyncio
 from redis import RedisError, exceptions
 
-from actorq.link.tasks import race, wait_up_to
+from actorq.link.tasks import in_background, task_group
 from actorq.model.errors import ActorqError, ConfigError, LoginRefused
-from actorq.resque.lots import Lots
+from actorq.resque.chunks import Chunks
 from actorq.resque.mover import Mover
-from actorq.resque.roster import Roster
+from actorq.resque.recorder import SHORTEST_DELAY, Recorder
 from actorq.resque.settings import RedisSettings
-from actorq.resque.tally import SHORTEST_PAUSE, Tally
+from actorq.resque.worker_registry import WorkerRegistry
 from actorq.sdk.app import App
 from actorq.telemetry.readings import Reading
 from actorq.worker.settings import QueuePlan
 
 log = logging.getLogger("actorq.resque")
 
-RETRY_PAUSE = 0.5
-# How long a stop waits for the lot that is on its way. If that is not enough, the next bridge sends it.
-GRACE = 5.0
+RETRY_DELAY = 0.5
+# How long a stop waits for the chunk that is on its way. If that is not enough, the next bridge sends it.
+STOP_TIMEOUT = 5.0
 
 
 class Bridge:
-    """A `wait_for_broker` one waits for a Redis that is away at the start."""
+    """Moves Resque's jobs to actorq. If Redis is away at the start it raises, unless `wait_for_redis` is set."""
 
     def __init__(
-        self, app: App, settings: RedisSettings, plan: QueuePlan, interval: float, *, wait_for_broker: bool = True
+        self, app: App, settings: RedisSettings, plan: QueuePlan, interval: float, *, wait_for_redis: bool = True
     ) -> None:
-        self._wait_for_broker = wait_for_broker
+        self._wait_for_redis = wait_for_redis
         self._app = app
         self._settings = settings
         self._interval = interval
         self._redis: redis.asyncio.Redis = settings.open(redis.asyncio)
-        self._roster = Roster(self._redis, settings, plan)
-        self._lots = {queue: Lots(self._redis, settings, app.settings.namespace, queue) for queue in plan.weights}
-        self._mover = Mover(app, plan, self._lots, self._roster.poller)
-        self._tally = Tally(app, self._lots, self._roster)
+        self._registry = WorkerRegistry(self._redis, settings, plan)
+        self._chunks = {queue: Chunks(self._redis, settings, app.settings.namespace, queue) for queue in plan.weights}
+        self._mover = Mover(app, plan, self._chunks, self._registry.poller)
+        self._recorder = Recorder(app, self._chunks, self._registry)
         self._moving = asyncio.Lock()
         self._started = False
         self._failing: set[str] = set()
@@ -57,27 +58,29 @@ class Bridge:
     async def run(self, until: Awaitable[object]) -> None:
         async with self._app, self._redis:
             try:
-                await race(self._work(), self._stop_after(until))
+                async with in_background(self._work):
+                    await until
+                    with anyio.move_on_after(STOP_TIMEOUT):
+                        await self._moving.acquire()
             finally:
-                with contextlib.suppress(RedisError, TimeoutError):
-                    await asyncio.wait_for(self._leave(), GRACE)
+                with contextlib.suppress(RedisError), anyio.move_on_after(STOP_TIMEOUT, shield=True):
+                    await self._unregister()
 
     async def finished(self) -> None:
         """Wait until the queues are empty, and every job that came from them has ended."""
         while True:
-            await asyncio.sleep(SHORTEST_PAUSE)
+            await asyncio.sleep(SHORTEST_DELAY)
             with contextlib.suppress(RedisError):
-                if all([await lots.finished() for lots in self._lots.values()]):
+                if all([await chunks.finished() for chunks in self._chunks.values()]):
                     return
 
     async def _work(self) -> None:
         await self._await_redis()
         self._started = True
-        log.info("The Resque bridge is running: %s, from Redis at %s.", ", ".join(self._lots), self._settings.label)
-        await race(
-            self._repeat("move jobs", self._move, self._interval),
-            self._repeat("keep Resque's records", self._tally.step, SHORTEST_PAUSE),
-        )
+        log.info("The Resque bridge is running: %s, from Redis at %s.", ", ".join(self._chunks), self._settings.label)
+        async with task_group() as group:
+            group.start_soon(self._repeat, "move jobs", self._move, self._interval)
+            group.start_soon(self._repeat, "keep Resque's records", self._recorder.step, SHORTEST_DELAY)
 
     async def _await_redis(self) -> None:
         for tries in itertools.count():
@@ -86,11 +89,11 @@ class Bridge:
                 return
             except RedisError as error:
                 problem = f"Cannot use Redis at {self._settings.label}: {str(error).rstrip('.')}."
-                if not (self._wait_for_broker and _is_away(error)):
+                if not (self._wait_for_redis and _is_away(error)):
                     raise ConfigError(f"{problem} Check --redis and, for a private CA, --tls-cert.") from None
                 if not tries:
                     log.warning("%s Trying again.", problem)
-                await asyncio.sleep(RETRY_PAUSE)
+                await asyncio.sleep(RETRY_DELAY)
 
     async def _check_namespace(self) -> None:
         namespace = self._settings.namespace
@@ -113,21 +116,17 @@ class Bridge:
                     source = f"Redis at {self._settings.label}: " if isinstance(error, RedisError) else ""
                     log.warning("Cannot %s, and will keep trying. %s%s", what, source, error)
                 self._failing.add(what)
-                await asyncio.sleep(RETRY_PAUSE)
+                await asyncio.sleep(RETRY_DELAY)
             else:
                 if what in self._failing:
                     log.info("Can %s again.", what)
                 self._failing.discard(what)
                 await asyncio.sleep(0 if more else idle)
 
-    async def _stop_after(self, until: Awaitable[object]) -> None:
-        await until
-        await wait_up_to(GRACE, self._moving.acquire())
-
-    async def _leave(self) -> None:
-        await self._roster.leave()
-        for lots in self._lots.values():
-            await lots.hold_count(self._roster.poller, 0)
+    async def _unregister(self) -> None:
+        await self._registry.unregister()
+        for chunks in self._chunks.values():
+            await chunks.hold_recorder_lease(self._registry.poller, 0)
 
 
 def _is_away(error: RedisError) -> bool:

@@ -9,71 +9,73 @@ from collections.abc import Mapping
 from actorq.client.transport import OutgoingJobs
 from actorq.model.errors import ActorqError
 from actorq.resque.calls import Calls
+from actorq.resque.chunks import Chunk, Chunks, Ending, job_id
 from actorq.resque.formats import failure
-from actorq.resque.lots import Ending, Lot, Lots, job_id
 from actorq.sdk.app import App
 from actorq.worker.settings import QueuePlan
 
 log = logging.getLogger("actorq.resque")
 
-# A lot that has been moving this long is sent again, in case its bridge has died.
-ADOPT_AFTER = 5.0
+# A chunk that has been moving this long is sent again, in case its bridge has died.
+RESEND_AFTER = 5.0
 
 
-def polling_order(plan: QueuePlan, chance: random.Random) -> list[str]:
+def polling_order(plan: QueuePlan, rng: random.Random) -> list[str]:
     """The same odds as goworker's shuffle of a list in which each queue is repeated by its weight."""
     if plan.strict:
         return list(plan.weights)
-    return sorted(plan.weights, key=lambda queue: chance.expovariate(plan.weights[queue]))
+    return sorted(plan.weights, key=lambda queue: rng.expovariate(plan.weights[queue]))
 
 
 class Mover:
-    def __init__(self, app: App, plan: QueuePlan, lots: Mapping[str, Lots], poller: str) -> None:
+    def __init__(self, app: App, plan: QueuePlan, chunks: Mapping[str, Chunks], poller: str) -> None:
         self._app = app
         self._plan = plan
-        self._lots = lots
+        self._chunks = chunks
         self._poller = poller
-        self._calls = {queue: Calls(app, queue) for queue in lots}
-        self._chance = random.Random()
+        self._calls = {queue: Calls(app, queue) for queue in chunks}
+        self._rng = random.Random()
         self._in_order = False
-        self._adopted_at = 0.0
+        self._resent_at = 0.0
 
     async def step(self) -> bool:
-        """Move one lot. Returns whether there was one."""
+        """Move one chunk. Returns whether there was one."""
         await self._app.transport().connect()  # Without a broker, jobs stay in their queues.
         # At the start and after a failure, all that is on its way goes before anything newer.
         in_order, self._in_order = self._in_order, False
-        if not in_order or time.monotonic() > self._adopted_at + 1:
-            await self._adopt(time.time() - ADOPT_AFTER if in_order else math.inf)
-        lot = None
-        for queue in polling_order(self._plan, self._chance):
-            if lot := await self._lots[queue].take():
-                await self._move(self._lots[queue], lot)
+        if not in_order or time.monotonic() > self._resent_at + 1:
+            await self._resend_unconfirmed(time.time() - RESEND_AFTER if in_order else math.inf)
+        chunk = None
+        for queue in polling_order(self._plan, self._rng):
+            if chunk := await self._chunks[queue].take():
+                await self._move(self._chunks[queue], chunk)
                 break
         self._in_order = True
-        return lot is not None
+        return chunk is not None
 
-    async def _adopt(self, taken_before: float) -> None:
-        for lots in self._lots.values():
-            for name in await lots.unconfirmed(taken_before):
-                await self._move(lots, await lots.read(name, await lots.places(name)))
-        self._adopted_at = time.monotonic()
+    async def _resend_unconfirmed(self, taken_before: float) -> None:
+        for chunks in self._chunks.values():
+            for name in await chunks.unconfirmed(taken_before):
+                await self._move(chunks, await chunks.read(name, await chunks.positions(name)))
+        self._resent_at = time.monotonic()
 
-    async def _move(self, lots: Lots, lot: Lot) -> None:
-        calls, maker, jobs = self._calls[lots.queue], self._app.job_maker(), OutgoingJobs()
+    async def _move(self, chunks: Chunks, chunk: Chunk) -> None:
+        calls, maker, jobs = self._calls[chunks.queue], self._app.job_maker(), OutgoingJobs()
         refused: list[Ending] = []
         reason = ""
-        for place, payload in lot.payloads.items():
+        for position, payload in chunk.payloads.items():
             try:
-                job = maker.make_job(calls.read(payload), time.time(), job_id(lot.name, place))
+                job = maker.make_job(calls.read(payload), time.time(), job_id(chunk.name, position))
             except Exception as error:  # The app's hooks and types can raise anything.
                 reason = str(error) if isinstance(error, ActorqError) else f"{type(error).__name__}: {error}"
                 refused.append(
-                    Ending(place, "failed", self._poller, failure(lots.queue, payload, reason, self._poller))
+                    Ending(position, "failed", self._poller, failure(chunks.queue, payload, reason, self._poller))
                 )
             else:
                 jobs.add(job, plain=False)
         await self._app.transport().send_jobs(jobs)
-        await lots.settle(lot.name, refused, look_again=0)
+        await chunks.settle(chunk.name, refused, check_in=0)
         if refused:
-            log.warning("Put %d from queue %s on Resque's failed list. The last: %s", len(refused), lots.queue, reason)
+            log.warning(
+                "Put %d from queue %s on Resque's failed list. The last: %s", len(refused), chunks.queue, reason
+            )

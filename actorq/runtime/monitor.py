@@ -5,6 +5,9 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NoReturn
+
+import anyio
 
 from actorq.client.broker_transport import BrokerTransport
 from actorq.client.queries import add_unnoticed
@@ -28,7 +31,7 @@ class ActorMonitor:
         self.status = ActorStatus(mailbox.name)
         self._mailbox = mailbox
         self._link = link
-        self._asking: asyncio.Task[None] | None = None
+        self._wanted, self._answered = asyncio.Event(), asyncio.Event()
         self._asked_at = self._answered_at = 0.0
         self._lag: float | None = None
         self._queues: dict[str, QueueStats] = {}
@@ -40,9 +43,9 @@ class ActorMonitor:
         return f"The {self.status.name} actor cannot reach {'the broker' if self.status.has_store else 'its store'}."
 
     async def measure(self) -> list[Reading]:
-        """What is not known is left out: an autoscaler would take a 0 at its word."""
+        """The actor's metrics, while `run` runs. What is unknown is left out: an autoscaler would act on a 0."""
         status, labels = self.status, {"actorq.actor": self.status.name}
-        lag = await self._sound() if status.leads else None
+        lag = await self._measure_lag() if status.leads else None
         readings = [Reading(LEADER, labels, int(status.leads))]
         if status.leads and lag is not None:
             readings.append(Reading(LAG, labels, lag))
@@ -50,12 +53,24 @@ class ActorMonitor:
                 readings += queue_readings(self._queues, self._cap)
         return readings
 
-    async def _sound(self) -> float | None:
-        """One question is out at a time, so the lag of an actor that hangs goes on growing."""
-        if self._asking is None or self._asking.done():
-            self._asked_at, self._asking = time.monotonic(), asyncio.create_task(self._ask())
-        answered, _ = await asyncio.wait([self._asking], timeout=SCRAPE_TIMEOUT)
-        return self._lag if answered else max(self._lag or 0.0, time.monotonic() - self._asked_at)
+    async def run(self) -> NoReturn:
+        """Ask the actor whenever a measurement wants that. An answer may come long after its scrape has ended."""
+        while True:
+            await self._wanted.wait()
+            await self._ask()
+            self._wanted.clear()
+            self._answered.set()
+
+    async def _measure_lag(self) -> float | None:
+        """Only one question is open at a time, so the lag of an actor that hangs goes on growing."""
+        if not self._wanted.is_set():
+            self._asked_at = time.monotonic()
+            self._answered.clear()
+            self._wanted.set()
+        with anyio.move_on_after(SCRAPE_TIMEOUT):
+            await self._answered.wait()
+            return self._lag
+        return max(self._lag or 0.0, time.monotonic() - self._asked_at)
 
     async def _ask(self) -> None:
         question, kind = (Count, dict[str, QueueStats]) if self._mailbox == DISPATCHER else (Ping, None)

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from actorq.model.errors import driver_words
+from actorq.model.errors import driver_message
 
 # A URL can override these. They turn a host that has vanished into an error within about 15 s.
 CONNECT_OPTIONS = {
@@ -45,7 +45,7 @@ def explain(error: Exception) -> str:
     """A database driver's error as a sentence, followed by the setting to change if that is known."""
     text = str(getattr(error, "orig", error))
     fixes = (fix for pattern, fix in (_REFUSALS | _OUTAGES).items() if re.search(pattern, text))
-    return f"{driver_words(error)}. {next(fixes, '')}".strip()
+    return f"{driver_message(error)}. {next(fixes, '')}".strip()
 
 
 def is_direct(connection: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sql
 
-from actorq.model.errors import ConfigError, driver_words
+from actorq.model.errors import ConfigError, driver_message
 from actorq.model.tables import R, Rows, Table
 from actorq.runtime.database import Database, StoreError
 from actorq.runtime.postgres_connections import explain
@@ -92,7 +92,7 @@ class Store:
             too_large = getattr(error.orig, "sqlstate", None) == _TOO_LARGE_TO_INDEX
             if too_large or isinstance(error, sql.exc.IntegrityError | sql.exc.DataError):
                 # The store is sound, so waiting would not help: the fault is in what the transaction wrote.
-                raise ValueError(f"the store cannot hold a row: {driver_words(error)}") from None
+                raise ValueError(f"the store cannot hold a row: {driver_message(error)}") from None
             if self.database.remote:
                 self._connection.invalidate()  # The next use connects anew, perhaps to a new primary.
             raise StoreError(f"The store {self.database.label} failed: {explain(error)}") from None

@@ -62,7 +62,7 @@ class CommandEngine(Engine):
 
 
 def _environment(script: Script, engine_env: Mapping[str, str], use_env: bool) -> dict[str, str]:
-    """The worker's basics, or with `use_env` all but actorq's own; then the engine's; then the header's."""
+    """Merge the worker's basic variables (with `use_env`, all but actorq's), the engine's and the header's."""
     if script.header.metadata.get("use_env", use_env):
         variables = {name: value for name, value in os.environ.items() if not _is_ours(name, value)}
     else:
@@ -79,7 +79,7 @@ def _is_ours(name: str, value: str) -> bool:
 
 
 def _texts(output: Mapping[str, Tail], script: Script, env: Mapping[str, str]) -> dict[str, str]:
-    """Masked before they are cut short, which could leave half a secret."""
+    """The output as text. It is masked before it is cut short, which could otherwise leave half a secret."""
     tails = {name: tail for name, tail in output.items() if tail.kept}
     if not tails:
         return {}

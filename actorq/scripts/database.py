@@ -20,7 +20,7 @@ _MALFORMED = (
 
 @functools.cache
 def open_database(dsn: str, driver: str = "") -> sqlalchemy.Engine:
-    """It keeps no connection between uses, so that nothing that one script sets reaches the next."""
+    """An engine with no pool, so that nothing that one script sets reaches the next."""
     dsn = dsn.strip()  # A secret that was made from a file ends in a line break.
     scheme = found[1] if (found := re.match(r"([\w+]+)://", dsn)) else ""
     kind = (scheme or driver).lower()
@@ -45,13 +45,13 @@ def open_database(dsn: str, driver: str = "") -> sqlalchemy.Engine:
 
 
 def explain(error: Exception, dsn: str) -> str:
-    """The driver's own words. SQLAlchemy's would add the statement and its parameters."""
-    words = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-    return mask(words, named_secrets({"dsn": dsn})).rstrip(".")
+    """The driver's message, with secrets masked. SQLAlchemy's would add the statement and its parameters."""
+    message = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+    return mask(message, named_secrets({"dsn": dsn})).rstrip(".")
 
 
 def _check_credentials(url: str) -> None:
-    """With these, a part of the password would be taken for the host, and be named in the driver's error."""
+    """Refuse a URL in which part of the password would be taken for the host, and show in the driver's error."""
     parts = urlsplit(url)
     if parts.netloc.count("@") > 1 or "@" in parts.path + parts.fragment + parts.query.partition("=")[0]:
         raise ValueError

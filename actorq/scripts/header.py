@@ -14,7 +14,7 @@ from actorq.model.cron import Schedule, parse_schedule
 from actorq.model.errors import ConfigError, suggest
 from actorq.model.times import parse_go_duration, parse_instant
 from actorq.scripts.errors import BadScript
-from actorq.scripts.forms import split_header
+from actorq.scripts.header_forms import split_header
 
 _Reader = Callable[[str, yaml.Node], Any]
 
@@ -32,7 +32,7 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Header(Struct, frozen=True, kw_only=True):
-    """What a header comes to. `timeout` is None for no limit, and `max_runs` is 0 for no limit.
+    """A script's settings. `timeout` is None for no limit, and `max_runs` is 0 for no limit.
 
     `no_timeout`, `exit_on_error` and `run_once` are folded into `timeout`, `retries` and `max_runs`.
     """
@@ -58,7 +58,7 @@ class Header(Struct, frozen=True, kw_only=True):
 
 
 def parse_script(text: str) -> tuple[Header, str]:
-    """Give a script's settings, and its body with blank lines where the header was."""
+    """Return a script's settings, and its body with blank lines where the header was."""
     written, body = split_header(text, [*_READERS, "retry"])
     given: dict[str, Any] = {}
 
@@ -86,7 +86,7 @@ def parse_script(text: str) -> tuple[Header, str]:
 
 
 def _compose(written: str) -> yaml.Node | None:
-    """Nodes, not values: they know their line, and they keep `007` and `no` as they were typed."""
+    """Parse the YAML into nodes. Unlike values, they know their line, and keep `007` and `no` as they were typed."""
     if len(written.lstrip("\n")) > MAX_CHARACTERS:
         raise BadScript(f"The header has over {MAX_CHARACTERS:,} characters. End it with a blank line.")
     repaired = _SLASH_COMMENT.sub(r"\1", _BARE_SCHEDULE.sub(r'\1"\2"', written))
@@ -135,7 +135,7 @@ def _text(name: str, node: yaml.Node) -> str:
     return str(node.value)
 
 
-def _switch(name: str, node: yaml.Node) -> bool:
+def _boolean(name: str, node: yaml.Node) -> bool:
     if (text := _text(name, node)).lower() not in yaml.SafeLoader.bool_values:
         raise ConfigError(f"{name} must be true or false, not {text!r}.")
     return yaml.SafeLoader.bool_values[text.lower()]
@@ -177,19 +177,19 @@ def _anything(name: str, node: yaml.Node) -> Any:
         raise ConfigError(f"{name} is not a value that YAML knows. Put it in quotes.") from None
 
 
-_METADATA_READERS: dict[str, _Reader] = {"driver": _text, "dsn": _text, "transaction": _switch, "use_env": _switch}
+_METADATA_READERS: dict[str, _Reader] = {"driver": _text, "dsn": _text, "transaction": _boolean, "use_env": _boolean}
 _READERS: dict[str, _Reader] = {
     "schedule": _schedule,
     "timeout": _timeout,
-    "no_timeout": _switch,
+    "no_timeout": _boolean,
     "retries": _count,
-    "debug": _switch,
-    "run_once": _switch,
+    "debug": _boolean,
+    "run_once": _boolean,
     "max_runs": _count,
     "deadline": lambda name, node: parse_instant(name, _text(name, node)),
-    "exit_on_error": _switch,
+    "exit_on_error": _boolean,
     "script_type": _text,
-    "transaction": _switch,
+    "transaction": _boolean,
     "env": partial(_mapping, _variable),
     "metadata": partial(_mapping, lambda name, node: _METADATA_READERS.get(name, _anything)(name, node)),
     "public": _names,

@@ -43,6 +43,6 @@ class JavaScriptEngine(CommandEngine):
 
 
 def _big_integers(parameters: Parameters) -> list[tuple[object, str]]:
-    """Where each integer is that JSON.parse would round, and its digits."""
+    """The path and the digits of each integer that JSON.parse would round."""
     found = values.leaves(dict(parameters))
     return [(path, str(value)) for path, value in found if isinstance(value, int) and abs(value) > _LARGEST_EXACT]

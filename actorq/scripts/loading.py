@@ -60,6 +60,6 @@ class Loader:
 
 
 def _decode(content: str | bytes) -> str:
-    """Without a BOM, and with `\\n` for every kind of line break."""
+    """The text without a BOM, and with `\\n` for every kind of line break."""
     raw = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     return io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8-sig", errors="surrogateescape").read()

@@ -26,7 +26,7 @@ _PASSWORD = re.compile(r"://[^:/@\s]*:(\S+)@|password\s*=\s*(?:'([^']*)'|([^\s&;
 
 
 def header_secrets(header: Header) -> set[str]:
-    """A name is no sure sign of a secret, so all of `env` and `metadata` counts unless it is `public`."""
+    """Every value of `env` and `metadata` that is not `public`, since a name is no sure sign of a secret."""
     found = set()
     for path, leaf in [*leaves(header.env), *leaves(header.metadata)]:
         name, value = ".".join(map(str, path)), "" if leaf is None else str(leaf)
@@ -65,8 +65,8 @@ def mask_value(value: Any, secrets: set[str]) -> Any:
 
 def mask_error(error: Exception, secrets: set[str]) -> Exception | None:
     """What to raise instead, if the error or one of its causes quotes a secret. It asks for the same outcome."""
-    told = "".join(traceback.format_exception(error))
-    if mask(told, secrets) == told:
+    text = "".join(traceback.format_exception(error))
+    if mask(text, secrets) == text:
         return None
     if mark := find_outcome(error):
         mark.args = (mask(str(mark), secrets),)
@@ -76,7 +76,7 @@ def mask_error(error: Exception, secrets: set[str]) -> Exception | None:
 
 
 def _lines(value: str) -> set[str]:
-    """Line by line, because a shell or JSON rewrites the breaks in a key."""
+    """Each line of each value, because a shell or JSON rewrites the line breaks in a key."""
     lines = map(str.strip, value.splitlines())
     return {line for line in lines if len(line) >= _SHORTEST and line.lower() not in _SWITCHES}
 

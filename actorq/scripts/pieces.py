@@ -1,4 +1,4 @@
-"""Cuts SQL into `--job` pieces and statements. Strings, quoted names and remarks are never looked into."""
+"""Cuts SQL into `--job` pieces and statements. Strings, quoted names and comments are never looked into."""
 
 import re
 
@@ -13,8 +13,8 @@ _TOKEN = r"""(?sx)
     | \.?\w[\w$]*  # With its dot, the column in NEW.end is no keyword.
     | .
     """
-# PostgreSQL's remarks nest, and eight levels will do. Other databases end one at the first */.
-_NESTED_REMARK = r"/\*(?:(?!/\*|\*/).|" * 8 + "(?!)" + r")*+\*/" * 8
+# PostgreSQL's comments nest, and eight levels will do. Other databases end one at the first */.
+_NESTED_COMMENT = r"/\*(?:(?!/\*|\*/).|" * 8 + "(?!)" + r")*+\*/" * 8
 _ROUTINES = {"TRIGGER", "FUNCTION", "PROCEDURE"}
 
 
@@ -36,11 +36,11 @@ class Statement(Struct):
 
 
 def split_pieces(body: str, dialect: str = "") -> list[list[Statement]]:
-    """Pieces and statements that hold nothing but remarks are left out."""
+    """Pieces and statements that hold nothing but comments are left out."""
     pieces: list[list[Statement]] = [[]]
     statement, parts, depth = Statement([], [], []), list[str](), 0
-    remark = _NESTED_REMARK if dialect == "postgresql" else r"/\*.*?\*/"
-    for token in re.finditer(_TOKEN % remark, f"{body}\n--job"):
+    comment = _NESTED_COMMENT if dialect == "postgresql" else r"/\*.*?\*/"
+    for token in re.finditer(_TOKEN % comment, f"{body}\n--job"):
         text = token[0]
         if token["cut"] or (text == ";" and depth <= 0):
             if statement.words:

@@ -33,7 +33,7 @@ class Engine(abc.ABC):
 
     @abc.abstractmethod
     async def run(self, script: "Script", parameters: Parameters) -> Any:
-        """Give the job's result as a JSON value, or raise. Stop the work when cancelled."""
+        """Return the job's result as a JSON value, or raise. Stop the work when cancelled."""
 
 
 class Script(Struct, frozen=True):

@@ -61,7 +61,7 @@ class ShellEngine(CommandEngine):
 
 
 def _runs_in_place(script: Script) -> bool:
-    """Whether the file is still the body that was loaded, but for a header that is only `#` remarks."""
+    """Whether the file is still the body that was loaded, but for a header that is only `#` comments."""
     try:
         saved = script.file.read_bytes().split(b"\n") if script.file else []
     except OSError:

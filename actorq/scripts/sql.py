@@ -4,6 +4,8 @@ import asyncio
 import os
 from typing import TYPE_CHECKING
 
+import anyio
+
 from actorq.link.tasks import in_own_thread
 from actorq.model.errors import MissingExtra
 from actorq.scripts.errors import ScriptFailed
@@ -14,8 +16,6 @@ if TYPE_CHECKING:
 
     from actorq.scripts.sql_run import SqlRun
 
-# A stop that lands between two statements cancels neither, so it is sent again.
-_STOP_AGAIN = 0.1
 _STOP_TIMEOUT = 1.0
 
 
@@ -32,11 +32,11 @@ class SqlEngine(Engine):
 
     async def run(self, script: Script, parameters: Parameters) -> dict[str, int]:
         run = await in_own_thread(lambda: self._prepare(script, parameters))  # The imports would hold up the loop.
-        work = in_own_thread(run.run)
         try:
-            return await asyncio.shield(work)
+            return await in_own_thread(run.run)
         except asyncio.CancelledError:
-            await asyncio.wait([asyncio.ensure_future(_stop(run, work))], timeout=_STOP_TIMEOUT)
+            with anyio.move_on_after(_STOP_TIMEOUT, shield=True):
+                await asyncio.shield(in_own_thread(run.stop))  # It goes on trying after the timeout.
             raise
 
     def _prepare(self, script: Script, parameters: Parameters) -> "SqlRun":
@@ -51,10 +51,3 @@ class SqlEngine(Engine):
             raise ScriptFailed(f"{script.name} has no database. Give its metadata a dsn, or set ACTORQ_SCRIPTS_DSN.")
         driver = metadata.get("driver", self._driver) if metadata.get("dsn") else self._driver
         return SqlRun(script, parameters, open_database(dsn, driver), dsn)
-
-
-async def _stop(run: "SqlRun", work: asyncio.Future[dict[str, int]]) -> None:
-    while not work.done():
-        await in_own_thread(run.stop)
-        await asyncio.wait([work], timeout=_STOP_AGAIN)
-    work.exception()  # Expected, so it is not to be logged as forgotten.

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from typing import Any
 
 import sqlalchemy
@@ -15,6 +16,7 @@ from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.pieces import Statement, split_pieces
 from actorq.scripts.script import Parameters, Script, log
 
+_CANCEL_INTERVAL = 0.1
 _TRANSACTION_WORDS = {"BEGIN", "START", "COMMIT", "END", "ROLLBACK"}
 
 
@@ -33,38 +35,43 @@ class SqlRun:
         needed = {name for piece in pieces for statement in piece for name in statement.parameters}
         if missing := sorted(needed - self._parameters.keys()):
             raise Permanent(f"{self._script.name} needs the parameter {missing[0]!r}.")
-        step = "connect"
+        action = "connect"
         try:
             with self._database.connect() as connection, contextlib.ExitStack() as transaction:
                 transaction.callback(self._release, connection)
-                self._take(connection)
+                self._set_up(connection)
                 if self._script.header.transaction:
                     self._send(connection, "BEGIN")
                 rows = 0
                 for number, piece in enumerate(pieces, 1):
-                    step = f"run piece {number}"
+                    action = f"run piece {number}"
                     rows += self._run_piece(connection, number, piece)
-                step = "commit"
+                action = "commit"
                 if self._script.header.transaction:
                     self._send(connection, "COMMIT")
                 elif self._in_transaction():
                     raise Permanent(f"{self._script.name} left a transaction open, which is undone. Add a COMMIT.")
         except DBAPIError as error:
-            raise ScriptFailed(f"{self._script.name} could not {step}: {explain(error, self._dsn)}.") from None
+            raise ScriptFailed(f"{self._script.name} could not {action}: {explain(error, self._dsn)}.") from None
         except OverflowError:
             raise Permanent(f"A parameter of {self._script.name} is too large an integer. Pass it as text.") from None
         return {"pieces": len(pieces), "rows": rows}
 
     def stop(self) -> None:
-        """Cancel the statement that is running, and start no other."""
+        """Cancel the statement that is running, start no other, and return once the run has ended."""
         self._stopped = True
+        while self._driver is not None:  # A cancel that arrives just before its statement is lost, so it is repeated.
+            self._cancel_statement()
+            time.sleep(_CANCEL_INTERVAL)
+
+    def _cancel_statement(self) -> None:
         with self._lock, contextlib.suppress(Exception):  # Drivers share no base class for errors.
             for name in ("cancel_safe", "cancel", "interrupt"):
                 if cancel := getattr(self._driver, name, None):
                     cancel()
                     break
 
-    def _take(self, connection: sqlalchemy.Connection) -> None:
+    def _set_up(self, connection: sqlalchemy.Connection) -> None:
         # Transactions are begun by hand: left to itself, SQLite's driver keeps DDL out of them.
         connection.execution_options(isolation_level="AUTOCOMMIT")
         self._driver = connection.connection.dbapi_connection

@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
-    """Escape what would steer a terminal. Line breaks and tabs stay."""
+    """Escape the control characters that a terminal would act on. Line breaks and tabs stay."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -78,7 +78,7 @@ def stamp_records(running: ContextVar[Any]) -> None:
 
 
 def set_up_logging(level: str, style: str = "text") -> None:
-    """Leaves the root logger alone if it has a handler already."""
+    """Send logs to stderr, unless the root logger already has a handler."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter() if style == "json" else TextFormatter())
     logging.basicConfig(level=level.upper(), handlers=[handler])

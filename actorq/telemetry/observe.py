@@ -25,7 +25,7 @@ def otlp_setting(signal: Signal, name: str) -> str:
 
 
 def exporter_names(signal: Signal) -> list[str]:
-    """An endpoint alone asks for OTLP. Without either, nothing is sent anywhere."""
+    """The exporters that the environment names. An endpoint alone means OTLP, and with neither there are none."""
     if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return []
     names = os.environ.get(f"OTEL_{signal.upper()}_EXPORTER") or ("otlp" if otlp_setting(signal, "ENDPOINT") else "")
@@ -34,14 +34,14 @@ def exporter_names(signal: Signal) -> list[str]:
 
 @contextlib.contextmanager
 def exporting(role: str) -> Iterator["Sdk | None"]:
-    """Enter it after the user's code has had its chance: a provider can be set only once."""
+    """Export traces and metrics during the block. Import the user's code first, since a provider is set only once."""
     sdk = _set_up(role)
     with contextlib.closing(sdk) if sdk else contextlib.nullcontext():
         yield sdk
 
 
 def _set_up(role: str) -> "Sdk | None":
-    """A fault here is a warning, as OpenTelemetry prescribes. Jobs matter more than their traces."""
+    """Set up the SDK, if any exporter is wanted. A failure is only a warning, as OpenTelemetry prescribes."""
     if not (exporter_names("traces") or exporter_names("metrics")):
         return None
     try:
@@ -68,7 +68,7 @@ class Listen(NamedTuple):
 
 
 class Process:
-    """It is ready when all of its parts are."""
+    """A whole process, as probes see it. It is ready when all of its parts are."""
 
     def __init__(self, parts: Sequence[Subject]) -> None:
         self._parts = parts

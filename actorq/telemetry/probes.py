@@ -48,7 +48,7 @@ class _Server(socketserver.ThreadingTCPServer):
         super().__init__((host, port), _Handler)
 
     async def answer(self, path: str) -> tuple[HTTPStatus, str, bytes]:
-        """On the process's own loop, so that one which hangs is not taken for alive."""
+        """Answer a probe. This runs on the process's event loop, so that a loop that hangs fails the probe."""
         if path == "/metrics":
             readings = await self._subject.measure()
             return HTTPStatus.OK, prometheus.CONTENT_TYPE, await asyncio.to_thread(prometheus.render, readings)

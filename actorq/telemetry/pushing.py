@@ -16,6 +16,7 @@ from typing import NoReturn
 from opentelemetry.sdk.metrics import export as otel
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
+from actorq.link.tasks import in_background
 from actorq.telemetry.conventions import SCHEMA_URL
 from actorq.telemetry.readings import BOUNDS, Histogram, Metric, Reading, Subject, by_metric
 from actorq.telemetry.sdk import Sdk, load_exporters
@@ -36,11 +37,10 @@ class Pusher:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        repeating = asyncio.create_task(self._repeat())
         try:
-            yield
+            async with in_background(self._repeat):
+                yield
         finally:
-            repeating.cancel()
             self._sdk.last_exports.append(partial(self._push, await self._subject.measure()))
 
     async def _repeat(self) -> NoReturn:

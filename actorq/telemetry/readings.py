@@ -53,7 +53,7 @@ class Subject(Protocol):
 
 
 class Cap:
-    """Bounds a label whose values come from outside: the first to be seen keep their names."""
+    """Limits how many values a label has. The first to be seen keep their names, and the rest share one."""
 
     def __init__(self, most: int) -> None:
         self._most = most

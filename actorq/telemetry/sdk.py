@@ -44,7 +44,7 @@ class Sdk:
             self.last_exports.append(meters.shutdown)
 
     def close(self) -> None:
-        """Not left to `atexit`, where some versions of Python start no thread."""
+        """Run the last exports. `atexit` will not do, since some versions of Python start no thread there."""
         exports, self.last_exports = self.last_exports, []
         threads = [threading.Thread(target=export, daemon=True) for export in exports]
         deadline = time.monotonic() + FLUSH_TIMEOUT

@@ -38,7 +38,7 @@ def resume(carrier: Carrier) -> None:
 
 
 def sending() -> contextlib.AbstractContextManager[Span | None]:
-    """Around one enqueue, of any number of jobs. It is the context that they carry."""
+    """The span of one enqueue, of any number of jobs. They carry it as their context."""
     return _span("send", SpanKind.PRODUCER, operation("send")) if is_on() else _NO_SPAN
 
 
@@ -48,13 +48,13 @@ def describe_send(span: Span, job: Envelope, broker_queue: str) -> None:
 
 
 def describe_batch(count: int) -> None:
-    """Inside `sending`."""
+    """Put the number of jobs on the span of `sending`."""
     if is_on():
         trace.get_current_span().set_attribute("messaging.batch.message_count", count)
 
 
 def processing(job: Envelope, queue: str, broker_queue: str, attempt: int) -> contextlib.AbstractContextManager[Span]:
-    """Around one attempt."""
+    """The span of one attempt."""
     attributes = operation("process") | destination(broker_queue) | _identity(job, queue)
     return _span(f"process {broker_queue}", SpanKind.CONSUMER, {**attributes, "actorq.attempt": attempt}, job)
 
@@ -70,7 +70,7 @@ def calling_back(job: Envelope, queue: str, outcome: str) -> contextlib.Abstract
 
 
 def record_spans(actor: str, spans: Iterable[tuple[Carrier, str, str]], began_ns: int) -> None:
-    """What an actor's step did to traced jobs, now that it is committed. Each span lasts as long as the step."""
+    """Record what an actor's committed transaction did to traced jobs. Each span lasts as long as the transaction."""
     for carrier, name, job_id in spans:
         parent = _propagator.extract(carrier)
         if trace.get_current_span(parent).get_span_context().is_valid:

@@ -13,6 +13,7 @@ from actorq.client import doctor, queries, work_queues
 from actorq.client.broker_transport import BrokerTransport
 from actorq.compose import run_actor
 from actorq.link.link import Link
+from actorq.link.tasks import in_background
 from actorq.model.settings import Retention
 from actorq.runtime.monitor import ActorMonitor
 from actorq.telemetry.metrics import BACKLOG
@@ -77,12 +78,13 @@ async def test_a_cancel_of_a_queue_can_wait_for_a_job_whose_start_was_not_yet_re
 
 async def test_no_count_of_their_queue_is_zero(transport):
     await transport.link.send(QUEUE, Turn(job("a")))
-    vitals = ActorMonitor(DISPATCHER, transport.link)
-    vitals.status.leads = vitals.status.has_store = vitals.status.has_broker = True
+    monitor = ActorMonitor(DISPATCHER, transport.link)
+    monitor.status.leads = monitor.status.has_store = monitor.status.has_broker = True
 
     assert (await queries.stats(transport))["default"].ready == 1
     assert [queue.stats.ready for queue in await queries.list_queues(transport)] == [1]
-    assert [value for metric, _, value in await vitals.measure() if metric == BACKLOG] == [1]
+    async with in_background(monitor.run):
+        assert [value for metric, _, value in await monitor.measure() if metric == BACKLOG] == [1]
 
 
 @pytest.mark.parametrize(

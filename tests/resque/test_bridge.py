@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from actorq.resque.lots import job_id
+from actorq.resque.chunks import job_id
 from devkit.redis import RedisNode
 from devkit.relay import Relay
 from devkit.waiting import wait_until
@@ -114,8 +114,8 @@ def test_malformed_payloads_are_kept_with_their_reasons_and_big_integers_stay_ex
     space.await_stats(processed=3, failed=5)
 
 
-def test_killing_bridges_before_and_after_the_broker_has_a_lot_loses_none_and_doubles_none(working, space):
-    # With a string where it notes a confirm, a bridge sends its lot again and again, and gets no further.
+def test_killing_bridges_before_and_after_the_broker_has_a_chunk_loses_none_and_doubles_none(working, space):
+    # With a string where it notes a confirm, a bridge sends its chunk again and again, and gets no further.
     moved = f"{space.prefix}actorq:{working.namespace}:moved:default"
     space.redis.set(moved, "in the way")
     space.push("default", *(["Count", number] for number in range(5000)))
@@ -123,8 +123,8 @@ def test_killing_bridges_before_and_after_the_broker_has_a_lot_loses_none_and_do
     first = working.journal.wait_for("counted")[0]
     working.kill(stuck)
     space.redis.delete(moved)
-    (lot,) = space.keys("actorq:*:lot:*")
-    assert first["id"] == job_id(lot.rpartition(":")[2], first["number"])
+    (chunk,) = space.keys("actorq:*:lot:*")
+    assert first["id"] == job_id(chunk.rpartition(":")[2], first["number"])
 
     bridges = [working.start(*space.command("default")) for _ in range(2)]
     assert wait_until(

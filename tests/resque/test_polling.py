@@ -22,7 +22,7 @@ async def test_the_interval_is_slept_only_once_every_queue_is_empty(space, monke
         await sleep(seconds)
 
     monkeypatch.setattr("asyncio.sleep", noting_sleep)
-    monkeypatch.setattr("actorq.resque.lots.LOT_JOBS", 1)
+    monkeypatch.setattr("actorq.resque.chunks.CHUNK_JOBS", 1)
     space.push("high", *[["Noop"]] * 40)
     space.push("low", ["Noop"])
     settings = RedisSettings(space.node.url, namespace=space.prefix)

@@ -10,8 +10,8 @@ import pytest
 from actorq import ActorqError, App
 from actorq.resque.active_job import WRAPPER
 from actorq.resque.calls import Calls
-from actorq.resque.roster import Roster
 from actorq.resque.settings import RedisSettings
+from actorq.resque.worker_registry import WorkerRegistry
 from actorq.worker.settings import QueuePlan
 
 app = App()
@@ -87,7 +87,7 @@ def test_a_task_that_is_named_as_the_wrapper_gets_the_whole_job():
 
 def test_resque_does_not_take_the_bridges_workers_for_dead_ones_of_its_own_host():
     """At its start, Resque splits each worker's name at the colons, and prunes those whose first part is its host."""
-    roster = Roster(None, RedisSettings(), QueuePlan.parse("mail"))
-    for name in (roster.poller, roster.worker_of("job")):
+    registry = WorkerRegistry(None, RedisSettings(), QueuePlan.parse("mail"))
+    for name in (registry.poller, registry.worker_of("job")):
         host, _, queues = name.split(":")
         assert (host == socket.gethostname(), socket.gethostname() in host, queues) == (False, True, "mail")

@@ -8,8 +8,8 @@ from actorq.scripts import BadScript, Header, parse_script
 
 FORMS = {
     "front matter": "---\nretries: 2\nenv:\n CITY: Oslo\n----\nwork",
-    "shell": "# config\n## retries: 2\n# env:\n#  CITY: Oslo # a remark\n\nwork",
-    "lines": "/// config\n// retries: 2\n/// env:\n//  CITY: 'Oslo' // a remark\n\nwork",
+    "shell": "# config\n## retries: 2\n# env:\n#  CITY: Oslo # a comment\n\nwork",
+    "lines": "/// config\n// retries: 2\n/// env:\n//  CITY: 'Oslo' // a comment\n\nwork",
     "block": '/** config retries: 2\n * env:\n *  CITY: "Oslo" // */ does not end it\n *\n */\nwork',
     "sql": "--- config\n-- retry: 2\n---- env:\n--  CITY: Oslo\n\nwork",
 }

@@ -38,7 +38,7 @@ def query(dsn, sql):
         ("/* logs/*.csv */ a; b /* c */", [2]),
     ],
 )
-def test_sql_is_cut_only_outside_strings_remarks_and_routines(body, counts):
+def test_sql_is_cut_only_outside_strings_comments_and_routines(body, counts):
     assert [len(piece) for piece in split_pieces(body)] == counts
 
 
@@ -102,7 +102,7 @@ DELETE FROM t; SELECT 1/0"""
     assert query(postgres_url, "SELECT x FROM t") == [1, 2**70]
 
 
-def test_postgres_has_nested_remarks_and_values_that_python_lacks(run, postgres_url):
+def test_postgres_has_nested_comments_and_values_that_python_lacks(run, postgres_url):
     body = "/* Off: /* why */ SELECT 1/0; it's :off */ VALUES ('infinity'::date), ('0044-03-15 BC'); SHOW port /**/"
     assert run("a.sql", body, SqlEngine(postgres_url)) == {"pieces": 1, "rows": 3}
 

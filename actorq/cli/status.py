@@ -7,8 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from actorq.cli.options import Asking, JobId
-from actorq.cli.output import as_json, complain, print_list, print_table, span
+from actorq.cli.options import ClientOptions, JobId
+from actorq.cli.output import as_json, print_error, print_list, print_table, span
 from actorq.client.client import SyncClient
 from actorq.model.errors import ActorUnavailable, BrokerUnreachable
 from actorq.model.listings import QueueInfo
@@ -23,17 +23,17 @@ CLEAR_SCREEN = "\x1b[H\x1b[2J"
 def stat(
     *,
     watch: Annotated[bool, Parameter(help="Count again each second, until interrupted.")] = False,
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
-    with asking.client() as client:
-        _print_stats(client, asking.json, redraw=watch)
+    with common.client() as client:
+        _print_stats(client, common.json, redraw=watch)
         while watch:
             sys.stdout.flush()
             time.sleep(WATCH_INTERVAL)
             try:
-                _print_stats(client, asking.json, redraw=True)
-            except (ActorUnavailable, BrokerUnreachable) as error:  # Whoever watches wants to see it come back.
-                complain(str(error))
+                _print_stats(client, common.json, redraw=True)
+            except (ActorUnavailable, BrokerUnreachable) as error:  # A watch goes on through an outage.
+                print_error(str(error))
 
 
 def _print_stats(client: SyncClient, json: bool, *, redraw: bool) -> None:
@@ -50,10 +50,12 @@ def _row(queue: QueueInfo) -> list[object]:
     return [name, *(getattr(queue.stats, state) for state in STATES), oldest]
 
 
-def show(id: Annotated[JobId, Parameter(help="As enqueue gave it.")], /, *, asking: Asking = Asking()) -> None:
-    with asking.client() as client:
+def show(
+    id: Annotated[JobId, Parameter(help="As enqueue gave it.")], /, *, common: ClientOptions = ClientOptions()
+) -> None:
+    with common.client() as client:
         job = client.job(id).status()
-    if asking.json:
+    if common.json:
         print(as_json(job))
     else:
         _describe(job)

@@ -1,8 +1,8 @@
 """What the bridge keeps in Redis, so that it can die at any moment.
 
-A *lot* is the jobs taken from a queue in one step: a hash from each job's place to its payload. It is `moving`
+A *chunk* is the jobs taken from a queue in one step: a hash from each job's position to its payload. It is `moving`
 until the broker has confirmed it, then `moved` until each job has ended and been counted. A job's id comes from
-its lot and place, so a lot can be sent any number of times, by any bridge.
+its chunk and position, so a chunk can be sent any number of times, by any bridge.
 """
 
 import time
@@ -14,18 +14,18 @@ from redis.asyncio import Redis
 from actorq.model.ids import new_id
 from actorq.resque.settings import RedisSettings
 
-LOT_JOBS = 2048
-LOT_BYTES = 4 << 20
+CHUNK_JOBS = 2048
+CHUNK_BYTES = 4 << 20
 
 # Each script starts with a removal. A Redis that is out of memory allows that, and then the rest of the
-# script: it is just when its queues must drain.
+# script, which matters, since that is when its queues most need to drain.
 
 # A script that fails is not rolled back, so the queue is trimmed last.
 _TAKE = """
-local queue, lot, moving = KEYS[1], KEYS[2], KEYS[3]
+local queue, chunk, moving = KEYS[1], KEYS[2], KEYS[3]
 local taken, size = {}, 0
 if redis.call('LLEN', queue) == 0 then return taken end
-redis.call('DEL', lot)
+redis.call('DEL', chunk)
 while #taken < tonumber(ARGV[3]) and size < tonumber(ARGV[4]) do
     local page, fields = redis.call('LRANGE', queue, #taken, #taken + 31), {}
     if #page == 0 then break end
@@ -33,28 +33,28 @@ while #taken < tonumber(ARGV[3]) and size < tonumber(ARGV[4]) do
         fields[2 * i - 1], fields[2 * i] = string.format('%d', #taken), payload
         taken[#taken + 1], size = payload, size + #payload
     end
-    redis.call('HSET', lot, unpack(fields))
+    redis.call('HSET', chunk, unpack(fields))
 end
 redis.call('ZADD', moving, ARGV[2], ARGV[1])
 redis.call('LTRIM', queue, #taken, -1)
 return taken
 """
 
-# A job is counted in the step that drops it from its lot, so only once.
+# A job is counted in the step that drops it from its chunk, so only once.
 _SETTLE = """
-local lot, moving, moved, failed, stat = KEYS[1], KEYS[2], KEYS[3], KEYS[4], ARGV[3]
+local chunk, moving, moved, failed, stat = KEYS[1], KEYS[2], KEYS[3], KEYS[4], ARGV[3]
 redis.call('ZREM', moved, ARGV[1])
 redis.call('ZADD', moved, ARGV[2], ARGV[1])
 redis.call('ZREM', moving, ARGV[1])
 for i = 4, #ARGV, 4 do
-    local place, counter, worker, failure = unpack(ARGV, i, i + 3)
-    if failure ~= '' and redis.call('HEXISTS', lot, place) == 1 then redis.call('RPUSH', failed, failure) end
-    if redis.call('HDEL', lot, place) == 1 and counter ~= '' then
+    local position, counter, worker, failure = unpack(ARGV, i, i + 3)
+    if failure ~= '' and redis.call('HEXISTS', chunk, position) == 1 then redis.call('RPUSH', failed, failure) end
+    if redis.call('HDEL', chunk, position) == 1 and counter ~= '' then
         redis.call('INCR', stat .. counter)
         redis.call('INCR', stat .. counter .. ':' .. worker)
     end
 end
-if redis.call('EXISTS', lot) == 0 then redis.call('ZREM', moved, ARGV[1]) end
+if redis.call('EXISTS', chunk) == 0 then redis.call('ZREM', moved, ARGV[1]) end
 """
 
 _HOLD = """
@@ -65,7 +65,7 @@ return 1
 """
 
 
-class Lot(NamedTuple):
+class Chunk(NamedTuple):
     name: str
     payloads: dict[int, bytes]
 
@@ -73,62 +73,69 @@ class Lot(NamedTuple):
 class Ending(NamedTuple):
     """`counter` is "processed", "failed", or empty for a job that counts as neither."""
 
-    place: int
+    position: int
     counter: str = ""
     worker: str = ""
     failure: bytes = b""
 
 
-def job_id(lot: str, place: int) -> str:
-    return f"{lot}-{place:04d}"
+def job_id(chunk: str, position: int) -> str:
+    return f"{chunk}-{position:04d}"
 
 
-class Lots:
-    """The lots of one queue that are bound for one actorq namespace."""
+class Chunks:
+    """The chunks of one queue that are bound for one actorq namespace."""
 
     def __init__(self, redis: Redis, settings: RedisSettings, namespace: str, queue: str) -> None:
         self.queue = queue
         self._redis = redis
         self._key = settings.key
         self._namespace = namespace
-        self._moving, self._moved, self._counter = (self._own(kind, queue) for kind in ("moving", "moved", "counter"))
+        self._moving, self._moved, self._counter = (
+            self._own_key(kind, queue) for kind in ("moving", "moved", "counter")
+        )
         self._take, self._settle, self._hold = map(redis.register_script, (_TAKE, _SETTLE, _HOLD))
 
-    async def take(self) -> Lot | None:
+    async def take(self) -> Chunk | None:
         name = new_id()
-        keys = [self._key("queue", self.queue), self._own("lot", name), self._moving]
-        payloads = await self._take(keys, [name, time.time(), LOT_JOBS, LOT_BYTES])
-        return Lot(name, dict(enumerate(payloads))) if payloads else None
+        keys = [self._key("queue", self.queue), self._chunk_key(name), self._moving]
+        payloads = await self._take(keys, [name, time.time(), CHUNK_JOBS, CHUNK_BYTES])
+        return Chunk(name, dict(enumerate(payloads))) if payloads else None
 
     async def unconfirmed(self, taken_before: float) -> list[str]:
         return _text(await self._redis.zrangebyscore(self._moving, "-inf", taken_before))
 
     async def due(self, limit: int) -> list[str]:
-        """Moved lots that it is time to look at."""
+        """Moved chunks that it is time to check."""
         return _text(await self._redis.zrangebyscore(self._moved, "-inf", time.time(), 0, limit))
 
-    async def places(self, lot: str) -> list[int]:
-        return sorted(map(int, await self._redis.hkeys(self._own("lot", lot))))
+    async def positions(self, chunk: str) -> list[int]:
+        return sorted(map(int, await self._redis.hkeys(self._chunk_key(chunk))))
 
-    async def read(self, lot: str, places: list[int]) -> Lot:
+    async def read(self, chunk: str, positions: list[int]) -> Chunk:
         """The payloads of those that no bridge has settled meanwhile."""
-        found = await self._redis.hmget(self._own("lot", lot), list(map(str, places))) if places else []
-        return Lot(lot, {place: each for place, each in zip(places, found, strict=True) if isinstance(each, bytes)})
+        found = await self._redis.hmget(self._chunk_key(chunk), list(map(str, positions))) if positions else []
+        return Chunk(
+            chunk, {position: each for position, each in zip(positions, found, strict=True) if isinstance(each, bytes)}
+        )
 
-    async def settle(self, lot: str, endings: Sequence[Ending], look_again: float) -> None:
-        """Note that the broker has the lot, and record the jobs that have ended."""
-        keys = [self._own("lot", lot), self._moving, self._moved, self._key("failed")]
+    async def settle(self, chunk: str, endings: Sequence[Ending], check_in: float) -> None:
+        """Note that the broker has the chunk, and record the jobs that have ended."""
+        keys = [self._chunk_key(chunk), self._moving, self._moved, self._key("failed")]
         fields = [field for ending in endings for field in ending]
-        await self._settle(keys, [lot, time.time() + look_again, self._key("stat", ""), *fields])
+        await self._settle(keys, [chunk, time.time() + check_in, self._key("stat", ""), *fields])
 
-    async def hold_count(self, bridge: str, seconds: float) -> bool:
-        """Become, or stay, the bridge that counts this queue's jobs. With 0 seconds, give that up."""
+    async def hold_recorder_lease(self, bridge: str, seconds: float) -> bool:
+        """Take or renew the lease that lets one bridge record this queue's jobs. With 0 seconds, release it."""
         return bool(await self._hold([self._counter], [bridge, round(seconds * 1000)]))
 
     async def finished(self) -> bool:
         return not await self._redis.exists(self._key("queue", self.queue), self._moving, self._moved)
 
-    def _own(self, kind: str, name: str) -> str:
+    def _chunk_key(self, chunk: str) -> str:
+        return self._own_key("lot", chunk)  # Every version of the bridge must use the same word.
+
+    def _own_key(self, kind: str, name: str) -> str:
         return self._key("actorq", self._namespace, kind, name)
 
 

@@ -19,7 +19,7 @@ _COMMENT = re.compile(r"\s*(?:#+|/{2,}|-{2,}) ?(?P<indent>\s*)(?:(?P<key>[\w.-]+
 _SETTING = re.compile(r"\s*\w+:(?:\s|$)")
 
 
-class Found(Struct, frozen=True):
+class HeaderLines(Struct, frozen=True):
     """The header is lines `start` to `stop`, from 0. `yaml` has a line for each, and `after` is code on the last."""
 
     start: int
@@ -29,7 +29,7 @@ class Found(Struct, frozen=True):
 
 
 def split_header(text: str, keys: Collection[str]) -> tuple[str, str]:
-    """Give the header's YAML and the body. In both, every line keeps the number that it has in the script."""
+    """Return the header's YAML and the body. In both, every line keeps the number that it has in the script."""
     lines = text.split("\n")
     found = _front_matter(lines) or _commented(lines)
     if found is None:
@@ -39,8 +39,8 @@ def split_header(text: str, keys: Collection[str]) -> tuple[str, str]:
     return "\n" * found.start + "\n".join(found.yaml), "\n".join(lines)
 
 
-def _refuse_stray_settings(lines: list[str], header: Found, keys: Collection[str]) -> None:
-    """A blank line ends a header. Settings in the comments right after it would be dropped without a word."""
+def _refuse_stray_settings(lines: list[str], header: HeaderLines, keys: Collection[str]) -> None:
+    """Raise for a setting in the comments right after the header, as below a blank line. It would be ignored."""
     has_map = any(line[:1].isspace() and line.strip() for line in header.yaml) or "".join(header.yaml).endswith(":")
     for index, line in enumerate(lines[header.stop :], header.stop):
         if not line.strip():
@@ -56,7 +56,7 @@ def _refuse_stray_settings(lines: list[str], header: Found, keys: Collection[str
         has_map = False
 
 
-def _front_matter(lines: list[str]) -> Found | None:
+def _front_matter(lines: list[str]) -> HeaderLines | None:
     start = next((index for index, line in enumerate(lines) if line.strip() and not line.startswith("#!")), 0)
     if not _FENCE.fullmatch(lines[start]):
         return None
@@ -66,10 +66,10 @@ def _front_matter(lines: list[str]) -> Found | None:
             raise BadScript("The front matter never ends. Close it with a line of ---.", start + 1)
         return None
     is_banner = "".join(inside).lstrip().startswith("--")  # A title between rules, as SQL files often begin.
-    return None if is_banner else Found(start, start + len(inside) + 2, ["", *inside, ""])
+    return None if is_banner else HeaderLines(start, start + len(inside) + 2, ["", *inside, ""])
 
 
-def _commented(lines: list[str]) -> Found | None:
+def _commented(lines: list[str]) -> HeaderLines | None:
     above_code = True
     for index, line in enumerate(lines):
         if opening := _LINE_OPENING.fullmatch(line) or _BLOCK_OPENING.fullmatch(line):
@@ -83,23 +83,23 @@ def _commented(lines: list[str]) -> Found | None:
     return None
 
 
-def _line_comments(lines: list[str], start: int, opening: re.Match[str]) -> Found:
+def _line_comments(lines: list[str], start: int, opening: re.Match[str]) -> HeaderLines:
     yaml = [""]
     for line in lines[start + 1 :]:
         if not (marker := _MARKERS[opening["marker"]].match(line)):
             break
         yaml.append(line[marker.end() :])
-    return Found(start, start + len(yaml), yaml)
+    return HeaderLines(start, start + len(yaml), yaml)
 
 
-def _block(lines: list[str], start: int, opening: re.Match[str]) -> Found:
+def _block(lines: list[str], start: int, opening: re.Match[str]) -> HeaderLines:
     yaml, after = [opening["rest"] or ""], ""
     for line in lines[start + 1 :]:
         if end := _BLOCK_END.match(line):
             after = line[end.end() :]
             break
         yaml.append(_BLOCK_MARKER.sub("", line))
-    return Found(start, start + len(yaml) + 1, [*yaml, ""], after)
+    return HeaderLines(start, start + len(yaml) + 1, [*yaml, ""], after)
 
 
 def _has_settings(yaml: Sequence[str]) -> bool:

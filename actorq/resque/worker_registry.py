@@ -16,7 +16,7 @@ from actorq.worker.settings import QueuePlan
 SILENCE = 30.0
 
 
-class Roster:
+class WorkerRegistry:
     def __init__(self, redis: Redis, settings: RedisSettings, plan: QueuePlan) -> None:
         self._redis = redis
         self._key = settings.key
@@ -54,7 +54,7 @@ class Roster:
             *_, silent = await step.execute()
         await self._remove([name.decode() for name in silent])
 
-    async def leave(self) -> None:
+    async def unregister(self) -> None:
         await self._remove([self.poller, *self._workers])
 
     def _assign(self, job_ids: Collection[str]) -> None:

@@ -1,4 +1,4 @@
-"""The queue verbs, and pausing."""
+"""Commands that act on jobs and queues: put, take, ack, delay, bury, kick, delete, pause and resume."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -7,9 +7,9 @@ import msgspec
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.matching import AreYouSure, DryRun, Filter, apply_to_matching, report
-from actorq.cli.options import Asking, Delay, Duration, JobId, Queue, checking_usage, duration
-from actorq.cli.output import as_json, complain
+from actorq.cli.filters import AreYouSure, DryRun, Filter, apply_to_matching, report
+from actorq.cli.options import ClientOptions, Delay, Duration, JobId, Queue, checking_usage, duration
+from actorq.cli.output import as_json, print_error
 from actorq.client.admin import BulkVerb
 from actorq.client.queries import no_such_queue
 from actorq.model import values
@@ -26,18 +26,18 @@ def put(
     delay: Delay = "0",
     tag: Annotated[list[str] | None, Parameter(help="A tag. May be repeated.")] = None,
     id: Annotated[str | None, Parameter(help="The job's id. Putting the same id again adds nothing.")] = None,
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
     try:
         msgspec.json.decode(body)
     except values.CODEC_ERRORS as error:
         raise UsageError(f'The body must be JSON, such as {{"n": 1}} or \'"text"\': {error}.') from None
     written = msgspec.Raw(msgspec.json.format(body.encode(), indent=-1))  # So that no number is rounded.
-    with asking.client() as client:
-        client.transport()  # A bad URL is no fault of usage.
+    with common.client() as client:
+        client.transport()  # A bad URL in the environment is not a usage error.
         with checking_usage():
             job_id = client.put(queue, written, delay=duration("--delay", delay), id=id, tags=tag)
-    print(as_json({"id": job_id}) if asking.json else job_id)
+    print(as_json({"id": job_id}) if common.json else job_id)
 
 
 def take(
@@ -48,22 +48,22 @@ def take(
     timeout: Annotated[
         Duration, Parameter(help="The job goes back unless it is acked, delayed, buried or deleted within this long.")
     ] = "30m",
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
     patience, limit = None if wait is None else duration("--wait", wait), duration("--timeout", timeout, positive=True)
-    with asking.client() as client:
+    with common.client() as client:
         known = [each.name for each in client.list_queues()]
         unknown = None if queue in known else no_such_queue(queue, known)
         if unknown and patience is None:  # It may be mistyped, or its first job may be yet to come.
-            complain(f"{unknown} Waiting for its first job.")
+            print_error(f"{unknown} Waiting for its first job.")
         taken = client.take(queue, wait=patience, timeout=limit)
     if taken is None:
         raise unknown or ActorqError(f"Queue {queue!r} had no ready job within {patience:g} s.")
-    print(as_json(taken) if asking.json else f"{taken.id}\n{as_json(taken.body)}")
+    print(as_json(taken) if common.json else f"{taken.id}\n{as_json(taken.body)}")
 
 
-def ack(*ids: Id, asking: Asking = Asking()) -> None:
-    _by_id("ack", ids, asking)
+def ack(*ids: Id, common: ClientOptions = ClientOptions()) -> None:
+    _by_id("ack", ids, common)
 
 
 def delay(
@@ -71,9 +71,9 @@ def delay(
     by: Annotated[
         Duration | None, Parameter(help="How long; 0 is now. Default: 1s, then about twice the last.")
     ] = None,
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
-    _by_id("delay", ids, asking, by=None if by is None else duration("--by", by))
+    _by_id("delay", ids, common, by=None if by is None else duration("--by", by))
 
 
 def _by_id_or_filter(verb: BulkVerb) -> Callable[..., None]:
@@ -82,16 +82,16 @@ def _by_id_or_filter(verb: BulkVerb) -> Callable[..., None]:
         matching: Filter = Filter(),
         dry_run: DryRun = False,
         yes: AreYouSure = False,
-        asking: Asking = Asking(),
+        common: ClientOptions = ClientOptions(),
     ) -> None:
         if bool(ids) == (matching != Filter()):
             raise UsageError(f"{verb} takes either job ids or a filter, such as --queue mail --state buried.")
         if not ids:
-            apply_to_matching(verb, matching, asking, dry_run=dry_run, yes=yes)
+            apply_to_matching(verb, matching, common, dry_run=dry_run, yes=yes)
         elif dry_run:
             raise UsageError("--dry-run goes with a filter. To look at one job, use `actorq show ID`.")
         else:
-            _by_id(verb, ids, asking)
+            _by_id(verb, ids, common)
 
     return command
 
@@ -106,26 +106,26 @@ def kickall(
     /,
     *,
     dry_run: DryRun = False,
-    asking: Asking = Asking(),
+    common: ClientOptions = ClientOptions(),
 ) -> None:
-    apply_to_matching("kick", Filter(state="buried", queue=queue), asking, dry_run=dry_run, yes=True)
+    apply_to_matching("kick", Filter(state="buried", queue=queue), common, dry_run=dry_run, yes=True)
 
 
-def pause(queue: Queue, /, *, asking: Asking = Asking()) -> None:
-    with asking.client() as client:
+def pause(queue: Queue, /, *, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
         client.pause(queue)
-    print(as_json({"queue": queue, "paused": True}) if asking.json else f"Paused queue {queue!r}. Running jobs go on.")
+    print(as_json({"queue": queue, "paused": True}) if common.json else f"Paused queue {queue!r}. Running jobs go on.")
 
 
-def resume(queue: Queue, /, *, asking: Asking = Asking()) -> None:
-    with asking.client() as client:
+def resume(queue: Queue, /, *, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
         client.resume(queue)
-    print(as_json({"queue": queue, "paused": False}) if asking.json else f"Resumed queue {queue!r}.")
+    print(as_json({"queue": queue, "paused": False}) if common.json else f"Resumed queue {queue!r}.")
 
 
-def _by_id(verb: str, ids: tuple[str, ...], asking: Asking, **options: object) -> None:
+def _by_id(verb: str, ids: tuple[str, ...], common: ClientOptions, **options: object) -> None:
     if not ids:
         raise UsageError(f"Which job? Give one or more ids: actorq {verb} ID...")
-    with asking.client() as client:
+    with common.client() as client:
         getattr(client, verb)(*ids, **options)
-    report(verb, len(set(ids)), json=asking.json)
+    report(verb, len(set(ids)), json=common.json)

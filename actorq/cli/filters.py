@@ -10,7 +10,7 @@ from typing import Annotated, cast
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.options import Asking
+from actorq.cli.options import ClientOptions
 from actorq.cli.output import as_json
 from actorq.client.admin import BulkVerb
 from actorq.client.queries import Filters
@@ -41,8 +41,8 @@ class Filter:
         return cast(Filters, asdict(self))
 
 
-def apply_to_matching(verb: BulkVerb, matching: Filter, asking: Asking, *, dry_run: bool, yes: bool) -> None:
-    with asking.client() as client:
+def apply_to_matching(verb: BulkVerb, matching: Filter, common: ClientOptions, *, dry_run: bool, yes: bool) -> None:
+    with common.client() as client:
         apply = partial(client.apply_to_all, verb, **matching.keywords())
         if not sys.stderr.isatty():
             count = apply(dry_run=dry_run)
@@ -54,7 +54,7 @@ def apply_to_matching(verb: BulkVerb, matching: Filter, asking: Asking, *, dry_r
                     _confirm(f"{verb.capitalize()} {counted(count, 'job')}?")
                 with _progress_bar(PAST[verb].capitalize(), count) as progress:
                     count = apply(progress=progress)
-    report(verb, count, json=asking.json, dry_run=dry_run)
+    report(verb, count, json=common.json, dry_run=dry_run)
 
 
 def report(verb: str, count: int, *, json: bool, dry_run: bool = False, more: str = "") -> None:
