@@ -3,18 +3,20 @@
 import contextlib
 import importlib
 from collections.abc import AsyncIterator, Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from actorq.client.client import BaseClient, Client
 from actorq.model.errors import ConfigError
 from actorq.model.names import DEFAULT_QUEUE
 from actorq.model.retry import Retry
 from actorq.model.times import Duration
-from actorq.model.values import DEFAULT_MAX_BYTES
+from actorq.model.values import DEFAULT_MAX_BYTES, Codecs
 from actorq.sdk.hooks import Callbacks, EventName, Hook, Layer, Scope, as_context_manager, as_layer, enter
 from actorq.sdk.task import check_retry, check_timeout
 from actorq.sdk.tasks import Tasks
 from actorq.wire.messages import TaskInfo
+
+T = TypeVar("T")
 
 
 class App(Tasks, Client):
@@ -32,6 +34,7 @@ class App(Tasks, Client):
         max_bytes: int = DEFAULT_MAX_BYTES,
     ) -> None:
         Client.__init__(self, url, namespace=namespace, timeout=enqueue_timeout, max_bytes=max_bytes)
+        self.codecs = Codecs()
         Tasks.__init__(self, include=include)
         self.retry = check_retry(retry) or Retry()
         self.timeout = check_timeout(timeout)
@@ -48,6 +51,13 @@ class App(Tasks, Client):
 
     def catalogue(self) -> list[TaskInfo]:
         return [definition.info(name, self.callbacks.by_event) for name, definition in sorted(self.definitions.items())]
+
+    def codec(self, cls: type[T], *, encode: Callable[[T], Any], decode: Callable[[Any], T]) -> None:
+        self.codecs.add(cls, encode, decode)
+        self.codecs_changed()
+
+    def known_codecs(self) -> Codecs:
+        return self.codecs
 
     def client(self) -> BaseClient:
         return self

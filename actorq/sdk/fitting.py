@@ -2,11 +2,9 @@
 
 import types
 from collections.abc import Mapping
-from datetime import date, datetime
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, is_typeddict
 
-# Subclasses whose JSON is not valid for their base.
-_NO_SUBSTITUTES = ((bool, int), (datetime, date))
+from actorq.model.values.annotations import NO_SUBSTITUTES
 
 
 def fits(given: Any, wanted: Any) -> bool:
@@ -25,7 +23,7 @@ def fits(given: Any, wanted: Any) -> bool:
     source, target = (dict if is_typeddict(kind) else get_origin(kind) or kind for kind in (given, wanted))
     if not (isinstance(source, type) and isinstance(target, type)) or (source, target) == (int, float):
         return True
-    if (source, target) in _NO_SUBSTITUTES:
+    if (source, target) in NO_SUBSTITUTES:
         return False
     if not issubclass(source, target) and not (issubclass(source, Mapping) and target is dict):
         return False

@@ -1,16 +1,17 @@
 """Checks a task's tags, unique key and gates when it is defined."""
 
-import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from inspect import Parameter
+from typing import Any
 
 import msgspec
 
-from actorq.model import values
 from actorq.model.errors import ConfigError
 from actorq.model.gates import Gate
 from actorq.model.keys import Keys, Unique, check_tags
 from actorq.model.options import check_list
 from actorq.model.templates import template
+from actorq.sdk.signature import Signature
 
 MAX_GATES = 20
 
@@ -38,15 +39,12 @@ def check_agreement(known: dict[str, tuple[str, Gate]], task: str, gates: list[G
 
 
 def describe_keys(
-    task: str,
-    parameters: Mapping[str, inspect.Parameter],
-    tags: Iterable[str],
-    unique: Unique | None,
-    gates: list[Gate],
-) -> Keys:
+    task: str, signature: Signature, tags: Iterable[str], unique: Unique | None, gates: list[Gate]
+) -> tuple[Keys, dict[str, Any]]:
+    """The task's keys, still without their `defaults`, and the default arguments that their templates use."""
     if not isinstance(unique, Unique | None):
         raise ConfigError(f"unique must be a Unique, as in unique=Unique('{{order_id}}'), not {unique!r}.")
-    tags = check_tags(check_list("tags", tags))
+    tags, parameters = check_tags(check_list("tags", tags)), signature.parameters
     rule = unique.rule if unique else None
     texts = [*tags, *(gate.rule.name for gate in gates), *([rule.key] if rule and rule.key is not None else [])]
     used = set(parameters) if rule and rule.key is None else set()
@@ -54,7 +52,5 @@ def describe_keys(
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
             each.check(task, parameters)
         used |= each.parameters
-    defaults = {
-        name: each.default for name, each in parameters.items() if name in used and each.default is not each.empty
-    }
-    return Keys(tags, rule, values.encode_arguments(task, defaults, values.DEFAULT_MAX_BYTES, values.encode), task)
+    defaults = {name: signature.default(name) for name in parameters if name in used}
+    return Keys(tags, rule, b"{}", task), {name: each for name, each in defaults.items() if each is not Parameter.empty}

@@ -1,24 +1,21 @@
 """A function's signature as the schema of its arguments and its result."""
 
-import copy
-import inspect
-import re
+import contextlib
 import typing
-from collections.abc import Callable, Iterator
-from datetime import datetime
+from collections.abc import Callable, Collection
+from inspect import Parameter
 from typing import Any
 
 import msgspec
 
 from actorq.model import values
 from actorq.model.errors import ActorqError, ConfigError, InvalidArguments, suggest
+from actorq.model.values import Codecs, Refused, UnknownType, ValueType
+from actorq.sdk.signature import ByPosition, Omitted, Signature
 
-_MISMATCH = re.compile(r"Object (?:contains (?P<unknown>unknown)|missing required) field `(?P<name>[^`]*)`")
-# The one kind of msgspec message that quotes the value, which may be a secret.
-_QUOTED = re.compile(r"^(Invalid (?:enum )?value) .*?(?=(?: - at `\$[^`]*`| - at `key` in `\$[^`]*`)?$)", re.DOTALL)
-_PARAMETER = re.compile(r" - at `(?:key` in `)?\$\.(\w+)")
-# A custom type is a Pydantic model, which msgspec cannot see into.
-_SETS = (msgspec.inspect.SetType, msgspec.inspect.FrozenSetType, msgspec.inspect.CustomType)
+# The key in a decorated task's hints for the number of arguments that were passed by position.
+_POSITIONS = "*"
+_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class OtherVersion(ActorqError):
@@ -32,158 +29,182 @@ class InvalidResult(ActorqError):
 class Schema:
     """If it is `piped`, the first parameter is left out: the result of the step before will fill it."""
 
-    def __init__(self, task: str, function: Callable[..., Any], *, piped: bool = False) -> None:
-        self._task = task
-        parameters = list(inspect.signature(function).parameters.values())[piped:]
-        extras = parameters.pop() if parameters and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD else None
+    def __init__(
+        self,
+        task: str,
+        function: Callable[..., Any] | Signature,
+        *,
+        codecs: Codecs | None = None,
+        piped: bool = False,
+        keep_result: bool = True,
+    ) -> None:
+        self._task, self._piped, self._codecs = task, piped, codecs or Codecs()
+        self._signature = signature = function if isinstance(function, Signature) else Signature(function)
+        parameters = list(signature.parameters.values())[piped:]
+        extras = parameters.pop() if parameters and parameters[-1].kind is Parameter.VAR_KEYWORD else None
         for parameter in parameters:
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise ConfigError(
                     f"Parameter {parameter.name!r} of {task} is {parameter.kind.description}, but arguments "
-                    "travel by name. Make it an ordinary parameter, which may be a list or a dict."
+                    "travel by name. Make it an ordinary parameter, which may be a list or a dict. "
+                    "If it belongs to a decorator, use functools.wraps there."
                 )
-        hints = typing.get_type_hints(function, include_extras=True)
-        if hints.get("return") in (typing.NoReturn, typing.Never):
-            del hints["return"]
-        for name, hint in hints.items():
-            _check_type(task, name, hint)
-        self.types = {parameter.name: hints.get(parameter.name, Any) for parameter in parameters}
-        self.returns = hints.get("return", Any)
-        self.may_have_sets = any(isinstance(part, _SETS) for hint in self.types.values() for part in _parts(hint))
+        annotations = signature.annotations(task, with_return=keep_result)
+        if annotations.get("return") in (typing.NoReturn, typing.Never):
+            del annotations["return"]
+        self.types = {parameter.name: annotations.get(parameter.name, Any) for parameter in parameters}
+        self.returns = annotations.get("return", Any) if keep_result else type(None)
         self.positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
-        fields = [(each.name, self.types[each.name], _default(each)) for each in parameters]
-        arguments = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=extras is None)
-        self._decode_named = values.decoder(arguments).decode
-        self._decode_extra = values.decoder(hints.get(extras.name, Any)).decode if extras else None
-        self._decode_result = values.decoder(self.returns).decode
+        self._parameters = {name: self._value_type(name, kind) for name, kind in self.types.items()}
+        self._extra = self._value_type(extras.name, annotations.get(extras.name, Any)) if extras else None
+        self._result = self._value_type("return", annotations.get("return", Any))
+        self._required = {name for name in self.types if signature.default(name) is Parameter.empty}
+        self._may_have_sets = any(each.may_have_sets for each in self._parameters.values())
+        self._scalars = {name: each.scalars for name, each in self._parameters.items()}
+        self._read_apart = [(name, each) for name, each in self._parameters.items() if not each.is_native]
+        self._decode_all = self._decoder()
 
     def write_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], limit: int) -> tuple[bytes, bytes]:
-        """Encode a call. Only what was given travels, so the worker's own defaults apply."""
+        """A call's JSON and hints. Only what was given travels, so the worker's own defaults apply."""
         given = dict(zip(self.positional, args, strict=False), **kwargs)
         if len(given) != len(args) + len(kwargs):
             raise InvalidArguments(self._too_many(args, kwargs))
-        written = values.encode_arguments(self._task, given, limit, values.encode)
-        # msgspec checks nothing as it encodes, so read back what the worker will.
-        try:
-            arrived = self._decode(written)
-        except values.CODEC_ERRORS as error:
-            self._refuse_nan(given, limit)
-            raise InvalidArguments(self._explain(error)) from None
+        if (len(given) != len(self.types) or kwargs) and (problem := self._wrong_names(given)):
+            raise InvalidArguments(problem)
+        hinted: dict[str, Any] = {}
+        if self._signature.is_decorated and (args or self._piped):
+            hinted[_POSITIONS] = len(args) + self._piped
         for name, value in given.items():
-            if _differs(arrived[name], value):
-                self._refuse_nan(given, limit)
-                raise InvalidArguments(
-                    f"Argument {name!r} of {self._task} would not arrive as it was given (this "
-                    f"{type(value).__name__} would become a different {type(arrived[name]).__name__}). "
-                    "Annotate the parameter with the value's exact type, or pass a JSON value."
-                )
-        return written, b""
+            cls = type(value)
+            # Most arguments are scalars that need no more than this. Only NaN and infinity fail the subtraction.
+            if cls not in self._scalars.get(name, ()) or (cls is float and value - value != 0):
+                given[name] = self._write(name, value, hinted)
+        try:
+            return values.join_arguments(self._task, given, hinted, limit)
+        except InvalidArguments:
+            raise
+        except values.CODEC_ERRORS:
+            pass  # A scalar after all: text with a lone surrogate, or an int with too many digits.
+        checked = {
+            name: each if type(each) is msgspec.Raw else self._write(name, each, hinted) for name, each in given.items()
+        }
+        return values.join_arguments(self._task, checked, hinted, limit)
 
     def read_arguments(self, written: bytes, hints: bytes = b"") -> dict[str, Any]:
+        """Every argument by name, defaults included."""
+        if self._decode_all is not None and not hints:
+            try:
+                arguments = msgspec.structs.asdict(self._decode_all(written))
+                for name, value_type in self._read_apart:
+                    if type(arguments[name]) is msgspec.Raw:  # And not the default.
+                        arguments[name] = value_type.read(arguments[name])
+                return arguments
+            except Exception:
+                pass  # Reading them one by one names the one at fault.
         try:
-            return self._decode(written)
+            given, hinted = _split(written), _split(hints) if hints else {}
+            positions = msgspec.json.decode(hinted[_POSITIONS], type=int) if _POSITIONS in hinted else 0
         except values.CODEC_ERRORS as error:
-            kind = OtherVersion if _MISMATCH.match(str(error)) else InvalidArguments
-            raise kind(self._explain(error)) from None
-
-    def with_sets_sorted(self, written: bytes) -> bytes:
-        """A set is written in an order that differs from one process to the next."""
-        try:
-            return values.encode_sorted(self._decode(written))
-        except values.CODEC_ERRORS:  # Its items have no order.
-            return written
-
-    def read_result(self, written: bytes, hints: bytes = b"") -> Any:
-        return self._decode_result(written) if written else None
+            raise InvalidArguments(f"The arguments of {self._task} are wrong: {error}.") from None
+        if problem := self._wrong_names(given):
+            raise OtherVersion(problem)
+        arguments = dict.fromkeys(self.types)
+        for name, each in given.items():
+            try:
+                arguments[name] = self._type_of(name).read(each, hinted.get(name, b""))
+            except Refused as refused:
+                raise values.refuse_argument(self._task, name, refused, "cannot be read") from None
+        if len(arguments) > len(given):
+            arguments |= {name: self._signature.default(name) for name in self.types if name not in given}
+        return self._as_given(arguments, given, positions) if self._signature.is_decorated else arguments
 
     def write_result(self, value: Any, limit: int) -> tuple[bytes, bytes]:
         try:
-            written = values.encode_finite(value)
-            if len(written) > limit:
-                raise InvalidResult(values.too_large(f"The result of {self._task}", len(written), limit))
-            if self.returns is not Any:
-                self.read_result(written)
-        except values.CODEC_ERRORS as error:
-            raise InvalidResult(f"The result of {self._task} cannot be stored: {_discreet(error)}.") from None
-        return written, b""
+            written, hints = self._result.write(value)
+        except Refused as refused:
+            unwanted = "If nothing reads the result, give the task keep_result=False."
+            cause = refused.explain("result")
+            raise InvalidResult(f"The result of {self._task} cannot be stored: {cause} {unwanted}") from None
+        if (size := len(written) + len(hints)) > limit:
+            raise InvalidResult(values.too_large(f"The result of {self._task}", size, limit))
+        return written, hints
 
-    def _decode(self, written: bytes) -> dict[str, Any]:
-        arguments = msgspec.structs.asdict(self._decode_named(written))
-        if self._decode_extra is not None:
-            for name, raw in msgspec.json.decode(written, type=dict[str, msgspec.Raw]).items():
-                try:
-                    if name not in self.types:
-                        arguments[name] = self._decode_extra(raw)
-                except msgspec.ValidationError as error:
-                    raise ValueError(f"{str(error).partition(' - at ')[0]} - at `$.{name}`") from None
-        return arguments
+    def read_result(self, written: bytes, hints: bytes = b"") -> Any:
+        try:
+            return self._result.read(written, hints) if written else None
+        except Refused as refused:
+            raise InvalidResult(f"The result of {self._task} cannot be read: {refused.explain('result')}") from None
 
-    def _refuse_nan(self, given: dict[str, Any], limit: int) -> None:
-        """NaN is written as null, so the error that it causes would not name it. Too slow to check every call for."""
-        values.encode_arguments(self._task, given, limit, values.encode_finite)
+    def with_sets_sorted(self, written: bytes, hints: bytes) -> bytes:
+        """A set is written in an order that differs from one process to the next."""
+        if self._may_have_sets or b'set"' in hints:
+            with contextlib.suppress(*values.CODEC_ERRORS):  # Its items have no order.
+                arguments = self.read_arguments(written, hints)
+                return self._codecs.write_sorted({str(name): each for name, each in arguments.items()})
+        return written
+
+    def unwritten(self, written: bytes, hints: bytes) -> bytes:
+        """The hints of arguments that are not equal to what their JSON gives, as when a field is excluded from it."""
+        if not values.adds_data(hints):
+            return b""
+        given, hinted = _split(written), _split(hints)
+        names = sorted(given.keys() & hinted.keys())
+        return b"".join(hinted[name] for name in names if self._type_of(name).needs_hints(given[name], hinted[name]))
+
+    def _write(self, name: str, value: Any, hinted: dict[str, Any]) -> msgspec.Raw:
+        """One argument's JSON. Its hints, if it has any, are added to `hinted`."""
+        try:
+            written, hints = self._type_of(name).write(value)
+        except Refused as refused:
+            raise values.refuse_argument(self._task, name, refused) from None
+        if hints:
+            hinted[name] = msgspec.Raw(hints)
+        return msgspec.Raw(written)
+
+    def _value_type(self, name: str, annotation: Any) -> ValueType:
+        signature, is_result = self._signature, name == "return"
+        try:
+            # A decorator may return something other than what the function under it says.
+            checked = not (is_result and signature.is_decorated)
+            return ValueType(annotation, self._codecs, signature.innermost, is_result=is_result, checked=checked)
+        except (UnknownType, NameError) as error:
+            what = "The return type" if is_result else f"The type of parameter {name!r}"
+            unwanted = " If nothing reads the result, give the task keep_result=False." * is_result
+            raise UnknownType(f"{what} of {self._task} cannot travel: {str(error).rstrip('.')}.{unwanted}") from None
+
+    def _type_of(self, name: str) -> ValueType:
+        return self._parameters.get(name) or typing.cast(ValueType, self._extra)
+
+    def _decoder(self) -> Callable[[bytes], Any] | None:
+        """Reads the arguments in one call, leaving as JSON those that msgspec cannot read."""
+        if self._extra or self._signature.is_decorated or self._signature.fields:
+            return None
+        kinds = self.types | {name: msgspec.Raw for name, _ in self._read_apart}
+        fields = [(name, kind, _field(self._signature.default(name))) for name, kind in kinds.items()]
+        return values.decoder(msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)).decode
+
+    def _as_given(self, arguments: dict[str, Any], given: Collection[str], positions: int) -> dict[str, Any]:
+        keys: dict[str, str] = {name: Omitted(name) for name in arguments if name not in given}
+        keys |= {name: name for name in self._signature.fields}  # A `Field(...)` is no default to fall back on.
+        keys |= {name: ByPosition(name) for name in self.positional[: max(positions, 0)]}
+        return {keys.get(name, name): each for name, each in arguments.items()}
+
+    def _wrong_names(self, given: dict[str, Any]) -> str:
+        if given.keys() == self.types.keys():
+            return ""
+        for name in given if self._extra is None else ():
+            if name not in self.types:
+                return f"{self._task} has no parameter {name[:200]!r}. {suggest(name[:200], self.types)}".strip()
+        missing = (name for name in self.types if name in self._required and name not in given)
+        return next((f"{self._task} needs the argument {name!r}." for name in missing), "")
 
     def _too_many(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
         for name in kwargs.keys() & self.positional[: len(args)]:
             return f"{self._task} got two values for {name!r}."
         return f"{self._task} takes {len(self.positional)} positional arguments {self.positional}, not {len(args)}."
 
-    def _explain(self, error: BaseException) -> str:
-        if mismatch := _MISMATCH.fullmatch(str(error)):
-            name = mismatch["name"]
-            if mismatch["unknown"]:
-                return f"{self._task} has no parameter {name!r}. {suggest(name, self.types)}".strip()
-            return f"{self._task} needs the argument {name!r}."
-        cause = _discreet(error)
-        if parameter := _PARAMETER.search(cause):
-            return f"Argument {parameter[1]!r} of {self._task} is wrong: {cause}."
-        return f"The arguments of {self._task} are wrong: {cause}."
 
-
-def _differs(arrived: Any, given: Any) -> bool:
-    try:
-        return bool(arrived != given and arrived != _with_fixed_offsets(given))
-    except (ArithmeticError, *values.CODEC_ERRORS):  # Decimal("sNaN") refuses to be compared.
-        return True
-
-
-def _with_fixed_offsets(value: Any) -> Any:
-    """In the hour in which its zone's clocks change, a datetime equals none in another zone, not even its instant."""
-    parts = values.leaves(msgspec.to_builtins(value, builtin_types=[datetime], enc_hook=vars))
-    times = (part for _, part in parts if isinstance(part, datetime))
-    return copy.deepcopy(value, {id(each): datetime.fromisoformat(each.isoformat()) for each in times})
-
-
-def _discreet(error: BaseException) -> str:
-    return _QUOTED.sub(r"\1", str(error))
-
-
-def _default(parameter: inspect.Parameter) -> Any:
-    if parameter.default is parameter.empty:
+def _field(default: Any) -> Any:
+    if default is Parameter.empty:
         return msgspec.NODEFAULT
-    return msgspec.field(default_factory=lambda: parameter.default)  # msgspec refuses a mutable default.
-
-
-def _check_type(task: str, name: str, hint: Any) -> None:
-    try:
-        values.decoder(hint)
-        for custom in (part.cls for part in _parts(hint) if isinstance(part, msgspec.inspect.CustomType)):
-            if not values.is_pydantic(custom) and custom is not object:
-                raise TypeError(f"{getattr(custom, '__name__', custom)} has no JSON form")
-    except TypeError as error:
-        what = "The return type" if name == "return" else f"The type of parameter {name!r}"
-        fix = "Use JSON types, a dataclass, a msgspec Struct or a Pydantic model."
-        raise ConfigError(f"{what} of {task} cannot travel: {str(error).rstrip('.')}. {fix}") from None
-
-
-def _parts(hint: Any) -> Iterator[Any]:
-    """All that msgspec finds in a type, at any depth."""
-    pending: list[Any] = [msgspec.inspect.type_info(hint)]
-    seen = set()
-    for info in pending:
-        if id(info) not in seen:
-            seen.add(id(info))
-            yield info
-            if isinstance(info, msgspec.inspect.Type | msgspec.inspect.Field):
-                pending += msgspec.structs.astuple(info)
-            elif isinstance(info, tuple):
-                pending += info
+    return msgspec.field(default_factory=lambda: default)  # msgspec refuses a mutable default.

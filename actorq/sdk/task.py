@@ -2,33 +2,32 @@
 
 import contextlib
 import functools
-import inspect
 from collections.abc import Callable, Coroutine, Iterable
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack
 
 import msgspec
 
+from actorq.client.client import BaseClient
 from actorq.client.job import Job
 from actorq.client.request import Request
 from actorq.client.sync import blocking, needs_loop
 from actorq.model.errors import ConfigError, InvalidArguments
 from actorq.model.gates import Gate
-from actorq.model.keys import Unique, check_tags
+from actorq.model.keys import Keys, Unique, UniqueKey, check_tags, digest
 from actorq.model.names import DEFAULT_QUEUE, check_name
 from actorq.model.options import CallOptions, Options, check_keywords, check_list
 from actorq.model.retry import Retry
 from actorq.model.schedules import Cron, CronRule
+from actorq.model.templates import Template, template
 from actorq.model.times import Duration, seconds
-from actorq.model.values import DEFAULT_MAX_BYTES
+from actorq.model.values import DEFAULT_MAX_BYTES, Codecs, UnknownType, encode_arguments
 from actorq.sdk.fitting import describe, fits
-from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping, yields
+from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping
 from actorq.sdk.keyed import check_gates, describe_keys
 from actorq.sdk.schema import Schema
+from actorq.sdk.signature import Signature
 from actorq.sdk.workflow import Pipeline
 from actorq.wire.messages import TaskInfo
-
-if TYPE_CHECKING:
-    from actorq.sdk.tasks import Tasks
 
 P = ParamSpec("P")
 S = TypeVar("S")
@@ -57,18 +56,30 @@ class TaskOptions(TypedDict, total=False):
     cron: str | Cron | None
 
 
-class Definition:
-    """What a worker needs to know of a task. `retry` and `timeout` are None where the app's apply."""
+class Owner(Protocol):
+    """The app or group that a task is registered on."""
 
-    def __init__(self, function: Callable[..., Any], owner: "Tasks", prefix: str, options: TaskOptions) -> None:
+    def client(self) -> BaseClient: ...
+
+    def known_codecs(self) -> Codecs: ...
+
+    def on_commit(self, action: Callable[[], object], using: str | None) -> None: ...
+
+
+class Definition:
+    """What a worker needs to know of a task. `retry` and `timeout` are None where the app's apply.
+
+    The worker calls `function` with the arguments as `schema` reads them, and awaits it if `is_async`.
+    """
+
+    def __init__(self, function: Callable[..., Any], owner: Owner, prefix: str, options: TaskOptions) -> None:
         check_keywords(options, TaskOptions)
-        if not inspect.isroutine(function) or yields(function):
-            raise ConfigError(f"A task must be a function that returns, not {function!r}. Give options by keyword.")
-        self.function = function
+        self.signature = signature = Signature(function)
+        self.function = signature.call
         self.owner = owner
-        self.name = check_name("task name", prefix + check_name("task name", options.get("name", function.__name__)))
+        self.name = check_name("task name", prefix + check_name("task name", options.get("name", signature.name)))
         self.aliases = [check_name("task name", alias) for alias in check_list("aliases", options.get("aliases", ()))]
-        self.is_async = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function))))
+        self.is_async = signature.is_async
         self.in_process = options.get("process", False)
         self.retry = check_retry(options.get("retry"))
         self.timeout = check_timeout(options.get("timeout"))
@@ -76,28 +87,37 @@ class Definition:
         self.keep_result = bool(options.get("keep_result", True))
         self.options = Options().updated({"queue": options.get("queue", DEFAULT_QUEUE)})
         self.callbacks = Callbacks()
-        parameters = inspect.signature(function).parameters
         skip_if = options.get("skip_if")
-        self.skip = None if skip_if is None else skipping(self.name, skip_if, list(parameters))
+        self.skip = None if skip_if is None else skipping(self.name, skip_if, list(signature.parameters))
         self.gates = check_gates(self.name, options.get("gates", ()))
-        self.keys = describe_keys(self.name, parameters, options.get("tags", ()), options.get("unique"), self.gates)
-        self._has_keys = bool(self.keys.tags or self.keys.unique)
+        self._gate_names = [name for gate in self.gates if (name := template(gate.rule.name)).parameters]
+        self._keys, self._key_defaults = describe_keys(
+            self.name, signature, options.get("tags", ()), options.get("unique"), self.gates
+        )
+        self._has_keys = bool(self._keys.tags or self._keys.unique)
         cron = options.get("cron")
         self._cron = cron if isinstance(cron, Cron | None) else Cron(cron)
-        with contextlib.suppress(UndefinedAnnotation):  # The name may be defined further down the module.
-            _ = self.schema, self.cron
+        with contextlib.suppress(UnknownType):  # The type's definition or its codec may come further down the module.
+            _ = self.schema, self.keys, self.cron
+
+    def codecs_changed(self) -> None:
+        """Forget all that was worked out with the codecs as they were."""
+        for name in ("schema", "piped_schema", "keys", "cron"):
+            vars(self).pop(name, None)
 
     @functools.cached_property
     def schema(self) -> Schema:
-        try:
-            return Schema(self.name, self.function)
-        except NameError as error:
-            fix = "Annotations are read at run time, so import it outside `if TYPE_CHECKING`."
-            raise UndefinedAnnotation(f"In the signature of {self.name}, {error}. {fix}") from None
+        return Schema(self.name, self.signature, codecs=self.owner.known_codecs(), keep_result=self.keep_result)
 
     @functools.cached_property
     def piped_schema(self) -> Schema:
-        return Schema(self.name, self.function, piped=True)
+        codecs = self.owner.known_codecs()
+        return Schema(self.name, self.signature, codecs=codecs, keep_result=self.keep_result, piped=True)
+
+    @functools.cached_property
+    def keys(self) -> Keys:
+        defaults = encode_arguments(self.name, self._key_defaults, DEFAULT_MAX_BYTES, self.owner.known_codecs())
+        return msgspec.structs.replace(self._keys, defaults=defaults)
 
     @functools.cached_property
     def cron(self) -> CronRule | None:
@@ -105,8 +125,10 @@ class Definition:
             return None
         try:
             args, hints = self.schema.write_arguments((), self._cron.args, DEFAULT_MAX_BYTES)
+            self._check_gates(args)
         except InvalidArguments as error:
-            raise ConfigError(f"{error} A schedule's arguments go in cron=Cron(..., args={{...}}).") from None
+            kind = UnknownType if "app.codec(" in str(error) else ConfigError
+            raise kind(f"{error} A schedule's arguments go in cron=Cron(..., args={{...}}).") from None
         return msgspec.structs.replace(self._cron.rule, args=args, hints=hints)
 
     def info(self, name: str, app_events: Iterable[str] = ()) -> TaskInfo:
@@ -116,21 +138,41 @@ class Definition:
 
     def bind(self, options: Options, args: tuple[Any, ...], kwargs: dict[str, Any], piped: str = "") -> "Call[Any]":
         """`piped` names the first parameter if that is left for the step before to fill."""
+        limit = self.owner.client().max_bytes
         schema = self.piped_schema if piped else self.schema
-        encoded, hints = schema.write_arguments(args, kwargs, self.owner.client().max_bytes)
+        encoded, hints = schema.write_arguments(args, kwargs, limit)
+        if self._gate_names:
+            self._check_gates(encoded, piped)
         if not self._has_keys:
             return Call(self, encoded, hints, options)
         tags, unique = self.keys.resolve(encoded, piped)
-        if unique is not None and schema.may_have_sets:
-            _, unique = self.keys.resolve(schema.with_sets_sorted(encoded))
+        if unique is not None:
+            unique = self._unique_key(unique, encoded, hints)
+        elif piped and self.keys.unique and self.keys.unique.key is not None:
+            _check_templates([template(self.keys.unique.key)], self.keys.arguments(encoded), piped)
         merged = check_tags([*tags, *options.tags]) if options.tags else tuple(tags)
         call: Call[Any] = Call(self, encoded, hints, msgspec.structs.replace(options, tags=merged, unique=unique))
         call.by_name = bool(piped)  # The dispatcher fills in the rest, once it has that argument.
         return call
 
+    def _check_gates(self, encoded: bytes, piped: str = "") -> None:
+        _check_templates(self._gate_names, self.keys.arguments(encoded), piped)
 
-class UndefinedAnnotation(ConfigError):
-    pass
+    def _unique_key(self, unique: UniqueKey, encoded: bytes, hints: bytes) -> UniqueKey:
+        """The key that the JSON gives, corrected for the order of sets and for data that only the hints hold."""
+        if (in_order := self.schema.with_sets_sorted(encoded, hints)) is not encoded:
+            unique = self.keys.resolve(in_order)[1] or unique
+        covers_all = self.keys.unique is not None and self.keys.unique.key is None
+        if hints and covers_all and (unwritten := self.schema.unwritten(encoded, hints)):
+            return msgspec.structs.replace(unique, key=digest(f"{unique.key} ".encode() + unwritten))
+        return unique
+
+
+def _check_templates(templates: Iterable[Template], arguments: dict[str, Any], piped: str) -> None:
+    """Refuse a call that cannot fill them, but for those that need the `piped` argument, which has no value yet."""
+    for each in templates:
+        if piped not in each.parameters:
+            each.fill(arguments)
 
 
 class Call(Request[R_co]):
@@ -184,7 +226,10 @@ class Task(Generic[P, R_co, Returned_co]):
     """Still the function, with ways to run it as a job. Its result is `R_co`; calling it gives `Returned_co`."""
 
     def __init__(self, definition: Definition, options: Options) -> None:
-        functools.update_wrapper(self, definition.function, updated=())
+        function = definition.signature.function
+        functools.update_wrapper(
+            self, function if hasattr(function, "__name__") else definition.signature.innermost, updated=()
+        )
         self.definition = definition
         self.name = definition.name
         self._options = options
@@ -194,10 +239,10 @@ class Task(Generic[P, R_co, Returned_co]):
 
     def __reduce__(self) -> str:
         """Copied and pickled by name, as the function would be."""
-        return self.definition.function.__qualname__
+        return str(vars(self)["__qualname__"])
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> Returned_co:
-        returned: Returned_co = self.definition.function(*args, **kwargs)
+        returned: Returned_co = self.definition.signature.call_directly(args, kwargs)
         return returned
 
     def options(self, **options: Unpack[CallOptions]) -> Self:

@@ -7,6 +7,7 @@ from actorq.client.client import BaseClient
 from actorq.model.errors import ConfigError
 from actorq.model.gates import Gate
 from actorq.model.options import check_list
+from actorq.model.values import Codecs
 from actorq.sdk.keyed import check_agreement
 from actorq.sdk.task import Definition, Task, TaskOptions
 
@@ -55,6 +56,15 @@ class Tasks:
             raise ConfigError(f"include takes Tasks objects, not {group!r}.")
         self._register(group.definitions)
         group._parent = self
+        group.codecs_changed()
+
+    def known_codecs(self) -> Codecs:
+        """Those of the app that these tasks belong to."""
+        return Codecs() if self._parent is None else self._parent.known_codecs()
+
+    def codecs_changed(self) -> None:
+        for definition in self.definitions.values():
+            definition.codecs_changed()
 
     def on_commit(self, action: Callable[[], object], using: str | None) -> None:
         if self._parent is None:
@@ -68,7 +78,7 @@ class Tasks:
 
     def _register(self, definitions: dict[str, Definition]) -> None:
         for name in definitions.keys() & self.definitions.keys():
-            first = self.definitions[name].function
+            first = self.definitions[name].signature.innermost
             raise ConfigError(
                 f"There is already a task {name!r}, in {first.__module__}. Rename one, or give it name= or a prefix."
             )

@@ -1,6 +1,6 @@
 import pytest
 
-from actorq import App, InvalidArguments, Retry, current
+from actorq import App, Retry, current
 from actorq.testing import Harness
 
 NUMBERS = [2**53 + 1, 2**63, -(2**63) - 1, 2**70]
@@ -38,6 +38,6 @@ def test_an_integer_is_exact_at_once_delayed_retried_and_by_name(number):
         assert {tag for job in jobs for tag in job.status_sync().tags} == {f"n:{number}"}
 
 
-def test_an_integer_that_a_float_parameter_would_round_is_refused():
-    with pytest.raises(InvalidArguments, match="would not arrive"):
-        halve.bind(2**53 + 1)
+def test_an_integer_is_not_rounded_for_a_float_parameter():
+    call = halve.bind(2**53 + 1)
+    assert halve.definition.schema.read_arguments(call.args, call.hints) == {"number": 2**53 + 1}

@@ -1,11 +1,9 @@
-"""Arguments, results and meta as JSON, with Pydantic models and limits on size."""
+"""JSON text, with Pydantic models and limits on its size and depth."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
-
-from actorq.model.errors import InvalidArguments
 
 DEFAULT_MAX_BYTES = 1 << 20
 # A status carries arguments and result together, and must fit RabbitMQ's 16 MiB.
@@ -24,46 +22,27 @@ def is_pydantic(kind: Any) -> bool:
     return hasattr(kind, "model_validate_json")
 
 
-def _write_model(value: Any) -> msgspec.Raw:
+def write_model(value: Any) -> msgspec.Raw:
     if not is_pydantic(type(value)):
         raise TypeError(f"{type(value).__name__} cannot be written as JSON")
-    return msgspec.Raw(value.model_dump_json(by_alias=True, round_trip=True))
+    return msgspec.Raw(value.model_dump_json(by_alias=True, round_trip=True, warnings=False))
+
+
+def validate(name: str, validate_json: Callable[[bytes], Any], written: bytes) -> Any:
+    """Read JSON with Pydantic, whose own error would quote the value, which may be a secret."""
+    try:
+        return validate_json(bytes(written))
+    except ValueError as error:
+        first = error.errors()[0]  # type: ignore[attr-defined]
+        place = ".".join(map(str, filter(lambda part: part != "", (name, *first["loc"]))))
+        raise ValueError(f"{place}: {first['msg']}" if place else first["msg"]) from None
 
 
 def _read_model(kind: Any, value: Any) -> Any:
-    if not is_pydantic(kind):
-        return value
-    try:
-        return kind.model_validate_json(encode(value))
-    except ValueError as error:
-        # Pydantic's own message quotes the value, which may be a secret.
-        first = error.errors()[0]  # type: ignore[attr-defined]
-        raise ValueError(f"{'.'.join(map(str, (kind.__name__, *first['loc'])))}: {first['msg']}") from None
+    return validate(kind.__name__, kind.model_validate_json, encode(value)) if is_pydantic(kind) else value
 
 
-def _write_model_sorted(model: Any) -> Any:
-    written = msgspec.json.decode(_write_model(model))
-    return _sort_sets(model.model_dump(by_alias=True, round_trip=True), written)
-
-
-def _sort_sets(value: Any, written: Any) -> Any:
-    """`written` is `value` as JSON, which no longer shows what was a set."""
-    if isinstance(written, list) and isinstance(value, set | frozenset):
-        return sorted(written, key=encode)
-    if isinstance(written, list) and isinstance(value, list | tuple):
-        return [_sort_sets(*pair) for pair in zip(value, written, strict=True)]
-    if isinstance(written, dict) and isinstance(value, dict):
-        return {key: _sort_sets(each, written[key]) for each, key in zip(value.values(), written, strict=True)}
-    return written
-
-
-encode = msgspec.json.Encoder(enc_hook=_write_model).encode
-encode_sorted = msgspec.json.Encoder(enc_hook=_write_model_sorted, order="deterministic").encode
-
-
-def read_untyped(written: bytes, hints: bytes) -> Any:
-    """A result, for a caller that does not have the task's code."""
-    return msgspec.json.decode(written) if written else None
+encode = msgspec.json.Encoder(enc_hook=write_model).encode
 
 
 def decoder(kind: Any) -> msgspec.json.Decoder[Any]:
@@ -113,20 +92,3 @@ def check_depth(written: bytes) -> bytes:
 
 def too_large(what: str, size: int, limit: int) -> str:
     return f"{what} takes {size:,} bytes, over the limit of {limit:,}. Store it elsewhere and pass a reference."
-
-
-def encode_arguments(task: str, arguments: dict[str, Any], limit: int, write: Callable[[Any], bytes]) -> bytes:
-    """Encode a call's arguments, or raise an error that names the one at fault."""
-    try:
-        written = check_depth(write(arguments))
-    except CODEC_ERRORS as whole:
-        for name, value in arguments.items():
-            try:
-                check_depth(write({name: value}))
-            except CODEC_ERRORS as error:
-                raise InvalidArguments(f"Argument {name!r} of {task} cannot be sent: {error}.") from None
-        raise InvalidArguments(f"The arguments of {task} cannot be sent: {whole}.") from None
-    if len(written) > limit:
-        largest = max(arguments, key=lambda name: len(write(arguments[name])))
-        raise InvalidArguments(too_large(f"With argument {largest!r}, the call of {task}", len(written), limit))
-    return written

@@ -1,0 +1,80 @@
+"""A call's arguments as one JSON object, within the limit on its size."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from actorq.model.errors import InvalidArguments
+from actorq.model.values.encoding import CODEC_ERRORS, check_depth, encode, too_large
+from actorq.model.values.kinds import MAPPINGS, SEQUENCES
+from actorq.model.values.records import record_of
+from actorq.model.values.refusals import Mismatch, Refused, is_secret, unsupported
+from actorq.model.values.writing import Codecs
+
+# What Pydantic writes for a secret.
+_MASK = b'"**********"'
+
+
+def refuse_argument(task: str, name: str, refused: Refused, verb: str = "cannot be sent") -> InvalidArguments:
+    verb = "is wrong" if isinstance(refused, Mismatch) else verb
+    return InvalidArguments(f"Argument {name!r} of {task} {verb}: {refused.explain(name)}")
+
+
+def join_arguments(task: str, parts: dict[str, Any], hinted: dict[str, Any], limit: int) -> tuple[bytes, bytes]:
+    """A call's JSON and hints, from those of each argument."""
+    written, hints = encode(parts), encode(hinted) if hinted else b""
+    if (size := len(written) + len(hints)) > limit:
+        largest = max(parts, key=lambda name: len(encode([parts[name], hinted.get(name)])), default="")
+        raise InvalidArguments(too_large(f"With argument {largest!r}, the call of {task}", size, limit))
+    return written, hints
+
+
+def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs: Any) -> bytes:
+    """Arguments for a task whose signature is not at hand. They go as JSON alone, for the worker to validate."""
+    codecs = codecs if isinstance(codecs, Codecs) else Codecs()
+    try:
+        written = check_depth(codecs.write(arguments))
+        if b"null" in written or _MASK in written:
+            _refuse_lost(arguments, codecs)
+        if len(written) <= limit:
+            return written
+    except CODEC_ERRORS:
+        pass  # Go through them one by one, to name the argument at fault.
+    parts = {}
+    for name, value in arguments.items():
+        try:
+            parts[name] = msgspec.Raw(codecs.write(value))
+            check_depth(encode([parts[name]]))
+            _refuse_lost(value, codecs)
+        except Refused as refused:
+            raise refuse_argument(task, name, refused) from None
+        except CODEC_ERRORS as error:
+            raise InvalidArguments(f"Argument {name!r} of {task} cannot be sent: {error}.") from None
+    try:
+        return join_arguments(task, parts, {}, limit)[0]
+    except CODEC_ERRORS:
+        raise InvalidArguments(f"The arguments of {task} must have names that are text.") from None
+
+
+def _refuse_lost(value: Any, codecs: Codecs) -> None:
+    """Refuse what JSON alone would lose: NaN and infinity, which become null, and secrets, which are masked."""
+    cls = type(value)
+    if cls is str or cls is int or value is None or codecs.codec_of(cls):
+        return
+    if isinstance(value, float) and value - value != 0:
+        raise Refused("is NaN or infinity, which JSON lacks", "Pass None, or enqueue through the task itself.")
+    if is_secret(cls):
+        raise unsupported(value)
+    record = record_of(cls)
+    if record:
+        parts: Any = ((name, each) for name, each in record.state(value).items() if name[0] != "-")
+    elif issubclass(cls, (*MAPPINGS, *SEQUENCES)):
+        parts = value.items() if isinstance(value, Mapping) else enumerate(value)
+    else:
+        return
+    for key, each in parts:
+        try:
+            _refuse_lost(each, codecs)
+        except Refused as refused:
+            raise refused.in_field(key) if record else refused.in_item(key) from None

@@ -1,0 +1,156 @@
+"""The rule for one value with one annotation: it arrives as it was given, or it is refused."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from actorq.model.values.annotations import Readers, msgspec_parts
+from actorq.model.values.classes import Classes, UnknownClass, parts_of
+from actorq.model.values.encoding import CODEC_ERRORS, MAX_DEPTH, check_depth, encode
+from actorq.model.values.hints import Differ, Hint, Restorer, equal
+from actorq.model.values.plain import SCALARS, is_plain, levels_of
+from actorq.model.values.refusals import Mismatch, Refused
+from actorq.model.values.writing import Codecs
+
+# What a hint starts from: the JSON as the annotation reads it, or the JSON as it is.
+_TYPED, _UNTYPED = "typed", "untyped"
+_decode = msgspec.json.Decoder().decode
+_NO_CODECS = Codecs()
+# A custom type is a Pydantic model, which msgspec cannot see into.
+_SETS = (msgspec.inspect.SetType, msgspec.inspect.FrozenSetType, msgspec.inspect.CustomType)
+
+
+class ValueType:
+    """Writes and reads the values of one annotation, as JSON and hints. Both raise `Refused`.
+
+    An argument is read by the same annotation that wrote it, so its hints say only what that reading gets wrong.
+    A result may go on to a parameter with another annotation, so its hints say all that its JSON leaves out.
+    `function` is the one that has the annotation. A value that is not `checked` need not fit its annotation.
+    """
+
+    def __init__(
+        self,
+        annotation: Any,
+        codecs: Codecs = _NO_CODECS,
+        function: Callable[..., Any] | None = None,
+        *,
+        is_result: bool = False,
+        checked: bool = True,
+    ) -> None:
+        self.annotation = annotation
+        self.levels = levels_of(annotation)
+        self._codecs, self._is_result, self._checked = codecs, is_result, checked
+        self._readers = Readers(codecs)
+        self._read_typed = self._readers.reader(annotation)
+        # The JSON scalars that fit as they are.
+        self.scalars = frozenset() if self.levels is None else (self.levels or (SCALARS,))[0] & SCALARS
+        # Whether `decoder` reads it too, as part of a larger type.
+        self.is_native = self._readers.readable(annotation) is annotation
+        self.may_have_sets = not self.is_native or any(isinstance(each, _SETS) for each in msgspec_parts(annotation))
+        classes = Classes(annotation, function, anywhere=is_result)
+        self._diff = Differ(codecs, classes, reads_bytes=any(map(_is_buffer, parts_of(annotation)))).diff
+        self._restore = Restorer(codecs, classes).restore
+
+    def write(self, value: Any) -> tuple[bytes, bytes]:
+        try:
+            written = self._codecs.write(value)
+            if self.levels is not None and is_plain(value, self.levels, written):
+                return written, b""
+            if len(written) >= 2 * MAX_DEPTH:
+                check_depth(written if self._is_result else b"[%b]" % written)  # The arguments' object is a level too.
+            hints = self._result_hints(value, written) if self._is_result else self._argument_hints(value, written)
+            return written, b"" if hints is None else check_depth(encode(hints))
+        except Refused:
+            raise
+        except CODEC_ERRORS as error:
+            if isinstance(error, RecursionError) or "nested" in str(error):
+                problem = (
+                    f"holds itself or is nested too deep (JSON may have {MAX_DEPTH} levels), which risks recursion"
+                )
+                raise Refused(problem, "Flatten it.") from None
+            raise Refused(f"cannot be written as JSON ({type(error).__name__})", "Pass a simpler value.") from None
+
+    def read(self, written: bytes | msgspec.Raw, hints: bytes | msgspec.Raw = b"") -> Any:
+        """Without hints, the JSON is validated against the annotation."""
+        if not hints:
+            return self._validate(written)
+        try:
+            start, hint = _decode(hints)
+            if start == _TYPED:
+                return self._restore(hint, self._validate(written))
+            value = self._restore(hint, _decode(written))
+        except UnknownClass:
+            # The class belongs to another service, or has changed since. The annotation says what to read instead.
+            if start == _TYPED or (self.annotation is Any and not self._is_result):
+                raise
+            return self._validate(written)
+        except Refused:
+            raise
+        except (*CODEC_ERRORS, LookupError, AttributeError, ArithmeticError):
+            raise Refused("does not match the hints that came with it", "Enqueue it again.") from None
+        return value if self._is_result or self._readers.conforms(value, self.annotation) else self._validate(written)
+
+    def needs_hints(self, written: bytes | msgspec.Raw, hints: bytes | msgspec.Raw) -> bool:
+        """Whether the JSON alone gives a value that is not even equal to the one that was written."""
+        try:
+            return not equal(self.read(written), self.read(written, hints))
+        except Mismatch:
+            return True
+
+    def _validate(self, written: bytes | msgspec.Raw) -> Any:
+        try:
+            return self._read_typed(written)
+        except Refused:
+            raise
+        except Exception as error:  # A validator may raise anything.
+            known = isinstance(error, CODEC_ERRORS)
+            raise Mismatch(error if known else ValueError(f"Reading it raised {type(error).__name__}")) from None
+
+    def _argument_hints(self, value: Any, written: bytes) -> Hint:
+        try:
+            base = self._validate(written)
+        except Mismatch:
+            if not self._readers.conforms(value, self.annotation):
+                raise
+            return [_UNTYPED, self._diff(value, _decode(written))]
+        hint = self._diff(value, base)
+        if hint is None:
+            return None
+        # A UUID may be given for a str, as in a direct call. A dict for a model would only fail later, in the job.
+        if self._readers.conforms(value, self.annotation) or equal(value, base) or (is_plain(base) > is_plain(value)):
+            return [_TYPED, hint]
+        given, read = type(value).__name__, type(base).__name__
+        raise Refused(
+            f"is a {given}, but its annotation reads it as a {'different ' * (given == read)}{read}",
+            "Pass the types that the annotation names, or change the annotation.",
+        )
+
+    def _result_hints(self, value: Any, written: bytes) -> Hint:
+        try:
+            hint = self._diff(value, _decode(written))
+        except Refused as refused:
+            try:  # It may hold a type that only its annotation knows how to read.
+                return [_TYPED, self._diff(value, self._validate(written))]
+            except Mismatch:
+                raise refused from None
+        try:
+            if hint is None:
+                return None if self._diff(value, self._validate(written)) is None else [_UNTYPED, None]
+            if not self._readers.conforms(value, self.annotation):
+                self._validate(written)
+        except Mismatch:
+            if self._checked and not self._readers.conforms(value, self.annotation):
+                raise
+        return [_UNTYPED, hint]
+
+
+def _is_buffer(part: Any) -> bool:
+    return any(part is each for each in (bytes, bytearray, memoryview)) or getattr(part, "__module__", "") == "numpy"
+
+
+def read_untyped(written: bytes, hints: bytes, codecs: Codecs = _NO_CODECS) -> Any:
+    """A result, for a caller without the task's code. Instances of the task's own classes stay JSON."""
+    value = _decode(written) if written else None
+    start, hint = _decode(hints) if hints else (_TYPED, None)
+    return value if start == _TYPED else Restorer(codecs, None).restore(hint, value)
