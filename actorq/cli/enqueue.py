@@ -17,6 +17,7 @@ from actorq.cli import UsageError
 from actorq.cli.options import ClientOptions, Delay, checking_usage, duration
 from actorq.cli.output import as_json, print_error
 from actorq.client.client import SyncClient
+from actorq.client.job import SyncJob
 from actorq.client.request import Request
 from actorq.client.sync import run_blocking
 from actorq.model import values
@@ -123,9 +124,10 @@ def _report(client: SyncClient, ids: Iterator[str], wait: bool, json: bool) -> N
 
 
 def _await_result(client: SyncClient, job_id: str, printed: set[str]) -> Any:
+    job = SyncJob(job_id, client.transport, lambda written, _: values.read_untyped(written, b""))  # To print as JSON.
     while True:
         with contextlib.suppress(ResultTimeout):
-            return client.job(job_id).result(CHECK_INTERVAL)
+            return job.result(CHECK_INTERVAL)
         _explain_wait(client, job_id, printed, wait=True)
 
 

@@ -11,7 +11,6 @@ from actorq.client.job import Job, SyncJob, wait_until
 from actorq.client.request import JobMaker, Request
 from actorq.client.sync import Blocking, twins
 from actorq.client.transport import Transport
-from actorq.model import values
 from actorq.model.envelope import Envelope
 from actorq.model.errors import BrokerError, ConfigError, EnqueueUnknown, JobNotFound
 from actorq.model.groups import CALLBACK, BatchStatus, Membership, member_id
@@ -34,21 +33,22 @@ MAX_GROUP_ID_BYTES = MAX_NAME_BYTES - 40
 class BaseBatch(Generic[J]):
     _handle: type[J]
 
-    def __init__(self, id: str, transport: Callable[[], Transport]) -> None:
+    def __init__(self, id: str, transport: Callable[[], Transport], read_result: Callable[[bytes, bytes], Any]) -> None:
         self.id = id
         self._transport = transport
+        self._read_result = read_result
 
     def __repr__(self) -> str:
         return f"Batch({self.id!r})"
 
     def member(self, index: int) -> J:
         """The job of the call at this position, from 0."""
-        return self._handle(member_id(self.id, index), self._transport, values.read_untyped)
+        return self._handle(member_id(self.id, index), self._transport, self._read_result)
 
     @property
     def callback(self) -> J:
         """The `on_complete` job."""
-        return self._handle(member_id(self.id, "complete"), self._transport, values.read_untyped)
+        return self._handle(member_id(self.id, "complete"), self._transport, self._read_result)
 
     async def _status(self) -> BatchStatus:
         return await self._ask(self._transport(), math.inf)

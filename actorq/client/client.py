@@ -63,6 +63,7 @@ class BaseClient:
         self._namespace = namespace
         self._timeout = seconds("timeout", timeout, positive=True)
         self.max_bytes = check_count("max_bytes", max_bytes, values.HIGHEST_MAX_BYTES)
+        self.codecs = values.Codecs()
         self._enqueue_hooks: list[EnqueueHook] = []
         self._transports: dict[int, Transport] = {}
         self._own: BrokerTransport | None = None
@@ -82,8 +83,16 @@ class BaseClient:
         check_name("task name", task)
         if not isinstance(args, Mapping | None):
             raise InvalidArguments(f"The arguments of {task} must map names to values; got {type(args).__name__}.")
-        encoded = values.encode_arguments(task, dict(args or {}), self.max_bytes, values.encode_finite)
+        encoded = values.encode_arguments(task, dict(args or {}), self.max_bytes, self.codecs)
         return Request(task, encoded, Options().updated(options), by_name=True)
+
+    def codec(self, cls: type[T], *, encode: Callable[[T], Any], decode: Callable[[Any], T]) -> None:
+        """Carry instances of `cls`, wherever they are nested. `encode` gives a JSON value, and `decode` takes it."""
+        self.codecs.add(cls, encode, decode)
+
+    def read_result(self, written: bytes, hints: bytes) -> Any:
+        """The result of a job whose task is not at hand."""
+        return values.read_untyped(written, hints, self.codecs)
 
     def transport(self) -> Transport:
         """This process's transport, which is made on first use."""
@@ -230,7 +239,7 @@ class ClientWithHandles(BaseClient, Generic[J, B]):
     async def _enqueue(self, task: str, args: Arguments = None, **options: Unpack[CallOptions]) -> J:
         """Enqueue a job by its task's name. The task's own queue applies, unless `queue` is given."""
         job_id, duplicate = await self.submit(self.bind(task, args, **options))
-        return self._job_handle(job_id, self.transport, values.read_untyped, duplicate)
+        return self._job_handle(job_id, self.transport, self.read_result, duplicate)
 
     async def _batch(
         self,
@@ -243,16 +252,16 @@ class ClientWithHandles(BaseClient, Generic[J, B]):
         """Enqueue calls as a batch. `on_complete` runs once, when every member has ended in any way."""
         with tracing.sending():
             group = await enqueue_batch(self.transport(), self.job_maker(), calls, on_complete, on_progress, id)
-        return self._batch_handle(group, self.transport)
+        return self._batch_handle(group, self.transport, self.read_result)
 
     enqueue, enqueue_sync = twins(_enqueue, enqueues=True)
     batch, batch_sync = twins(_batch, enqueues=True)
 
     def get_batch(self, batch_id: str) -> B:
-        return self._batch_handle(check_name("batch id", batch_id), self.transport)
+        return self._batch_handle(check_name("batch id", batch_id), self.transport, self.read_result)
 
     def job(self, job_id: str) -> J:
-        return self._job_handle(check_name("job id", job_id), self.transport, values.read_untyped)
+        return self._job_handle(check_name("job id", job_id), self.transport, self.read_result)
 
 
 class Client(ClientWithHandles[Job[Any], Batch]):

@@ -11,7 +11,6 @@ from actorq.client.client import BaseClient
 from actorq.client.job import Job
 from actorq.client.request import Request
 from actorq.client.sync import complete
-from actorq.model import values
 from actorq.model.errors import ConfigError
 from actorq.outbox.entries import Entries
 from actorq.outbox.table import DEFAULT_TABLE, outbox_table
@@ -74,7 +73,7 @@ class Outbox:
     async def _stage(self, transaction: "Awaited | Blocking", call: Request[R]) -> Job[R]:
         row = self._row(call, self.client.settings.namespace)
         await resolved(transaction.execute(self._insert, row))
-        read_result = call.definition.schema.read_result if isinstance(call, Call) else values.read_untyped
+        read_result = call.definition.schema.read_result if isinstance(call, Call) else self.client.read_result
         return Job(row["job_id"], self.client.transport, read_result)
 
     async def _stage_many(self, transaction: "Awaited | Blocking", calls: Iterable[Request[Any]]) -> int:

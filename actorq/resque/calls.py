@@ -43,7 +43,7 @@ class Calls:
         typed = task.definition.schema.read_arguments(values.encode(given))
         if _LONG_NUMBER.search(payload):
             for name, written in given.items():
-                _refuse_rounding(task.name, name, written, typed[name])
+                _refuse_rounding(task.name, name, written, task.definition.owner.known_codecs().write(typed[name]))
         return task.bind(**{name: typed[name] for name in given})
 
     def _unpack(self, payload: bytes) -> tuple[str, list[msgspec.Raw], dict[str, msgspec.Raw]]:
@@ -59,16 +59,16 @@ def _place_keywords(
     """Keywords go by name. As in Ruby, they become one hash for a required parameter that nothing else fills."""
     for name in keywords.keys() & given.keys():
         raise InvalidArguments(f"{task.name} got two values for {name!r}.")
-    parameters = inspect.signature(task.definition.function).parameters
+    parameters = task.definition.signature.parameters
     for name in task.definition.schema.positional[len(given) :][:1]:
         if parameters[name].default is inspect.Parameter.empty and keywords.keys().isdisjoint(parameters):
             return {name: msgspec.Raw(msgspec.json.encode(keywords))}
     return keywords
 
 
-def _refuse_rounding(task: str, name: str, written: msgspec.Raw, typed: Any) -> None:
+def _refuse_rounding(task: str, name: str, written: msgspec.Raw, typed: bytes) -> None:
     """Where the task says `float`, msgspec takes an integer of any size for the nearest one."""
-    floats = {each for each in numbers(values.encode(typed)) if isinstance(each, float)}
+    floats = {each for each in numbers(typed) if isinstance(each, float)}
     if floats and any(each not in floats and float(each) in floats for each in numbers(written)):
         raise InvalidArguments(
             f"Argument {name!r} of {task} holds an integer that a float would round. Annotate it as int or Decimal."

@@ -34,7 +34,6 @@ class App(Tasks, Client):
         max_bytes: int = DEFAULT_MAX_BYTES,
     ) -> None:
         Client.__init__(self, url, namespace=namespace, timeout=enqueue_timeout, max_bytes=max_bytes)
-        self.codecs = Codecs()
         Tasks.__init__(self, include=include)
         self.retry = check_retry(retry) or Retry()
         self.timeout = check_timeout(timeout)
@@ -53,7 +52,7 @@ class App(Tasks, Client):
         return [definition.info(name, self.callbacks.by_event) for name, definition in sorted(self.definitions.items())]
 
     def codec(self, cls: type[T], *, encode: Callable[[T], Any], decode: Callable[[Any], T]) -> None:
-        self.codecs.add(cls, encode, decode)
+        super().codec(cls, encode=encode, decode=decode)
         self.codecs_changed()
 
     def known_codecs(self) -> Codecs:

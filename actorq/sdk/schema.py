@@ -15,6 +15,8 @@ from actorq.sdk.signature import ByPosition, Omitted, Signature
 
 # The key in a decorated task's hints for the number of arguments that were passed by position.
 _POSITIONS = "*"
+# The key in a pipeline step's hints for the name of the parameter that takes the result before.
+_PIPED = "|"
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -72,6 +74,8 @@ class Schema:
         if (len(given) != len(self.types) or kwargs) and (problem := self._wrong_names(given)):
             raise InvalidArguments(problem)
         hinted: dict[str, Any] = {}
+        if self._piped:
+            hinted[_PIPED] = next(iter(self._signature.parameters))
         if self._signature.is_decorated and (args or self._piped):
             hinted[_POSITIONS] = len(args) + self._piped
         for name, value in given.items():
@@ -104,6 +108,8 @@ class Schema:
         try:
             given, hinted = _split(written), _split(hints) if hints else {}
             positions = msgspec.json.decode(hinted[_POSITIONS], type=int) if _POSITIONS in hinted else 0
+            if _PIPED in hinted:
+                hinted.setdefault(msgspec.json.decode(hinted[_PIPED], type=str), msgspec.Raw(values.AS_WRITTEN))
         except values.CODEC_ERRORS as error:
             raise InvalidArguments(f"The arguments of {self._task} are wrong: {error}.") from None
         if problem := self._wrong_names(given):

@@ -10,7 +10,7 @@ import msgspec
 from actorq.client.client import BaseClient
 from actorq.client.job import Job
 from actorq.client.request import Request
-from actorq.client.sync import blocking, needs_loop
+from actorq.client.sync import blocking, mark_async, needs_loop
 from actorq.model.errors import ConfigError, InvalidArguments
 from actorq.model.gates import Gate
 from actorq.model.keys import Keys, Unique, UniqueKey, check_tags, digest
@@ -20,7 +20,7 @@ from actorq.model.retry import Retry
 from actorq.model.schedules import Cron, CronRule
 from actorq.model.templates import Template, template
 from actorq.model.times import Duration, seconds
-from actorq.model.values import DEFAULT_MAX_BYTES, Codecs, UnknownType, encode_arguments
+from actorq.model.values import DEFAULT_MAX_BYTES, Codecs, NoJsonForm, Refused, UnknownType
 from actorq.sdk.fitting import describe, fits
 from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping
 from actorq.sdk.keyed import check_gates, describe_keys
@@ -116,8 +116,11 @@ class Definition:
 
     @functools.cached_property
     def keys(self) -> Keys:
-        defaults = encode_arguments(self.name, self._key_defaults, DEFAULT_MAX_BYTES, self.owner.known_codecs())
-        return msgspec.structs.replace(self._keys, defaults=defaults)
+        try:
+            return msgspec.structs.replace(self._keys, defaults=self.owner.known_codecs().write(self._key_defaults))
+        except Refused as refused:
+            kind = UnknownType if isinstance(refused, NoJsonForm) else ConfigError
+            raise kind(f"A template of {self.name} needs a default as JSON: {refused.explain('defaults')}") from None
 
     @functools.cached_property
     def cron(self) -> CronRule | None:
@@ -126,8 +129,9 @@ class Definition:
         try:
             args, hints = self.schema.write_arguments((), self._cron.args, DEFAULT_MAX_BYTES)
             self._check_gates(args)
+            self.keys.resolve(args)
         except InvalidArguments as error:
-            kind = UnknownType if "app.codec(" in str(error) else ConfigError
+            kind = UnknownType if isinstance(error.__context__, NoJsonForm) else ConfigError
             raise kind(f"{error} A schedule's arguments go in cron=Cron(..., args={{...}}).") from None
         return msgspec.structs.replace(self._cron.rule, args=args, hints=hints)
 
@@ -256,6 +260,7 @@ class Task(Generic[P, R_co, Returned_co]):
         """Call `hook(event)` in the worker when one of these happens to an attempt of this task."""
         return self.definition.callbacks.on(events)
 
+    @mark_async
     def enqueue(self, /, *args: P.args, **kwargs: P.kwargs) -> Coroutine[Any, Any, Job[R_co]]:
         """Returns once the broker has confirmed the job."""
         return self.bind(*args, **kwargs).enqueue()

@@ -78,7 +78,7 @@ class Graph(Generic[R_co]):
                 jobs.append(place(maker, node.call, now, member_id(group, index), membership))
             await finish_group(transport, group, len(jobs), jobs)
         last: GraphJob[R_co] = GraphJob(jobs[-1].id, client.transport, nodes[-1].call.definition.schema.read_result)
-        last.batch = Batch(group, client.transport)
+        last.batch = Batch(group, client.transport, client.read_result)
         last.steps = {
             node.name: Job(job.id, client.transport, node.call.definition.schema.read_result)
             for node, job in zip(nodes, jobs, strict=True)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -20,6 +20,7 @@ import numpy
 import pydantic
 import pytest
 from django.utils.safestring import mark_safe
+from typing_extensions import TypedDict
 
 from actorq import App
 from actorq.testing import Harness
@@ -31,6 +32,10 @@ numbers = itertools.count()
 class Size(enum.IntEnum):
     SMALL = 1
     LARGE = 2
+
+
+class Lenient(pydantic.BaseModel, arbitrary_types_allowed=True):
+    pass
 
 
 class Kind(NamedTuple):
@@ -98,7 +103,7 @@ def model(rng, kinds):
         for name, kind in kinds.items()
     }
 
-    class Base(pydantic.BaseModel):
+    class Base(Lenient):
         model_config = pydantic.ConfigDict(extra=rng.choice(["allow", "ignore"]))
         checks: int = 0
         _private: Any = None
@@ -108,7 +113,7 @@ def model(rng, kinds):
         def count(cls, value):
             return value + 1
 
-    base = rng.choice([Base, pydantic.BaseModel])
+    base = rng.choice([Base, Lenient])
     cls = pydantic.create_model(f"Model{next(numbers)}", __base__=base, __module__=__name__, **fields)
     subclass = pydantic.create_model(f"Model{next(numbers)}", __base__=cls, __module__=__name__, more=(int, 1))
 

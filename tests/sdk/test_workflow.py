@@ -72,7 +72,7 @@ def test_a_pipeline_feeds_each_result_to_the_next_step_and_to_its_keys(app, echo
 
     pipeline = step.bind("a").then(count, 7).then(show)
     job, _ = pipeline.enqueue_sync(id="same"), pipeline.enqueue_sync(id="same")
-    assert (echoing.drain_sync(), job.result_sync()) == (3, "7.0 ['n:7']")
+    assert (echoing.drain_sync(), job.result_sync()) == (3, "7 ['n:7']")
 
 
 def test_a_step_whose_input_was_purged_is_cancelled_and_not_given_an_earlier_result(app, harness, step):

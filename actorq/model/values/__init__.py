@@ -18,18 +18,19 @@ from actorq.model.values.encoding import (
     too_large,
 )
 from actorq.model.values.hints import adds_data
-from actorq.model.values.refusals import Mismatch, Refused, UnknownType
-from actorq.model.values.value_type import ValueType, read_untyped
+from actorq.model.values.refusals import NoJsonForm, Refused, UnknownType
+from actorq.model.values.value_type import AS_WRITTEN, ValueType, read_untyped
 from actorq.model.values.writing import Codecs
 
 __all__ = [
+    "AS_WRITTEN",
     "CODEC_ERRORS",
     "DEFAULT_MAX_BYTES",
     "HIGHEST_MAX_BYTES",
     "MAX_DEPTH",
     "MAX_META_BYTES",
     "Codecs",
-    "Mismatch",
+    "NoJsonForm",
     "Refused",
     "UnknownType",
     "ValueType",

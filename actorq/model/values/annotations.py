@@ -12,7 +12,7 @@ import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
@@ -100,7 +100,8 @@ class Readers:
             inner = self.readable(arguments[0])
             return self.decoder(inner if isinstance(inner, _Custom) else Annotated[inner, *arguments[1:]])
         if origin in (Union, UnionType):
-            return functools.partial(self._read_union, [self.decoder(self.readable(each)) for each in arguments])
+            members = [self.decoder(self.readable(each)) for each in arguments]
+            return functools.partial(self._read_union, members, arguments[1:] == (NoneType,))
         if origin is Literal:
             return functools.partial(_read_choice, [(self._codecs.as_json(each), each) for each in arguments])
         if not issubclass(type(cls), type):
@@ -116,7 +117,9 @@ class Readers:
         if record_of(cls) or is_typed_dict(cls):
             return self._record_reader(cls)
         if leaf := builtin_leaf(cls):
-            return functools.partial(_read_leaf, cls.__name__, leaf.read)
+            is_sized = leaf.name == "numpy" and cls.__name__[-1].isdigit()  # As float32 is, and floating is not.
+            read = (lambda value: cls(leaf.read(value))) if is_sized else leaf.read
+            return functools.partial(_read_leaf, cls.__name__, read)
         if class_key(cls) in ("freezegun.FakeDatetime", "freezegun.FakeDate"):
             return self.reader(next(base for base in cls.__mro__ if base.__module__ == "datetime"))
         return self._container_reader(cls, arguments)
@@ -157,15 +160,19 @@ class Readers:
         layout["array_like"] = issubclass(cls, tuple) or getattr(config, "array_like", False)
         rename = {field[0]: keys[name] for field, name in zip(fields, types, strict=True)}
         read = self.decoder(msgspec.defstruct(cls.__name__, fields, kw_only=True, rename=rename, **layout))  # type: ignore[arg-type]
-        computed = {each.name for each in dataclasses.fields(cls) if not each.init} if _is_dataclass(cls) else set()
+        computed = (
+            {each.name for each in dataclasses.fields(cls) if not each.init} if dataclasses.is_dataclass(cls) else set()
+        )
+
+        make: Any = cls
 
         def read_record(written: bytes) -> Any:
             found = zip(types, msgspec.structs.astuple(read(written)), strict=True)
-            return cls(**{name: each for name, each in found if each is not msgspec.UNSET and name not in computed})
+            return make(**{name: each for name, each in found if each is not msgspec.UNSET and name not in computed})
 
         return read_record
 
-    def _read_union(self, members: list[Read], written: bytes) -> Any:
+    def _read_union(self, members: list[Read], is_optional: bool, written: bytes) -> Any:
         """The first member that reads it and drops none of its keys, or else the first that reads it."""
         value, errors, found = msgspec.json.decode(written), [], []
         for read in members:
@@ -181,7 +188,7 @@ class Readers:
                     return found[-1]
         if found:
             return found[0]
-        raise errors[0] if len(members) == 2 and "`null`" in str(errors[1]) else ValueError(_NO_MEMBER)
+        raise errors[0] if is_optional else ValueError("Expected one of the types in the union")
 
     def conforms(self, value: Any, annotation: Any) -> bool:
         """Whether a value is what the annotation asks for, whether or not its JSON shows that."""
@@ -237,13 +244,6 @@ class Readers:
         if type(value) in SEQUENCES or type(value) in MAPPINGS:
             return all(self.conforms(each, arguments[0]) for each in value)
         return True
-
-
-_NO_MEMBER = "Expected one of the types in the union"
-
-
-def _is_dataclass(cls: Any) -> bool:
-    return dataclasses.is_dataclass(cls)
 
 
 def _is_constraint(part: Any) -> bool:

@@ -30,9 +30,8 @@ def join_arguments(task: str, parts: dict[str, Any], hinted: dict[str, Any], lim
     return written, hints
 
 
-def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs: Any) -> bytes:
+def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs: Codecs) -> bytes:
     """Arguments for a task whose signature is not at hand. They go as JSON alone, for the worker to validate."""
-    codecs = codecs if isinstance(codecs, Codecs) else Codecs()
     try:
         written = check_depth(codecs.write(arguments))
         if b"null" in written or _MASK in written:

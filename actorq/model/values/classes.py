@@ -1,13 +1,14 @@
 """Which of the classes that are already loaded a hint may name. Nothing is ever imported to find one."""
 
 import inspect
+import types
 import typing
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from actorq.model.values.encoding import is_pydantic
 from actorq.model.values.records import record_of
-from actorq.model.values.refusals import Refused
+from actorq.model.values.refusals import NoJsonForm, Refused
 
 
 class UnknownClass(Refused):
@@ -35,7 +36,7 @@ class Classes:
         name = f"{cls.__module__}:{cls.__qualname__}"
         if self._found.get(name) is not cls:
             if hasattr(cls, "__del__") or not (self._anywhere or cls in self._near() or self._is_own(cls)):
-                raise Refused(
+                raise NoJsonForm(
                     f"is of type {cls.__name__}, which the annotation does not mention",
                     f"Annotate it as {cls.__name__}, or register app.codec({cls.__name__}, encode=..., decode=...).",
                 )
@@ -67,7 +68,8 @@ class Classes:
         named = [each for each in parts_of(self._annotation) if inspect.isclass(each)]
         families = [each for cls in named if record_of(cls) for each in _subclasses(cls)]
         in_module = [each for each in list(self._globals.values()) if issubclass(type(each), type)]
-        return dict.fromkeys(each for each in parts_of(*named, *families, *in_module) if inspect.isclass(each))
+        found = parts_of(*named, *families, *in_module, types.SimpleNamespace)
+        return dict.fromkeys(each for each in found if inspect.isclass(each))
 
 
 def _subclasses(root: type) -> list[type]:

@@ -37,6 +37,10 @@ class Refused(ValueError):
         return f"{name}{self.path} {self.problem}. {self.fix}".rstrip()
 
 
+class NoJsonForm(Refused):
+    """A value is of a type that needs a codec."""
+
+
 class Mismatch(Refused):
     """A value is not what its annotation says."""
 
@@ -79,4 +83,4 @@ def advice(cls: type) -> str:
 
 def unsupported(value: Any) -> Refused:
     cls = type(value)
-    return Refused(f"is of type {cls.__name__}, which has no JSON form", advice(cls))
+    return NoJsonForm(f"is of type {cls.__name__}, which has no JSON form", advice(cls))

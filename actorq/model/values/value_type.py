@@ -15,6 +15,8 @@ from actorq.model.values.writing import Codecs
 
 # What a hint starts from: the JSON as the annotation reads it, or the JSON as it is.
 _TYPED, _UNTYPED = "typed", "untyped"
+# The hints of a result that has none, when it goes on to a parameter: its JSON is the value, if it fits.
+AS_WRITTEN = encode([_UNTYPED, None])
 _decode = msgspec.json.Decoder().decode
 _NO_CODECS = Codecs()
 # A custom type is a Pydantic model, which msgspec cannot see into.
@@ -77,6 +79,8 @@ class ValueType:
             return self._validate(written)
         try:
             start, hint = _decode(hints)
+            if start == _TYPED and self.annotation is Any and not self._is_result:
+                raise Refused("holds a type that only its annotation can read", "Annotate the parameter.")
             if start == _TYPED:
                 return self._restore(hint, self._validate(written))
             value = self._restore(hint, _decode(written))
@@ -119,7 +123,7 @@ class ValueType:
             return None
         # A UUID may be given for a str, as in a direct call. A dict for a model would only fail later, in the job.
         if self._readers.conforms(value, self.annotation) or equal(value, base) or (is_plain(base) > is_plain(value)):
-            return [_TYPED, hint]
+            return [_UNTYPED if self.annotation is Any else _TYPED, hint]
         given, read = type(value).__name__, type(base).__name__
         raise Refused(
             f"is a {given}, but its annotation reads it as a {'different ' * (given == read)}{read}",
