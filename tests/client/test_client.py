@@ -211,7 +211,7 @@ def test_clients_without_task_code_enqueue_by_name(running):
             return await (await client.enqueue("echo", {"value": 2**80})).result(30)
 
     assert asyncio.run(by_name()) == 2**80
-    assert running.client.enqueue("double", {"amount": Decimal("1.5")}).result(30) == "3.0"
+    assert running.client.enqueue("double", {"amount": Decimal("1.5")}).result(30) == Decimal("3.0")
     with pytest.raises(InvalidArguments, match=r"'value'.*NaN"):
         running.client.enqueue("echo", {"value": float("nan")})
 
@@ -223,4 +223,4 @@ def test_another_language_enqueues_plain_json_and_its_garbage_stops_nothing(runn
             await exchange.publish(aio_pika.Message(body), "")
 
     on_channel(running, publish)
-    assert running.client.job("plain").result(30) == "0.20000000000000000002"
+    assert running.client.job("plain").result(30) == Decimal("0.20000000000000000002")

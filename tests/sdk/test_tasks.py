@@ -1,10 +1,12 @@
+import asyncio
 import pickle
 import subprocess
 import sys
 
 import pytest
 
-from actorq import App, ConfigError, Tasks, current
+from actorq import App, ConfigError, Retry, Tasks, current
+from actorq.testing import Harness
 from tests.apps.errands import echo
 from tests.support.fleet import ROOT
 
@@ -124,3 +126,18 @@ def test_the_catalogue_lists_the_events_that_a_task_or_its_app_has_callbacks_for
         "plain": ("buried", "cancelled"),
         "watched": ("buried", "cancelled", "retry"),
     }
+
+
+def test_the_timeout_of_one_call_replaces_the_tasks():
+    app = App()
+
+    @app.task(timeout=3600, retry=Retry(attempts=1))
+    async def wait() -> None:
+        await asyncio.Event().wait()
+
+    with Harness(app) as harness:
+        job = wait.options(timeout=0.01).enqueue_sync()
+        harness.drain_sync(raise_errors=False)
+        assert "AttemptTimeout" in job.status_sync().explanation
+    with pytest.raises(ConfigError, match="more than zero"):
+        wait.options(timeout=0)

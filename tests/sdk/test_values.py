@@ -434,6 +434,19 @@ def test_a_codec_applies_at_any_depth_whether_it_comes_before_or_after_the_tasks
         assert [likeness(job.result_sync()) for job in jobs] == [likeness(basket)] * 2
 
 
+def test_a_client_without_the_tasks_code_sends_and_reads_with_its_own_codecs():
+    app, client = App(), SyncClient()
+    register(app)
+    register(client)
+    task, basket = task_of(app, Basket), Basket({"tea": Money(5, "EUR")}, Opaque(1))
+    schema = task.definition.schema
+    assert likeness(schema.read_arguments(client.bind(task.name, {"value": basket}).args)) == likeness(
+        {"value": basket}
+    )
+    written = task_of(app, None).definition.schema.write_result([Money(5, "EUR")], 1000)
+    assert (client.read_result(*written), SyncClient().read_result(*written)) == ([Money(5, "EUR")], ["5 EUR"])
+
+
 def test_a_codec_that_loses_something_or_fails_is_refused_and_a_missing_one_is_asked_for():
     app = App()
     app.codec(Money, encode=lambda money: money.cents + 0, decode=lambda cents: Money(cents, "EUR"))
