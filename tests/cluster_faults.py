@@ -86,7 +86,12 @@ def start_work(fleet, closed_nodes):
 
 def run(cluster, fault, options):
     """Print what happened, and give whether it was good enough."""
-    with contextlib.closing(Fleet(cluster.url)) as fleet, ThreadPoolExecutor() as pool, contextlib.ExitStack() as stack:
+    with (
+        contextlib.redirect_stdout(sys.stderr),  # The fleet prints its logs.
+        contextlib.closing(Fleet(cluster.url)) as fleet,
+        ThreadPoolExecutor() as pool,
+        contextlib.ExitStack() as stack,
+    ):
         start_work(fleet, [] if options.spread else cluster.nodes[1:])
         stack.callback((stop := threading.Event()).set)
         producing = {name: pool.submit(produce, first_key, stop) for name, first_key in STREAMS.items()}

@@ -71,8 +71,11 @@ class MemoryConnection:
         self._consumers: dict[str, _Consumer] = {}
         self._open: dict[int, tuple[_Consumer, bytes]] = {}
 
-    def probe_with(self, queue: str, body: bytes) -> None:
+    def watch_through(self, queue: str) -> None:
         """There is no cluster to be cut off from."""
+
+    async def probe(self, queue: str) -> None:
+        self._check()
 
     async def declare(self, queue: Queue) -> None:
         self._check()
@@ -131,9 +134,9 @@ class MemoryConnection:
         self._check()
         return queue in self._broker.queues
 
-    async def examine(self) -> BrokerState:
+    async def examine(self, prefix: str) -> BrokerState:
         self._check()
-        return BrokerState("In memory", "", alarm=False)
+        return BrokerState("In memory", "", alarm=False, max_message_bytes=self._broker.max_message_bytes)
 
     async def close(self) -> None:
         self.lost.set()

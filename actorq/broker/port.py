@@ -40,11 +40,19 @@ class Depth(NamedTuple):
 
 
 class BrokerState(NamedTuple):
-    """In an `alarm` the broker is short of memory or disk, and takes no messages."""
+    """In an `alarm` the broker is short of memory or disk, and takes no messages.
+
+    `missing_right` and `queue_limit` are the broker's refusals, if it gave one. With `drops_messages`, a policy makes
+    a full queue drop its oldest message instead of refusing a new one.
+    """
 
     product: str
     version: str
     alarm: bool
+    missing_right: str = ""
+    queue_limit: str = ""
+    drops_messages: bool = False
+    max_message_bytes: int = MAX_MESSAGE_BYTES
 
 
 class NoSuchQueue(BrokerRefused):
@@ -79,8 +87,11 @@ class Connection(Protocol):
     # The largest message that the broker takes, as far as is known. It falls when the broker refuses one.
     max_message_bytes: int
 
-    def probe_with(self, queue: str, body: bytes) -> None:
-        """Name a harmless message, whose confirm shows that this node is still part of its cluster."""
+    def watch_through(self, queue: str) -> None:
+        """Name a queue to probe when nothing else is confirmed, to learn whether the node is still in its cluster."""
+
+    async def probe(self, queue: str) -> None:
+        """Publish an empty parcel, which expires unless a consumer takes it at once."""
 
     async def declare(self, queue: Queue) -> None: ...
 
@@ -114,7 +125,8 @@ class Connection(Protocol):
 
     async def exists(self, queue: str) -> bool: ...
 
-    async def examine(self) -> BrokerState: ...
+    async def examine(self, prefix: str) -> BrokerState:
+        """Try what the broker allows, on a temporary queue whose name starts with `prefix`."""
 
     async def close(self) -> None: ...
 

@@ -8,6 +8,8 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import msgspec
+
 from actorq.broker.port import BrokerState, Delivery, Depth, Queue
 from actorq.client.portal import IoCall, call_in
 from actorq.client.transport import MakeQuestion, OutgoingJobs, check_question, destination
@@ -18,9 +20,9 @@ from actorq.link.sender import Publication
 from actorq.link.tasks import answered_within, wait_up_to
 from actorq.model.errors import ActorUnavailable, BrokerUnreachable, EnqueueError, EnqueueRefused, EnqueueUnknown
 from actorq.telemetry import sends
-from actorq.wire.addresses import DISPATCHER, TAGS, Address
+from actorq.wire.addresses import DISPATCHER, TAGS, Address, feed_topic, work_queue
 from actorq.wire.codec import decode_job, encode
-from actorq.wire.messages import Inquire, Message, Ping, Submit, Turn
+from actorq.wire.messages import About, Inquire, Message, Ping, Submit, Turn
 from actorq.wire.record import Record
 
 P = ParamSpec("P")
@@ -32,6 +34,7 @@ ABSENCE = 3.0
 FETCH_TIMEOUT = 0.2
 # A short script's notices may still have to declare the mailbox, which is slow on a busy broker.
 CLOSE_TIMEOUT = 5.0
+PROBE_TIMEOUT = 5.0
 
 
 def on_io_loop(
@@ -181,7 +184,18 @@ class BrokerTransport:
 
     @on_io_loop
     async def examine(self) -> BrokerState:
-        return await (await self.link.reconnector.connect()).examine()
+        async with answered_within(self.timeout):  # Policies match by name, so it is named like a work queue.
+            return await (await self.link.reconnector.connect()).examine(self.topology.name(work_queue("doctor#")))
+
+    @on_io_loop
+    async def probe(self, broker_queue: str) -> None:
+        async with answered_within(min(self.timeout, PROBE_TIMEOUT)):
+            await (await self.link.reconnector.connect()).probe(broker_queue)
+
+    @on_io_loop
+    async def ask_workers(self, count: int, timeout: float) -> list[About]:
+        answers = await self.link.ask_all(feed_topic(TAGS), functools.partial(Ping, about=True), count, timeout)
+        return [msgspec.msgpack.decode(answer, type=About) for answer in answers]
 
     @on_io_loop
     async def exists(self, broker_queue: str) -> bool:

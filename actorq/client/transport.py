@@ -15,7 +15,7 @@ from actorq.model.errors import ConfigError
 from actorq.model.values import CODEC_ERRORS
 from actorq.wire.addresses import DISPATCHER, Address, work_queue
 from actorq.wire.codec import decode_message, encode
-from actorq.wire.messages import Message, Question
+from actorq.wire.messages import About, Message, Question
 from actorq.wire.record import Record
 
 T = TypeVar("T")
@@ -137,6 +137,12 @@ class Transport(Protocol):
         """
 
     async def examine(self) -> BrokerState: ...
+
+    async def probe(self, broker_queue: str) -> None:
+        """Raise a BrokerError unless the queue confirms a message."""
+
+    async def ask_workers(self, count: int, timeout: float) -> list[About]:
+        """Ping every worker process, and give the answers once there are `count`, or after `timeout`."""
 
     async def exists(self, broker_queue: str) -> bool: ...
 

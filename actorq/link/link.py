@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import anyio
 import msgspec
 
 from actorq.broker.port import Broker, Connection, Delivery
@@ -30,6 +31,7 @@ class Link:
         self._senders: dict[Address, Sender] = {}
         self._refs = itertools.count()
         self._expected: dict[str, dict[asyncio.Future[Any], Any]] = {}
+        self._broadcasts: dict[str, asyncio.Queue[bytes]] = {}
         self._parts = AnswerParts()
         self._inbox: tuple[Connection, str] | None = None
         self._inbox_lock = asyncio.Lock()
@@ -75,7 +77,7 @@ class Link:
 
         Gives up after `timeout` seconds or, if the actor is not running, after `absence`.
         """
-        ref = f"\n{next(self._refs)}"  # No job id, which is the other kind of ref, has a line break.
+        ref = self._new_ref()
         began = asyncio.get_running_loop().time()
         trouble: Exception = ActorUnavailable(f"The {describe(actor)} did not answer within {timeout:g} s.")
         asked_on = None
@@ -96,6 +98,22 @@ class Link:
                         await asyncio.sleep(RETRY_PAUSE)
             return answer.result()
         raise trouble
+
+    async def ask_all(
+        self, topic: Address, question: Callable[[str, str], Question], count: int, timeout: float
+    ) -> list[bytes]:
+        """Broadcast a question, and give the encoded answers once there are `count`, or after `timeout` seconds."""
+        ref, answers = self._new_ref(), list[bytes]()
+        arrived = self._broadcasts[ref] = asyncio.Queue()
+        try:
+            with anyio.move_on_after(timeout):
+                _, reply_to = await self.open_inbox()
+                await self.send(topic, question(reply_to, ref), timeout=timeout)
+                while len(answers) < count:
+                    answers.append(await arrived.get())
+        finally:
+            del self._broadcasts[ref]
+        return answers
 
     @contextlib.contextmanager
     def expect(self, ref: str, kind: Any) -> Iterator[asyncio.Future[Any]]:
@@ -120,6 +138,9 @@ class Link:
         for sender in self._senders.values():
             sender.task.cancel()
         await self.reconnector.close()
+
+    def _new_ref(self) -> str:
+        return f"\n{next(self._refs)}"  # No job id, which is the other kind of ref, has a line break.
 
     async def _diagnose(self, way: list[Address], began: float, absence: float) -> ActorUnavailable:
         waited = asyncio.get_running_loop().time() - began
@@ -149,6 +170,8 @@ class Link:
             if isinstance(message, AnswerPart) and message.ref in self._expected:
                 message = self._parts.add(message) or message
             if isinstance(message, Answer):
+                if message.ref in self._broadcasts:
+                    self._broadcasts[message.ref].put_nowait(message.value)
                 for answer, kind in self._expected.get(message.ref, {}).items():
                     if not answer.done():
                         answer.set_result(msgspec.msgpack.decode(message.value, type=kind))

@@ -11,7 +11,6 @@ from actorq.link.tasks import race, start_quietly
 from actorq.link.topology import Topology
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.addresses import DEAD_LETTERS, Address, inbox
-from actorq.wire.codec import pack
 
 RETRY_PAUSE = 0.5
 # Trouble that lasts is logged again after this long.
@@ -121,7 +120,7 @@ class Reconnector:
 
     async def _reconnect(self) -> Connection:
         self._connection = await self.broker.connect()
-        self._connection.probe_with(self.topology.name(DEAD_LETTERS), pack([]))
+        self._connection.watch_through(self.topology.name(DEAD_LETTERS))
         self._declared = set()
         if self._cut_off:
             self._logged_at, self._cut_off = {}, False

@@ -117,7 +117,21 @@ class ActorHealth(Struct, frozen=True, kw_only=True):
 class Finding(Struct):
     """The outcome of one check. It has a `fix` if, and only if, something is wrong. `ids` are the jobs concerned."""
 
-    check: Literal["broker", "alarms", "topology", "actors", "queues", "jobs"]
+    check: Literal[
+        "broker",
+        "alarms",
+        "rights",
+        "limits",
+        "policies",
+        "topology",
+        "actors",
+        "workers",
+        "versions",
+        "clocks",
+        "schedules",
+        "queues",
+        "jobs",
+    ]
     detail: str
     fix: str | None = None
     ids: list[str] = []

@@ -6,8 +6,10 @@ import logging
 
 import pytest
 
+from actorq import EnqueueRefused
 from actorq.broker.port import Queue, TooLarge
 from actorq.broker.rabbit import RabbitBroker
+from actorq.client.doctor.broker import FIXED_QUEUES
 from actorq.link.latest import read_latest
 from actorq.link.link import Link, confirmed
 from actorq.model.errors import BrokerRefused, BrokerUnreachable, LoginRefused
@@ -17,6 +19,9 @@ from actorq.wire.addresses import FEED_STATE, Address, inbox, work_queue
 from actorq.wire.codec import encode, unpack
 from actorq.wire.messages import Answer, Turn, Wake
 from devkit.managed import CONSUMERS_PER_CHANNEL, MAX_MESSAGE_SIZE, ManagedNode
+from devkit.namespaces import fixed_queues
+from devkit.waiting import wait_until
+from tests.apps import steady
 from tests.support.echo import ECHO
 from tests.support.fleet import Fleet
 
@@ -26,6 +31,10 @@ OWN_NAMES = r"^t[0-9a-f]+\."
 VHOSTS = {
     "full": {"limits": {"max-connections": 0}},
     "no-default-exchange": {"rights": dict.fromkeys(("configure", "write", "read"), OWN_NAMES)},
+    "least-rights": {"rights": {"configure": OWN_NAMES, "write": rf"{OWN_NAMES}|^amq\.default$", "read": OWN_NAMES}},
+    "no-queues": {"limits": {"max-queues": 0}},
+    "dropping": {"policy": {"max-length": 1000, "overflow": "drop-head"}},
+    "short": {"policy": {"max-length": 3}},
 }
 
 
@@ -153,3 +162,48 @@ async def test_a_missing_right_to_publish_is_a_refusal_that_names_the_exchange(n
     with pytest.raises(BrokerRefused, match=r"write access to exchange 'amq\.default'"):
         await connection.publish("t1.queue", b"")
     await connection.close()
+
+
+def problems(fleet):
+    return {finding.check: finding for finding in fleet.client.doctor() if not finding.ok}
+
+
+@pytest.mark.parametrize(
+    ("vhost", "check", "detail", "fix"),
+    [
+        ("no-default-exchange", "rights", "write access to exchange 'amq.default'", r"|^amq\.default$'"),
+        ("no-queues", "limits", "(0) is reached. A namespace needs up to 34 queues", "max-queues"),
+        ("dropping", "policies", "drop messages", "reject-publish"),
+    ],
+)
+def test_doctor_names_a_right_a_limit_or_a_policy_that_is_in_the_way(node, vhost, check, detail, fix):
+    with contextlib.closing(Fleet(node.url_of(vhost))) as fleet:
+        found = problems(fleet)[check]
+    assert detail in found.detail and fix in found.fix
+
+
+def test_the_count_of_queues_that_doctor_gives_is_that_of_a_namespace():
+    assert len(fixed_queues()) == FIXED_QUEUES
+
+
+def test_doctor_names_a_full_queue_and_the_actor_whose_mail_it_holds_up(node):
+    with contextlib.closing(Fleet(node.url_of("short"))) as fleet:
+        fleet.actors()
+        for number in range(8):
+            fleet.await_state(fleet.client.put("default", number), "ready")
+        assert wait_until(lambda: {"topology", "actors"} <= problems(fleet).keys(), timeout=60)
+        assert all("raw.default" in each.detail for each in problems(fleet).values())
+
+
+def test_with_the_least_rights_jobs_run_and_one_that_is_too_large_is_refused_alone(node):
+    with contextlib.closing(Fleet(node.url_of("least-rights"))) as fleet:
+        fleet.use(steady.app)
+        fleet.actors()
+        fleet.worker("tests.apps.steady:app")
+        calls = [steady.work.bind(1), steady.work.bind(2, latch="x" * 600_000), steady.work.bind(3)]
+        with pytest.raises(EnqueueRefused, match="limit is 524,288") as refusal:
+            steady.app.enqueue_many_sync(calls)
+        assert (len(refusal.value.ids), refusal.value.enqueued) == (1, 2)
+        assert steady.work.options(delay=2.5, tags=["a"]).enqueue_sync(4).result_sync(60) == 4
+        fleet.await_counts(done=3, ready=0)
+        assert wait_until(lambda: not problems(fleet), timeout=30), problems(fleet)

@@ -2,17 +2,22 @@
 
 import contextlib
 import json
+import os
 import signal
+import time
 
 import pytest
 
 from actorq import App
 from actorq.broker.port import BrokerState, Queue
-from actorq.client import lost
+from actorq.client.doctor import lost
+from actorq.client.doctor.processes import Process, check_clocks, check_versions
 from actorq.client.sync import run_blocking
 from actorq.testing import Harness
 from actorq.wire.addresses import DEAD_LETTERS, raw_queue, work_queue
 from devkit.rabbitmq import RabbitNode
+from devkit.waiting import wait_until
+from tests.apps import steady
 from tests.support.command import command  # noqa: F401
 from tests.support.fleet import Fleet
 from tests.support.queues import await_work_queue, on_work_queue
@@ -46,7 +51,22 @@ def test_jobs_that_are_delayed_put_or_taken_are_no_problem(harness):
         app.put_sync("q", body)
     app.take_sync("q")
     assert [(each.check, each.ok) for each in app.doctor_sync()] == [
-        (check, True) for check in ("broker", "alarms", "topology", "actors", "queues", "jobs")
+        (check, True)
+        for check in (
+            "broker",
+            "alarms",
+            "rights",
+            "limits",
+            "policies",
+            "topology",
+            "actors",
+            "workers",
+            "versions",
+            "clocks",
+            "schedules",
+            "queues",
+            "jobs",
+        )
     ]
 
 
@@ -143,3 +163,41 @@ def test_an_alarm_is_reported():
         node.ctl("set_vm_memory_high_watermark", "absolute", "1")
         assert [each.check for each in problems(fleet.client)] == ["alarms"]
         node.ctl("set_vm_memory_high_watermark", "0.6")
+
+
+def test_a_job_whose_task_no_worker_has_is_reported(harness):
+    job = app.enqueue_sync("wrok")
+    [problem] = problems()
+    assert (problem.ids, "wrok" in problem.detail) == ([job.id], True)
+
+
+def test_actors_that_are_older_than_a_worker_or_a_client_are_reported():
+    old, new = Process("old", "0.1", 0), Process("new", "0.10.2", 0)
+    assert check_versions([new], [old, Process("not installed", "", 0)]).ok
+    assert check_versions([old, new], [new]).detail == "actorq 0.1, 0.10.2. Older than the rest: old."
+
+
+def test_a_clock_that_is_off_by_more_than_a_second_is_reported():
+    found = check_clocks([Process("a", "", 0.9), Process("b", "", -40), Process("c", "", 7)])
+    assert (found.ok, found.detail) == (False, "Compared with this machine, b is 40 s behind, c is 7 s ahead.")
+
+
+def test_a_queue_that_stands_still_and_a_worker_that_hangs_or_has_a_wrong_clock_are_reported(fleet, monkeypatch):
+    monkeypatch.setattr("actorq.client.doctor.jobs.STALL_WITH_FULL_SLOTS", 1)
+    fleet.use(steady.app)
+    fleet.actors()
+    fleet.worker("tests.apps.steady:app", "--concurrency", 1)
+    assert steady.work.enqueue_sync(1).result_sync(60) == 1
+    assert wait_until(lambda: not problems(fleet.client), timeout=30), problems(fleet.client)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(fleet.client.transport(), "now", lambda: time.time() - 20)
+        [problem] = problems(fleet.client)
+    assert "the dispatcher actor is 20 s ahead" in problem.detail and "and 1 more" in problem.detail
+
+    holder = fleet.await_state(steady.work.enqueue_sync(2, latch="go"), "running")
+    steady.work.enqueue_sync(3)
+    assert wait_until(lambda: [each.ids for each in problems(fleet.client)] == [[holder.id]], timeout=30)
+
+    os.kill(fleet.journal.read("started")[-1]["pid"], signal.SIGSTOP)
+    assert "workers" in [each.check for each in problems(fleet.client)]

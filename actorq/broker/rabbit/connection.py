@@ -15,13 +15,14 @@ from actorq.broker.port import MAX_MESSAGE_BYTES, BrokerState, Delivery, Depth, 
 from actorq.broker.rabbit.arguments import SCRATCH_ARGUMENTS, TAKEOVER_ARGUMENT, queue_arguments
 from actorq.broker.rabbit.consumers import Consumers
 from actorq.broker.rabbit.frames import REPEAT
+from actorq.broker.rabbit.inspection import inspect
 from actorq.broker.rabbit.limits import Limits, message_limit
 from actorq.broker.rabbit.sockets import Socket, describe
 from actorq.broker.urls import Endpoint
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
+from actorq.wire.codec import pack
 
 CONNECT_TIMEOUT = 5.0
-ALARM_TIMEOUT = 1.0
 # A node that works is never silent for more than one heartbeat period. It is given up this many seconds later.
 SILENCE_MARGIN = 3
 # Seconds with no confirm before a probe is sent, and before a node of a cluster is given up.
@@ -67,7 +68,7 @@ class RabbitConnection:
         self._latest_only: set[str] = set()
         self._may_be_blocked = False
         self._stalled_seconds = 0
-        self._probe: tuple[str, bytes] | None = None
+        self._watched_queue = ""
         self._watching: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
 
@@ -77,8 +78,11 @@ class RabbitConnection:
         self._publishing.closing.add_done_callback(self._on_closed)
         self._watching = asyncio.create_task(self._watch())
 
-    def probe_with(self, queue: str, body: bytes) -> None:
-        self._probe = (queue, body)
+    def watch_through(self, queue: str) -> None:
+        self._watched_queue = queue
+
+    async def probe(self, queue: str) -> None:
+        await self._publish("", queue, pack([]), None, expiry="0")
 
     async def declare(self, queue: Queue) -> None:
         if queue.private:
@@ -163,14 +167,12 @@ class RabbitConnection:
     async def exists(self, queue: str) -> bool:
         return await self._count(queue) is not None
 
-    async def examine(self) -> BrokerState:
-        # The broker tells of an alarm only those who publish. These reach no queue, and the first may slip through.
-        for _ in range(2):
-            with anyio.move_on_after(ALARM_TIMEOUT):
-                await self._publish("", "", b"probe", None)
-        about = self._sockets[0].amqp.server_properties
-        alarm = await self._sockets[0].is_blocked(ALARM_TIMEOUT)
-        return BrokerState(str(about["product"]), str(about["version"]), alarm)
+    async def examine(self, prefix: str) -> BrokerState:
+        async with self._call():
+            state = await inspect(self._sockets[0], prefix)
+        if state.alarm or state.missing_right:
+            return state
+        return state._replace(max_message_bytes=await self.find_size_limit(MAX_MESSAGE_BYTES))
 
     async def close(self) -> None:
         await asyncio.shield(self._shut_down("closed"))
@@ -347,14 +349,14 @@ class RabbitConnection:
                         self._abandon(f"it was silent for {socket.silent_seconds - 1} s")
                 waits = self._publishing.confirmations or (self._clustered and self._consumers.take_work)
                 self._stalled_seconds = self._stalled_seconds + 1 if waits else 0
-                if self._stalled_seconds == PROBE_AFTER and self._clustered and self._probe:
-                    probes.start_soon(self._send_probe, *self._probe)
+                if self._stalled_seconds == PROBE_AFTER and self._clustered and self._watched_queue:
+                    probes.start_soon(self._send_probe)
                 if self._stalled_seconds >= STALL_TIMEOUT:
                     await self._on_stall()
 
-    async def _send_probe(self, queue: str, body: bytes) -> None:
-        with contextlib.suppress(BrokerError):  # It expires, so that none pile up while nobody reads the queue.
-            await self._publish("", queue, body, None, expiry="1000")
+    async def _send_probe(self) -> None:
+        with contextlib.suppress(BrokerError):
+            await self.probe(self._watched_queue)
 
     async def _on_stall(self) -> None:
         blocked = await self._sockets[0].is_blocked()
