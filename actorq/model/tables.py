@@ -1,13 +1,15 @@
 """An actor's state, as its decision sees it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
+from actorq.model.budget import Budget
 
-class Row(Struct, array_like=True):
+
+class Row(Struct, array_like=True, weakref=True):
     """A stored record. The first field is its key. New fields go last, with a default."""
 
 
@@ -25,12 +27,21 @@ class Table(Generic[R]):
 
 
 class Rows(Protocol[R]):
-    """One table during one step. Reads see the step's own writes; a changed row must be `put`."""
+    """One table during one transaction. Reads see the transaction's own writes; a changed row must be `put`.
+
+    Only the rows that a decision keeps stay in memory, so it should iterate over a result and not make a list of it.
+    """
+
+    # What is read is counted against this.
+    budget: Budget
 
     def load(self, keys: Iterable[Key]) -> None:
-        """Fetch many rows at once, so that `get` need not fetch them one by one."""
+        """Fetch many rows at once, as far as there is room, so that `get` need not fetch them one by one."""
 
     def get(self, key: Key, /) -> R | None: ...
+
+    def get_many(self, keys: Sequence[Key]) -> Sequence[R]:
+        """Those of these rows that exist, in the same order."""
 
     def put(self, row: R, /) -> None: ...
 
@@ -45,13 +56,16 @@ class Rows(Protocol[R]):
         descending: bool = False,
         limit: int | None = None,
         **equal: Key,
-    ) -> list[R]:
+    ) -> Sequence[R]:
         """Rows whose fields are `equal`, and whose `order_by` (by default the key) is in (after, until]."""
 
-    def find_from(self, start: str, limit: int) -> list[R]:
+    def find_from(self, start: str, limit: int) -> Iterable[R]:
         """Rows in order of key, from `start` on."""
 
     def delete_range(self, after: str, until: str) -> None: ...
+
+    def release(self) -> None:
+        """Write what has changed, and free the memory of the rows that nobody refers to."""
 
 
 def join_key(*parts: Key) -> str:

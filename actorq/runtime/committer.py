@@ -1,13 +1,15 @@
-"""One step of an actor: hand it messages and due timers, then commit its rows and its mail together."""
+"""An actor's transactions: hand it messages and due timers, then commit its rows and its mail together."""
 
+import itertools
 import logging
 import math
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
-from itertools import islice
+from typing import NamedTuple
 
 from actorq.link.about import about_this_process
+from actorq.model.budget import PAGE_BYTES, TRANSACTION_BYTES, Budget, BytePage, OverBudget
 from actorq.model.errors import ActorqError
 from actorq.runtime.checkpoint import Checkpoint, new_store_id
 from actorq.runtime.database import ActorStore, StoreError
@@ -19,8 +21,11 @@ from actorq.wire.messages import About, Message, Ping, Unreadable
 from actorq.wire.tables import FEED, LEADER, OUTGOING, TIMERS, Leader, Outgoing, Timer
 from actorq.wire.transaction import Actor, Transaction
 
-TIMERS_PER_STEP = 2000
+TIMERS_PER_TRANSACTION = 2000
+MESSAGES_PER_TRANSACTION = 1 << 17
 SNAPSHOT_PAGE = 10_000
+# All queues together may have this many times as much in flight as one may. Mailboxes are never held up by them.
+BUSY_QUEUES = 8
 
 log = logging.getLogger("actorq")
 
@@ -29,8 +34,15 @@ class Deposed(ActorqError):
     """Another process has taken over this actor."""
 
 
+class Committed(NamedTuple):
+    """`handled` is how many of the messages were dealt with."""
+
+    handled: int
+    answers: dict[Address, list[bytes]]
+
+
 class Committer:
-    """Runs in the store's thread, for one spell as the leader."""
+    """Runs in the store's thread, for one term as the leader."""
 
     def __init__(self, actor: Actor, store: ActorStore, now: float) -> None:
         self._actor = actor
@@ -47,59 +59,92 @@ class Committer:
         self._looked_at = 0
         # The numbers of outgoing rows that were passed over, because their address had no room.
         self._held: dict[Address, deque[int]] = {}
+        # How many messages, and how many timers, are expected to fit the budget of a transaction.
+        self._capacity = MESSAGES_PER_TRANSACTION
 
     def can_hand_out(self, limit: int, in_flight: Mapping[Address, int]) -> bool:
-        return self._looked_at < self._last_outgoing or any(in_flight.get(each, 0) < limit for each in self._held)
+        return self._looked_at < self._last_outgoing or any(_has_room(each, limit, in_flight) for each in self._held)
 
     def process(self, messages: list[Message], confirmed: list[int], now: float) -> dict[Address, list[bytes]]:
-        """Commit the effects of the timers that are due and of `messages`, and give the answers to send."""
+        """Commit the effects of `messages` and of timers that are due, and give the answers to send."""
+        handled, answers = self.process_some(messages, confirmed, now)
+        while messages := messages[handled:]:
+            handled, more = self.process_some(messages, [], now)
+            for address, encoded in more.items():
+                answers.setdefault(address, []).extend(encoded)
+        return answers
+
+    def process_some(self, messages: list[Message], confirmed: list[int], now: float) -> Committed:
+        """As `process`, for as many of the first messages as fit one transaction, and at least one."""
         began_ns = time.time_ns()
         due = self._due_timers(now)
-        fired = unpack(pack(timer.message for timer in due), self._actor.name)
+        while True:
+            due, messages = due[: self._capacity], messages[: self._capacity]
+            fired = unpack(pack(timer.message for timer in due), self._actor.name)
+            try:
+                done = self._commit_or_split(fired + messages, due, confirmed, now, may_raise=self._capacity > 1)
+                break
+            except OverBudget:
+                self._capacity = max(len(due) // 4, len(messages) // 4, 1)
+        if sum(tx.budget.spent for tx in done) < PAGE_BYTES:
+            self._capacity = min(self._capacity * 2, MESSAGES_PER_TRANSACTION)
         answers: defaultdict[Address, list[bytes]] = defaultdict(list)
-        for tx in self._commit_or_split(fired + messages, due, confirmed, now):
+        for tx in done:
             for address, encoded in tx.answers.items():
                 answers[address] += encoded
             for level, text in tx.log:
                 log.log(level, "%s", text)
             tracing.record_spans(self._actor.name, tx.spans, began_ns)
-        return answers
+        return Committed(len(messages), answers)
 
     def take_outgoing(self, limit: int, in_flight: Mapping[Address, int]) -> list[Outgoing]:
-        """The next mail for each address, up to `limit` rows in flight there, so that a stuck one holds up no other."""
-        busy = Counter(in_flight)
-        released = [number for address, held in self._held.items() for number in islice(held, limit - busy[address])]
-        outbox = self._store.rows(OUTGOING)
+        """The next mail for each address that has less than `limit` in flight, by the rows' weight.
+
+        The limit is for each address, so that a stuck one holds up no other.
+        """
+        busy, taken, held = Counter(in_flight), list[Outgoing](), list[tuple[Address, int]]()
+        outbox, looked_at = self._store.rows(OUTGOING), self._last_outgoing
         with self._store.transaction():
             self._check_epoch()  # Or two leaders would publish the same mail, neither as a repeat.
-            outbox.load(released)
-            taken = [row for row in map(outbox.get, released) if row]
-            fresh = outbox.find(after=self._looked_at, limit=limit)
-        for row in taken:
-            busy[row.address] += 1
-            self._held[row.address].popleft()
-        self._held = {address: held for address, held in self._held.items() if held}
-        for row in fresh:
-            if busy[row.address] < limit:
-                busy[row.address] += 1
-                taken.append(row)
-            else:
-                self._held.setdefault(row.address, deque()).append(row.number)
-        self._looked_at = fresh[-1].number if fresh else self._last_outgoing
+            for address, numbers in self._held.items():
+                for number in itertools.takewhile(lambda _: _has_room(address, limit, busy), numbers):  # noqa: B023
+                    if row := outbox.get(number):
+                        busy[address] += row.weight
+                        taken.append(row)
+            released = Counter(row.address for row in taken)
+            outbox.budget = budget = Budget()
+            for row in BytePage(outbox.find(after=self._looked_at, limit=limit), budget):
+                looked_at = row.number
+                if _has_room(row.address, limit, busy):
+                    busy[row.address] += row.weight
+                    taken.append(row)
+                else:
+                    held.append((row.address, row.number))
+        # Only now, since the store may have failed, and the call is then repeated.
+        for address, count in released.items():
+            for _ in range(count):
+                self._held[address].popleft()
+        for address, number in held:
+            self._held.setdefault(address, deque()).append(number)
+        self._held = {address: numbers for address, numbers in self._held.items() if numbers}
+        self._looked_at = looked_at
         return taken
 
     def _commit_or_split(
-        self, messages: list[Message], timers: list[Timer], confirmed: list[int], now: float
+        self, messages: list[Message], timers: list[Timer], confirmed: list[int], now: float, *, may_raise: bool = False
     ) -> list[Transaction]:
         """A message that breaks the decision is found by halving, and set aside, so that it stops nothing.
 
         The first messages came from `timers`, and each timer is deleted in the commit that acts on it.
+        A transaction that is over its budget is halved too, unless the caller lets it raise.
         """
         try:
             return [self._commit(messages, timers, confirmed, now)]
         except (StoreError, Deposed):
             raise
         except Exception as error:
+            if may_raise and isinstance(error, OverBudget):
+                raise
             if half := len(messages) // 2:
                 parts = [(messages[:half], timers[:half]), (messages[half:], timers[half:])]
             elif messages and not isinstance(messages[0], Unreadable):
@@ -114,8 +159,11 @@ class Committer:
         store = self._store
         with store.transaction():
             leader = self._check_epoch()
-            last_outgoing = self._last_outgoing
-            tx = Transaction(now, store, self._actor.mailbox, leader, tracing=tracing.is_on())
+            # One message cannot be split. Its memory is bounded all the same, by the cache of rows.
+            budget = Budget(TRANSACTION_BYTES if len(messages) > 1 else math.inf)
+            for table in self._actor.tables:
+                store.rows(table).budget = budget
+            tx = Transaction(now, store, self._actor.mailbox, leader, budget, self._last_outgoing, tracing=tracing.is_on())
             for number in confirmed:
                 store.rows(OUTGOING).delete(number)
             for timer in timers:
@@ -128,10 +176,8 @@ class Committer:
             self._save_timers(tx.timers)
             next_timer = self._earliest_timer() if timers else self.next_timer
             next_timer = min([next_timer, *(timer.at for timer in tx.timers.values())])
-            for (address, spread), encoded in tx.mail.items():
-                last_outgoing += 1
-                store.rows(OUTGOING).put(Outgoing(last_outgoing, address, encoded, spread))
-        self._last_outgoing, self.next_timer = last_outgoing, next_timer
+            tx.save_mail()
+        self._last_outgoing, self.next_timer = tx.last_outgoing, next_timer
         self.checkpoint = Checkpoint(leader.store_id, leader.commits)
         return tx
 
@@ -169,14 +215,16 @@ class Committer:
         if self.next_timer > now:
             return []
         with self._store.transaction():
-            return self._store.rows(TIMERS).find(order_by="at", until=now, limit=TIMERS_PER_STEP)
+            timers = self._store.rows(TIMERS)
+            timers.budget = budget = Budget()
+            return list(BytePage(timers.find(order_by="at", until=now, limit=TIMERS_PER_TRANSACTION), budget))
 
     def _save_timers(self, wanted: dict[str, Timer]) -> None:
         timers = self._store.rows(TIMERS)
         timers.load(wanted)
         for timer in wanted.values():
-            standing = timers.get(timer.key)
-            if standing is None or timer.at < standing.at:
+            earlier = timers.get(timer.key)
+            if earlier is None or timer.at < earlier.at:
                 timers.put(timer)
 
     def _earliest_timer(self) -> float:
@@ -193,3 +241,9 @@ def _about(tx: Transaction) -> About:
     for oldest in tx.rows(OUTGOING).find(limit=1):
         about.unsent_number, about.unsent_to = oldest.number, oldest.address
     return about
+
+
+def _has_room(address: Address, limit: int, in_flight: Mapping[Address, int]) -> bool:
+    if in_flight.get(address, 0) >= limit:
+        return False
+    return address.kind == "mailbox" or sum(in_flight.values()) < limit * BUSY_QUEUES

@@ -57,7 +57,8 @@ class ActorStore(Protocol):
 class Statements(Protocol):
     """Bulk statements on one table. They go straight to the driver: SQLAlchemy's work per row would halve the speed."""
 
-    def select(self, keys: Sequence[Key]) -> list[bytes]: ...
+    def select(self, keys: Sequence[Key], largest: int) -> list[bytes | None]:
+        """The rows that exist, with None for each that takes more than `largest` bytes."""
 
     def delete(self, keys: Sequence[Key]) -> None: ...
 

@@ -1,4 +1,4 @@
-"""The loop of every actor: read the mailbox, step, ack, and publish what was committed."""
+"""The loop of every actor: read the mailbox, commit, ack, and publish what was committed."""
 
 import asyncio
 import contextlib
@@ -9,27 +9,30 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from actorq.broker.port import Connection, Delivery
+from actorq.broker.port import Connection, Delivery, TooLarge
 from actorq.link.link import Link, confirmed
 from actorq.link.tasks import race, see_through, wait_up_to
 from actorq.runtime.checkpoint import Checkpoints, StoreRefused, flaw
 from actorq.runtime.committer import Committer, Deposed
 from actorq.runtime.database import ActorStore
+from actorq.runtime.prefetch import Prefetched
 from actorq.runtime.status import ActorStatus
 from actorq.wire import plain_json
 from actorq.wire.addresses import DISPATCHER, Address
-from actorq.wire.codec import is_parcel, pack, unpack
-from actorq.wire.messages import Message
+from actorq.wire.codec import decode_job, decode_message, is_parcel, pack, unpack
+from actorq.wire.messages import Message, Turn, Unreadable, Verdict
 from actorq.wire.tables import LEADER, Leader, Outgoing
 from actorq.wire.transaction import Actor
 
 T = TypeVar("T")
 
 WINDOW = 64
-STEP_BYTES = 512 << 10
-OUTGOING_IN_FLIGHT = 64  # For each address.
+# The mail that is read for one transaction.
+MAIL_BYTES = 512 << 10
+OUTGOING_IN_FLIGHT = 64  # For each address, by the weight of the rows.
+ANSWER_BYTES_IN_FLIGHT = 16 << 20
 ANSWER_TIMEOUT = 10.0
-# Deleting confirmed mail costs a sync of its own unless it can wait for the next step.
+# Deleting confirmed mail costs a sync of its own unless it can wait for the next transaction.
 TIDY_DELAY = 0.2
 STORE_CHECK_INTERVAL = 2.0
 # Timers follow the wall clock, which can be set while the loop sleeps.
@@ -57,8 +60,11 @@ class ActorLoop:
         self._connection = connection
         self._status = status
         self._checkpoints = Checkpoints(link.reconnector, actor.name)
-        self._mail: deque[Delivery] = deque()
-        self._stirred = asyncio.Event()
+        self._mail = Prefetched()
+        # The outcome and size of each parcel of answers that may be unconfirmed.
+        self._answers: deque[tuple[asyncio.Future[Any], int]] = deque()
+        self._answer_bytes = 0
+        self._has_work = asyncio.Event()
         self._publishing: set[asyncio.Task[None]] = set()
         self._in_flight: Counter[Address] = Counter()
         self._confirmed: list[int] = []
@@ -83,6 +89,7 @@ class ActorLoop:
             log.warning("%s", error)
         finally:
             self._status.has_broker = self._status.leads = False
+            self._mail.close()
             for task in self._publishing:
                 task.cancel()
 
@@ -117,7 +124,7 @@ class ActorLoop:
 
     def _receive(self, delivery: Delivery) -> None:
         self._mail.append(delivery)
-        self._stirred.set()
+        self._has_work.set()
 
     async def _await_leadership(self) -> None:
         """Only a delivery shows who leads, so make sure of one. A standby's empty parcels cost the leader nothing."""
@@ -130,17 +137,14 @@ class ActorLoop:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(1):
                     await nudge
-                    await self._stirred.wait()
+                    await self._has_work.wait()
             if not self._mail:
                 await self._read_leader()  # Keeps the status true, and the connection ready for a takeover.
                 if not self._status.store_accepted.is_set():  # The leader had written no checkpoint to compare with.
                     await self._check_store()
 
     async def _process_mail(self, committer: Committer) -> None:
-        deliveries, size = [], 0
-        while self._mail and size < STEP_BYTES:
-            deliveries.append(self._mail.popleft())
-            size += len(deliveries[-1].body)
+        deliveries = self._mail.take(MAIL_BYTES)
         if all(is_parcel(delivery.body) for delivery in deliveries):
             await self._act_on(committer, deliveries)
         else:  # Plain JSON may have no id, so a stop between its commit and its ack would make two jobs of it.
@@ -152,13 +156,32 @@ class ActorLoop:
         if self._store.database.durable and (pause := self._actor.gather_after(messages)):
             self._gather_until = asyncio.get_running_loop().time() + pause
         if messages or sent or committer.next_timer <= self._link.now():
-            answers = await self._in_store(lambda: committer.process(messages, sent, self._link.now()))
-            for address, encoded in answers.items():
-                self._link.publish(address, encoded, ANSWER_TIMEOUT)
+            await self._commit(committer, messages, sent)
         elif self._store.database.remote:
             await self._read_leader()  # An idle leader, too, should know when its store has gone.
         # Only now: a crash before the commit leaves the messages in the mailbox.
         await self._connection.ack([delivery.tag for delivery in deliveries])
+
+    async def _commit(self, committer: Committer, messages: list[Message], sent: list[int]) -> None:
+        """It takes several transactions if the messages are about large jobs. Their mail leaves in between."""
+        while True:
+            handled, answers = await self._in_store(committer.process_some, messages, sent, self._link.now())
+            for address, encoded in answers.items():
+                await self._answer(address, encoded)
+            if not (messages := messages[handled:]):
+                return
+            await self._publish_outgoing(committer)
+            sent, self._confirmed = self._confirmed, []
+
+    async def _answer(self, address: Address, encoded: list[bytes]) -> None:
+        """Waits while the broker has yet to confirm too many bytes of earlier answers."""
+        for publication in self._link.publish(address, encoded, ANSWER_TIMEOUT):
+            self._answers.append((publication.outcome, publication.size))
+            self._answer_bytes += publication.size
+        while self._answers and (self._answers[0][0].done() or self._answer_bytes > ANSWER_BYTES_IN_FLIGHT):
+            outcome, size = self._answers.popleft()
+            self._answer_bytes -= size
+            await outcome
 
     def _read(self, body: bytes) -> list[Message]:
         if self._actor.mailbox == DISPATCHER and not is_parcel(body):
@@ -169,20 +192,37 @@ class ActorLoop:
         """Confirms are awaited on the side, so a broker alarm cannot stop the mailbox from being read."""
         if self._can_publish(committer):
             for row in await self._in_store(committer.take_outgoing, OUTGOING_IN_FLIGHT, dict(self._in_flight)):
-                self._in_flight[row.address] += 1
+                self._in_flight[row.address] += row.weight
                 self._publishing.add(asyncio.create_task(self._publish(row, row.number <= committer.inherited)))
 
     async def _publish(self, row: Outgoing, repeat: bool) -> None:
         publications = self._link.publish(row.address, row.messages, repeat=repeat, spread=row.spread)
         try:
-            await confirmed(publications)
+            for publication in publications:
+                if isinstance(error := await publication.outcome, TooLarge):
+                    await self._report_oversized(row.address, publication.messages[0], error)
+                elif error is not None:
+                    raise error
         finally:
             for publication in publications:
                 publication.outcome.cancel()  # The next leader sends it, if this one could not.
         self._publishing.discard(asyncio.current_task())
-        self._in_flight -= Counter([row.address])
+        self._in_flight -= Counter({row.address: row.weight})
         self._confirmed.append(row.number)
-        self._stirred.set()
+        self._has_work.set()
+
+    async def _report_oversized(self, address: Address, encoded: bytes, error: TooLarge) -> None:
+        """The broker will never take this message. Have the dispatcher bury its job, or else keep the start of it."""
+        message = decode_message(encoded)
+        if isinstance(message, Turn):
+            job, reason = decode_job(message.job), str(error).removesuffix(".")
+            log.error("Job %s of task %s cannot be sent to its queue, and is buried. %s", job.id, job.task, error)
+            turn = job.id, message.number, message.attempt, job.task, address.name
+            report: Message = Verdict(*turn, "", "buried", 0.0, self._link.now(), reason=reason)
+        else:
+            log.error("The %s actor cannot send a message to %s. %s", self._actor.name, address.name, error)
+            report = Unreadable(self._actor.name, f"only its start is kept. {error}", encoded[: error.limit // 2])
+        await self._link.send(DISPATCHER, report)
 
     def _can_publish(self, committer: Committer) -> bool:
         return committer.can_hand_out(OUTGOING_IN_FLIGHT, self._in_flight)
@@ -194,15 +234,15 @@ class ActorLoop:
         while not self._mail and not self._can_publish(committer) and (now := self._link.now()) < wake_at:
             if self._confirmed:
                 wake_at = min(wake_at, now + TIDY_DELAY)
-            self._stirred.clear()
+            self._has_work.clear()
             # Event loops round timers to the millisecond, and one that fires early would spin.
             pause = min(max(wake_at - now, 0.001), LONGEST_SLEEP) if wake_at < math.inf else None
-            await wait_up_to(pause, self._stirred.wait())
+            await wait_up_to(pause, self._has_work.wait())
 
     async def _gather(self) -> None:
         while len(self._mail) < WINDOW // 2 and (left := self._gather_until - asyncio.get_running_loop().time()) > 0:
-            self._stirred.clear()
-            await wait_up_to(max(left, 0.001), self._stirred.wait())
+            self._has_work.clear()
+            await wait_up_to(max(left, 0.001), self._has_work.wait())
 
     async def _in_store(self, work: Callable[..., T], *args: Any) -> T:
         return await self._status.await_store(lambda: self._store.run(work, *args))

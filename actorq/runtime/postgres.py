@@ -110,12 +110,14 @@ class ArrayStatements:
         name, key, *_ = names = quoted_names(connection, table)
         arrays = [f"%b::{_ELEMENTS[column.type.python_type]}[]" for column in table.columns]
         self._floats = [isinstance(column.type, sql.Double) for column in table.columns]
-        self._select = f"SELECT data FROM {name} WHERE {key} = ANY({arrays[0]})"
+        self._select = (
+            f"SELECT CASE WHEN length(data) <= %s::int THEN data END FROM {name} WHERE {key} = ANY({arrays[0]})"
+        )
         self._delete = f"DELETE FROM {name} WHERE {key} = ANY({arrays[0]})"
         self._upsert = upsert_statement(names, f"SELECT * FROM unnest({', '.join(arrays)})")
 
-    def select(self, keys: Sequence[Key]) -> list[bytes]:
-        return list(self._connection.exec_driver_sql(self._select, (keys,)).scalars().all())
+    def select(self, keys: Sequence[Key], largest: int) -> list[bytes | None]:
+        return list(self._connection.exec_driver_sql(self._select, (largest, keys)).scalars().all())
 
     def delete(self, keys: Sequence[Key]) -> None:
         self._connection.exec_driver_sql(self._delete, (keys,))

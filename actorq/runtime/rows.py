@@ -1,112 +1,67 @@
-"""One table in SQL: reads are cached and writes are gathered for the length of a transaction."""
+"""One table in SQL."""
 
 import functools
-import itertools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from typing import Any, Generic
 
-import msgspec
 import sqlalchemy as sql
 
 from actorq.model.tables import Key, R, Table
 from actorq.runtime.database import Database
+from actorq.runtime.row_cache import Query, RowCache
+
+# SQLite allows a statement 32,766 parameters.
+KEYS_PER_STATEMENT = 10_000
 
 
-class Seen(dict[Key, R | None]):
-    """The rows that a transaction has met. Looking one up runs no Python unless it must be loaded."""
-
-    def __init__(self, load: Callable[[list[Key]], None]) -> None:
-        self._load = load
-
-    def __missing__(self, key: Key) -> R | None:
-        self._load([key])
-        return self[key]
-
-
-class SqlRows(Generic[R]):
+class SqlRows(RowCache[R]):
     def __init__(self, connection: sql.Connection, database: Database, table: Table[R], described: sql.Table) -> None:
+        super().__init__(table, SqlStorage(connection, database, described))
+
+
+class SqlStorage(Generic[R]):
+    """Both databases know the length of a row without reading it."""
+
+    def __init__(self, connection: sql.Connection, database: Database, described: sql.Table) -> None:
         self._connection = connection
         self._statements = database.statements(connection, described)
-        self._described = described
-        self._decode = msgspec.msgpack.Decoder(table.row).decode
-        self._encode = msgspec.msgpack.Encoder().encode
-        self._fields = [column.name for column in described.columns][:-1]
-        self._key_of = operator.attrgetter(self._fields[0])
-        self._seen: Seen[R] = Seen(self.load)
-        self._changed: dict[Key, R | None] = {}
-        self._query = functools.cache(self._build_query)
-        self.get: Callable[[Key], R | None] = self._seen.__getitem__
+        self._columns = described.c
+        self._key, self._size = described.c[0], sql.func.length(described.c.data)
+        self._getters = [operator.attrgetter(column.name) for column in described.columns][:-1]
+        self._statement = functools.cache(self._build_statement)
+        self.select = self._statements.select
+        self.delete = self._statements.delete
 
-    def load(self, keys: Iterable[Key]) -> None:
-        seen = self._seen
-        missing: dict[Key, R | None] = dict.fromkeys(itertools.filterfalse(seen.__contains__, keys))
-        if missing:
-            for row in map(self._decode, self._statements.select(list(missing))):
-                missing[self._key_of(row)] = row
-            seen.update(missing)
+    def sizes(self, keys: Sequence[Key]) -> dict[Key, int]:
+        sizes: dict[Key, int] = {}
+        for start in range(0, len(keys), KEYS_PER_STATEMENT):
+            some = self._key.in_(keys[start : start + KEYS_PER_STATEMENT])
+            sizes.update(self._connection.execute(sql.select(self._key, self._size).where(some)).tuples().all())
+        return sizes
 
-    def put(self, row: R, /) -> None:
-        key = self._key_of(row)
-        self._seen[key] = self._changed[key] = row
+    def search(self, query: Query, largest: int) -> Sequence[tuple[Key, int, bytes | None]]:
+        bounds = {"after": query.after, "until": query.until, "limit": query.limit}
+        given = dict(query.equal) | {name: value for name, value in bounds.items() if value is not None}
+        statement = self._statement(query.order_by, query.descending, *given)
+        return self._connection.execute(statement, given | {"largest": largest}).tuples().all()
 
-    def delete(self, key: Key, /) -> None:
-        self._seen[key] = self._changed[key] = None
+    def write(self, rows: list[R], encoded: list[bytes]) -> None:
+        self._statements.upsert([*(list(map(getter, rows)) for getter in self._getters), encoded])
 
-    def find(
-        self,
-        *,
-        order_by: str | None = None,
-        after: float | str | None = None,
-        until: float | str | None = None,
-        descending: bool = False,
-        limit: int | None = None,
-        **equal: Key,
-    ) -> list[R]:
-        self.flush()
-        bounds = {"after": after, "until": until, "limit": limit}
-        given = equal | {name: value for name, value in bounds.items() if value is not None}
-        query = self._query(order_by or self._fields[0], descending, *given)
-        rows = map(self._decode, self._connection.scalars(query, given).all())
-        # A row that the step already has must stay one object, or a change to either would be lost.
-        return [self._seen.setdefault(self._key_of(row), row) or row for row in rows]
-
-    def find_from(self, start: str, limit: int) -> list[R]:
-        first = self.get(start)
-        return ([first] if first else []) + self.find(after=start, limit=limit - bool(first))
-
-    def delete_range(self, after: str, until: str) -> None:
-        self.flush()
-        key = self._described.c[self._fields[0]]
-        deleted = self._connection.scalars(self._described.delete().where(key > after, key <= until).returning(key))
-        self._seen.update(dict.fromkeys(deleted))
-
-    def flush(self) -> None:
-        if not self._changed:
-            return
-        changed, self._changed = self._changed, {}
-        if deleted := [key for key, row in changed.items() if row is None]:
-            self._statements.delete(deleted)
-        if rows := [row for row in changed.values() if row is not None]:
-            getters: list[Callable[[R], object]] = [*map(operator.attrgetter, self._fields), self._encode]
-            self._statements.upsert([list(map(getter, rows)) for getter in getters])
-
-    def forget(self) -> None:
-        self._seen.clear()
-        self._changed.clear()
-
-    def _build_query(self, order_by: str, descending: bool, *given: str) -> sql.Select[bytes]:
+    def _build_statement(self, order_by: str, descending: bool, *given: str) -> sql.Select[Any, Any, Any]:
         """Once for each shape, since building a query takes longer than running it."""
-        columns = self._described.c
+        columns = self._columns
         order = columns[order_by]
-        query = sql.select(columns.data).order_by(order.desc() if descending else order)
+        data = sql.case((self._size <= sql.bindparam("largest", type_=sql.Integer), columns.data))
+        statement = sql.select(self._key, self._size, data).order_by(order.desc() if descending else order)
         if order.nullable:  # Such rows are not in the index, and databases disagree on where they sort.
-            query = query.where(order.is_not(None))
+            statement = statement.where(order.is_not(None))
         for name in given:
             value: sql.BindParameter[Any] = sql.bindparam(name)
             if name == "limit":
-                query = query.limit(value)
+                statement = statement.limit(value)
             else:
                 tests = {"after": order > value, "until": order <= value}
-                query = query.where(tests[name] if name in tests else columns[name] == value)
-        return query
+                statement = statement.where(tests[name] if name in tests else columns[name] == value)
+        return statement

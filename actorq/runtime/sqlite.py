@@ -69,12 +69,12 @@ class GroupStatements:
     def __init__(self, connection: sql.Connection, table: sql.Table) -> None:
         self._driver: Any = connection.connection.driver_connection
         name, key, *_ = names = quoted_names(connection, table)
-        self._select = f"SELECT data FROM {name} WHERE {key} IN ({{}})"
+        self._select = f"SELECT CASE WHEN length(data) <= ? THEN data END FROM {name} WHERE {key} IN ({{}})"
         self._delete = f"DELETE FROM {name} WHERE {key} IN ({{}})"
         self._upsert = upsert_statement(names, "VALUES {}")
 
-    def select(self, keys: Sequence[Key]) -> list[bytes]:
-        return self._execute(self._select, "?", keys, 1)
+    def select(self, keys: Sequence[Key], largest: int) -> list[bytes | None]:
+        return self._execute(self._select, "?", keys, 1, largest)
 
     def delete(self, keys: Sequence[Key]) -> None:
         self._execute(self._delete, "?", keys, 1)
@@ -83,14 +83,16 @@ class GroupStatements:
         values = list(itertools.chain.from_iterable(zip(*columns, strict=True)))
         self._execute(self._upsert, f"({', '.join('?' * len(columns))})", values, len(columns))
 
-    def _execute(self, statement: str, marks: str, values: Sequence[Any], width: int) -> list[bytes]:
-        found: list[bytes] = []
+    def _execute(
+        self, statement: str, marks: str, values: Sequence[Any], width: int, *first: int
+    ) -> list[bytes | None]:
+        found: list[bytes | None] = []
         start = 0
         try:
             for size in GROUP_SIZES:
                 while len(values) - start >= size * width:
                     group = values[start : (start := start + size * width)]
-                    rows = self._driver.execute(_repeated(statement, marks, size), group)
+                    rows = self._driver.execute(_repeated(statement, marks, size), [*first, *group])
                     found += itertools.chain.from_iterable(rows)
         except sqlite3.Error as error:
             raise sql.exc.DBAPIError.instance(None, None, error, sqlite3.Error) from None

@@ -13,6 +13,11 @@ class Outgoing(Row):
     messages: list[bytes]
     spread: bool
 
+    @property
+    def weight(self) -> int:
+        """Its share of what may be in flight: one, and one more for every 64 KiB."""
+        return 1 + (sum(map(len, self.messages)) >> 16)
+
 
 class Timer(Row):
     key: str

@@ -1,4 +1,4 @@
-"""Steps an actor's decision on a store, with no broker and with the time given."""
+"""Runs an actor's decision on a store, with no broker and with the time given."""
 
 from collections import defaultdict
 
@@ -24,7 +24,7 @@ class Driver:
         self._confirmed = []
 
     def step(self, *messages):
-        """One step, which also fires the timers that are due."""
+        """Deliver the messages, and fire the timers that are due."""
         confirmed, self._confirmed = self._confirmed, []
         for encoded in self.committer.process(list(messages), confirmed, self.now).values():
             self.answers |= {answer.ref: answer.value for answer in map(decode_message, encoded)}
@@ -57,4 +57,4 @@ class Driver:
 
     def rows(self, table, **equal):
         with self.store.transaction():
-            return self.store.rows(table).find(**equal)
+            return list(self.store.rows(table).find(**equal))

@@ -30,7 +30,7 @@ class LineRow(Row):
     waiting: int = 0
 
 
-class WaiterRow(Row, gc=False):
+class WaiterRow(Row):
     """`line` is None once the job has been woken."""
 
     id: str
@@ -40,7 +40,7 @@ class WaiterRow(Row, gc=False):
     place: int
 
 
-class PermitRow(Row, gc=False):
+class PermitRow(Row):
     id: str
     turn: int
     gates: list[str]

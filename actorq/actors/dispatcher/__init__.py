@@ -105,11 +105,15 @@ def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
     ledger.aliases.load([*(job.id for job in submitted), *tick_ids])
     ledger.tx.rows(RUNS).load(tick.task for tick in fired)
     ledger.tx.rows(TASKS).load(tick.task for tick in fired)
-    with_extras = [(each, row.extras) for each in turns if (row := ledger.jobs.get(each.id)) and row.extras]
-    freed = [extras.key for each, extras in with_extras if extras.key and type(each) is not wire.Lease]
-    ledger.keys.load([*freed, *(job.unique.key or "" for job in submitted if job.unique)])
-    if with_extras and ledger.cancel_horizon:
-        ledger.cutoffs.load(join_key("tag", tag) for _, extras in with_extras for tag in extras.stamps or ())
+    keys, tags = [job.unique.key or "" for job in submitted if job.unique], list[str]()
+    for each in turns:
+        if (row := ledger.jobs.get(each.id)) and (extras := row.extras):
+            tags += extras.stamps or ()
+            if extras.key and type(each) is not wire.Lease:
+                keys.append(extras.key)
+    ledger.keys.load(keys)
+    if tags and ledger.cancel_horizon:
+        ledger.cutoffs.load(join_key("tag", tag) for tag in tags)
     if ledger.cancelling:
         ledger.outstanding.load(join_key(each.id, each.turn) for each in turns)
     return iter(envelopes)

@@ -20,7 +20,7 @@ ALLOWED: dict[Verb, tuple[str, ...]] = {
 
 def run_command(ledger: Ledger, question: AdminCommand) -> AdminResult:
     ledger.jobs.load(question.ids)
-    rows: dict[str, JobRow] = {}  # By their own ids, since that of a merged duplicate leads to another job.
+    chosen: dict[str, None] = {}  # Their own ids, since that of a merged duplicate leads to another job.
     repeated = 0
     for job_id in dict.fromkeys(question.ids):
         row = ledger.visible(job_id)
@@ -29,13 +29,13 @@ def run_command(ledger: Ledger, question: AdminCommand) -> AdminResult:
             continue
         refusal = _refusal(ledger, row, question.verb) if row else ""
         if row is not None and not refusal:
-            rows[row.id] = row
+            chosen[row.id] = None
         elif not question.lenient:
             return AdminResult(0, unknown="" if row else job_id, refusal=refusal)
-    for row in () if question.dry_run else rows.values():
+    for row in () if question.dry_run else filter(None, map(ledger.jobs.get, chosen)):
         row.ensure_extras().last_command = question.request
         _apply(ledger, row, question)
-    return AdminResult(len(rows) + repeated)
+    return AdminResult(len(chosen) + repeated)
 
 
 def _refusal(ledger: Ledger, row: JobRow, verb: Verb) -> str:

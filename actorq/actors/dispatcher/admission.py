@@ -98,10 +98,10 @@ def await_newer_worker(ledger: Ledger, row: JobRow, reason: str) -> None:
 def release_awaiting(ledger: Ledger, task: str) -> None:
     """Send out the jobs that wait for `task`, a page in each transaction."""
     rows = ledger.waiting_for(ForTask(task), PAGE)
-    for row in rows:
+    for row in (page := ledger.tx.page(rows)):
         ledger.close_turn(row)  # Its ticket is still on the ladder.
         route(ledger, row, decode_job(row.job))
-    if len(rows) == PAGE:
+    if page.is_full or len(rows) == PAGE:
         ReleaseTask(task).set(ledger.tx, ledger.now)
 
 

@@ -5,6 +5,7 @@ the feed to drop or interrupt it, and the feed's entries stay until every such t
 """
 
 import math
+from collections.abc import Sequence
 
 from actorq.actors.dispatcher.ledger import STRAGGLER_TIMEOUT, Ledger, address_of
 from actorq.actors.dispatcher.tables import CutoffRow, JobRow, OutstandingRow, SweepRow
@@ -43,7 +44,8 @@ def begin(ledger: Ledger, cancel: Cancel) -> None:
         _cut_off(ledger, join_key(cancel.by, subject), sweep)
         _add_entry(ledger, sweep, FeedEntry(sweep.id, cancel.by, subject, sweep.number))
     if cancel.by == "queue":
-        _revoke_all(ledger, sweep, ledger.jobs.find(state="running", queue=subject, order_by="moved"))
+        for row in ledger.jobs.find(state="running", queue=subject, order_by="moved"):
+            revoke(ledger, sweep, row)
     if sweep.entries:
         _find(ledger, sweep, "")  # The reply also shows that tags has the entries.
     _review(ledger, sweep)
@@ -53,12 +55,11 @@ def found(ledger: Ledger, page: Found) -> None:
     sweep = ledger.sweeps.get(page.sweep)
     if sweep is None or sweep.cancel is None or sweep.cursor != page.cursor:
         return
-    ledger.jobs.load(page.ids)
-    _revoke_all(ledger, sweep, list(filter(None, map(ledger.jobs.get, page.ids))))
+    next_cursor = _revoke_page(ledger, sweep, ledger.jobs.get_many(page.ids)) or page.next_cursor
     if sweep.cancel.by == "queue":
         _sweep_queue(ledger, sweep, sweep.cancel.subjects[0])
-    elif page.next_cursor is not None:
-        _find(ledger, sweep, page.next_cursor)
+    elif next_cursor is not None:
+        _find(ledger, sweep, next_cursor)
     else:
         sweep.cursor, sweep.swept_at = None, ledger.now
     _review(ledger, sweep)
@@ -209,11 +210,16 @@ def _cut_off(ledger: Ledger, key: str, sweep: SweepRow) -> None:
     ledger.cancel_horizon = sweep.number
 
 
-def _revoke_all(ledger: Ledger, sweep: SweepRow, rows: list[JobRow]) -> None:
-    ledger.outstanding.load(join_key(row.id, row.turn) for row in rows)
-    ledger.keys.load(row.extras.key for row in rows if row.extras and row.extras.key)
-    for row in rows:
+def _revoke_page(ledger: Ledger, sweep: SweepRow, rows: Sequence[JobRow]) -> str | None:
+    """Gives the id of the last job that it reached, if it stopped for the page's size."""
+    if isinstance(rows, list):  # The rows are in memory, so what they lead to can be fetched in bulk too.
+        ledger.outstanding.load(join_key(row.id, row.turn) for row in rows)
+        ledger.keys.load(row.extras.key for row in rows if row.extras and row.extras.key)
+    page, last = ledger.tx.page(rows), None
+    for row in page:
         revoke(ledger, sweep, row)
+        last = row.id
+    return last if page.is_full else None
 
 
 def _sweep_ids(ledger: Ledger, sweep: SweepRow, ids: list[str]) -> None:
@@ -231,12 +237,11 @@ def _sweep_queue(ledger: Ledger, sweep: SweepRow, queue: str) -> None:
     room = PAGE
     for state in HELD_STATES:
         rows = ledger.jobs.find(state=state, queue=queue, order_by="moved", until=sweep.number, limit=room)
-        _revoke_all(ledger, sweep, rows)
         room -= len(rows)
-    if room:
-        sweep.cursor, sweep.swept_at = None, ledger.now
-    else:
-        _find(ledger, sweep, str(sweep.covered))
+        if _revoke_page(ledger, sweep, rows) or not room:
+            _find(ledger, sweep, str(sweep.covered))
+            return
+    sweep.cursor, sweep.swept_at = None, ledger.now
 
 
 def _find(ledger: Ledger, sweep: SweepRow, cursor: str) -> None:

@@ -67,6 +67,7 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
         if results[0].hints:
             job.hints = _with_entry(job.hints or b"{}", membership.into, results[0].hints)
         row.job = encode(job)
+        ledger.tx.budget.spend(len(row.job))  # It has grown by a result that was read only once for all such jobs.
     row.ensure_extras().inputs = Inputs(results, message.batch)
     return row, job
 

@@ -22,7 +22,8 @@ def expect(tx: Transaction, due_at: float) -> ForDueTime:
 
 def check(tx: Transaction) -> None:
     jobs, (start, end) = tx.rows(JOBS), ForDueTime.holders()
-    for row in jobs.find(order_by="holder", after=start, until=ForDueTime.checked_at(int(tx.now)).holder, limit=PAGE):
+    due = ForDueTime.checked_at(int(tx.now)).holder
+    for row in tx.page(jobs.find(order_by="holder", after=start, until=due, limit=PAGE)):
         tx.send(SCHEDULER, Ticket(row.id, row.turn, row.due_at))
         row.holder = expect(tx, row.due_at).holder
         jobs.put(row)

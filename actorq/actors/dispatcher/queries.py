@@ -4,7 +4,7 @@ from actorq.actors.dispatcher.leases import TICK_INTERVAL
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import record, summary
 from actorq.actors.dispatcher.tables import ALIASES, JOBS, QUEUES, TASKS, WORKERS, JobRow, QueueRow
-from actorq.model.listings import RAW_TASK, QueueInfo, WorkerInfo
+from actorq.model.listings import RAW_TASK, JobSummary, QueueInfo, WorkerInfo
 from actorq.model.status import ENDED, STATES, QueueStats
 from actorq.model.times import as_datetime
 from actorq.wire.messages import Admission, Admitted, Inquire
@@ -49,9 +49,9 @@ def list_queues(ledger: Ledger) -> list[QueueInfo]:
 
 
 def list_workers(tx: Transaction) -> list[WorkerInfo]:
-    running: dict[str | None, list[JobRow]] = {}
+    running: dict[str | None, list[JobSummary]] = {}
     for row in tx.rows(JOBS).find(state="running", order_by="queue", limit=RUNNING_LISTED):
-        running.setdefault(row.holder, []).append(row)
+        running.setdefault(row.holder, []).append(summary(row))
     return [
         WorkerInfo(
             name=worker.name,
@@ -59,7 +59,7 @@ def list_workers(tx: Transaction) -> list[WorkerInfo]:
             concurrency=worker.concurrency,
             since=as_datetime(worker.since),
             silent_seconds=worker.missed * TICK_INTERVAL,
-            running=list(map(summary, running.get(worker.name, ()))),
+            running=running.get(worker.name, []),
         )
         for worker in tx.rows(WORKERS).find()
     ]

@@ -1,50 +1,65 @@
-"""Finds jobs, a bounded number of rows at a time."""
+"""Finds jobs, a bounded number of rows and bytes at a time."""
 
+import heapq
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 from actorq.actors.dispatcher.records import summary
 from actorq.actors.dispatcher.tables import JOBS, QUEUES, JobRow
-from actorq.model.listings import JobFilter
+from actorq.model.budget import BytePage
+from actorq.model.listings import JobFilter, JobSummary
 from actorq.wire.codec import decode_job
 from actorq.wire.operations import Hits, Search
 from actorq.wire.transaction import Transaction
 
-FEWEST_PER_LANE = 8
+FEWEST_PER_RUN = 8
 
 
 def search(tx: Transaction, question: Search, *, busy: bool) -> Hits:
-    jobs = tx.rows(JOBS)
+    matches, began = _matcher(question.filter), tx.budget.spent
+
+    def examine(row: JobRow) -> tuple[int, JobSummary | None]:
+        return row.moved, summary(row) if matches(row) else None
+
+    cursor = None
     if question.ids is not None:
-        jobs.load(question.ids)
-        rows, floor = list(filter(None, map(jobs.get, question.ids))), None
+        examined: Iterable[tuple[int, JobSummary | None]] = map(examine, tx.rows(JOBS).get_many(question.ids))
     else:
-        rows, floor = _read_lanes(tx, question)
-    hits = list(filter(_matcher(question.filter), rows))
-    cursor = hits[question.limit - 1].moved if len(hits) > question.limit else floor
-    read = sum(len(row.job) + len(row.result) for row in rows)
-    return Hits([summary(row) for row in hits[: question.limit]], cursor, read, busy)
+        runs, cursor = _read_runs(tx, question)
+        merged = heapq.merge(*(map(examine, run) for run in runs), key=lambda each: -each[0])
+        examined = tx.page(merged)
+    hits, last = list[JobSummary](), None
+    for moved, hit in examined:
+        if cursor is not None and moved < cursor:
+            break
+        if hit is not None:
+            if len(hits) == question.limit:
+                cursor = last
+                break
+            hits.append(hit)
+        last = moved
+    if isinstance(examined, BytePage) and examined.is_full:
+        cursor = last
+    return Hits(hits, cursor, tx.budget.spent - began, busy)
 
 
-def _read_lanes(tx: Transaction, question: Search) -> tuple[list[JobRow], int | None]:
-    """Merge the index's runs, one for each queue and state. The result is complete down to the floor it gives."""
+def _read_runs(tx: Transaction, question: Search) -> tuple[list[Sequence[JobRow]], int | None]:
+    """The index's runs, one for each queue and state. Together they are complete down to the number that it gives."""
     wanted = question.filter
-    lanes = [
+    places = [
         (queue.name, state)
         for queue in tx.rows(QUEUES).find()
         for state, count in queue.kept.items()
         if count and wanted.queue in (None, queue.name) and wanted.state in (None, state)
     ]
-    depth = max(question.effort // max(len(lanes), 1), FEWEST_PER_LANE)
+    depth = max(question.effort // max(len(places), 1), FEWEST_PER_RUN)
     until = None if question.cursor is None else question.cursor - 1
     runs = [
         tx.rows(JOBS).find(state=state, queue=queue, order_by="moved", until=until, descending=True, limit=depth)
-        for queue, state in lanes
+        for queue, state in places
     ]
-    floor = max((run[-1].moved for run in runs if len(run) == depth), default=None)
-    rows = [row for run in runs for row in run if floor is None or row.moved >= floor]
-    return sorted(rows, key=lambda row: -row.moved), floor
+    return runs, max((run[-1].moved for run in runs if len(run) == depth), default=None)
 
 
 def _matcher(wanted: JobFilter) -> Callable[[JobRow], bool]:

@@ -51,7 +51,7 @@ class Extras(Struct, array_like=True, gc=False):
     purge_stamps: dict[str, int] | None = None
 
 
-class JobRow(Row, gc=False):
+class JobRow(Row):
     """`job` is the envelope, empty if the ledger has heard of the job but has not seen it."""
 
     id: str

@@ -9,7 +9,7 @@ from actorq.wire.transaction import Transaction
 
 class Members:
     def __init__(self, tx: Transaction) -> None:
-        self._step = tx
+        self._tx = tx
         self._members = tx.rows(MEMBERS)
         self._tags = tx.rows(TAGS)
         self._cancels = tx.rows(CANCELS)
@@ -34,7 +34,7 @@ class Members:
                 self._members.put(MemberRow(key, tag if live else None, message.number, stamp))
             self._count(tag, live - bool(known and known.live))
             if live and (cancel := self._cancels.get(tag)) and stamp <= cancel.number:
-                self._step.send(DISPATCHER, LateMatch(message.id))
+                self._tx.send(DISPATCHER, LateMatch(message.id))
 
     def page(self, tag: str, after: str, limit: int, *, ended_too: bool) -> list[tuple[str, int]]:
         """Job ids in order, each with its stamp."""

@@ -3,7 +3,7 @@
 from actorq.model.tables import Row, Table
 
 
-class MemberRow(Row, gc=False):
+class MemberRow(Row):
     """One tag of one job. It stays while the ledger has the job, since a purge must find ended jobs too."""
 
     key: str
@@ -13,7 +13,7 @@ class MemberRow(Row, gc=False):
     stamp: int
 
 
-class TagRow(Row, gc=False):
+class TagRow(Row):
     tag: str
     live: int
 
