@@ -7,6 +7,7 @@ from msgspec import Raw, Struct
 CALLBACK_TASK = "actorq.callback"
 
 BadEnding = Literal["buried", "cancelled", "discarded"]
+Ending = Literal["done", BadEnding]
 
 
 class EndedJob(Struct, frozen=True):

@@ -163,7 +163,9 @@ class Committer:
             budget = Budget(TRANSACTION_BYTES if len(messages) > 1 else math.inf)
             for table in self._actor.tables:
                 store.rows(table).budget = budget
-            tx = Transaction(now, store, self._actor.mailbox, leader, budget, self._last_outgoing, tracing=tracing.is_on())
+            tx = Transaction(
+                now, store, self._actor.mailbox, leader, budget, self._last_outgoing, tracing=tracing.is_on()
+            )
             for number in confirmed:
                 store.rows(OUTGOING).delete(number)
             for timer in timers:

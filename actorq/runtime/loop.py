@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 from actorq.broker.port import Connection, Delivery, TooLarge
-from actorq.link.link import Link, confirmed
+from actorq.link.link import Link
 from actorq.link.tasks import race, see_through, wait_up_to
 from actorq.runtime.checkpoint import Checkpoints, StoreRefused, flaw
 from actorq.runtime.committer import Committer, Deposed

@@ -22,6 +22,7 @@ CHUNK_BYTES = 1 << 20
 MOST_KEPT_BYTES = 128 << 20
 # How many rows a query with no limit is expected to give.
 USUAL_ROWS = 2000
+ENCODED_AT_ONCE = 8
 ANY_SIZE = 2**31 - 1
 
 _UNLIMITED = Budget()
@@ -81,7 +82,7 @@ class RowCache(Generic[R]):
         self.get: Callable[[Key], R | None] = self._seen.__getitem__
 
     def load(self, keys: Iterable[Key]) -> None:
-        if sizes := self._load_small(keys, self._room):
+        if sizes := self._load_small(keys, CACHE_BYTES - self._cached_bytes):
             self.budget.check(sum(sizes.values()))
             self._fetch(_fitting(sizes.items(), self._room))
 
@@ -154,20 +155,23 @@ class RowCache(Generic[R]):
         changed, self._changed = self._changed, {}
         if deleted := [key for key, row in changed.items() if row is None]:
             self._storage.delete(deleted)
-        rows, encoded, size = [row for row in changed.values() if row is not None], [], 0
-        start = 0
-        for end, data in enumerate(map(_encode, rows), 1):
-            encoded.append(data)
-            size += len(data)
-            if size > CHUNK_BYTES or end == len(rows):
-                self._storage.write(rows[start:end], encoded)
-                start, encoded, size = end, [], 0
+        rows = [row for row in changed.values() if row is not None]
+        encoded, size, written = list[bytes](), 0, 0
+        for start in range(0, len(rows), ENCODED_AT_ONCE):
+            some = list(map(_encode, rows[start : start + ENCODED_AT_ONCE]))
+            encoded += some
+            size += sum(map(len, some))
+            if size > CHUNK_BYTES or written + len(encoded) == len(rows):
+                self._storage.write(rows[written : written + len(encoded)], encoded)
+                encoded, size, written = [], 0, written + len(encoded)
 
     def forget(self) -> None:
         """End the transaction."""
-        self._seen.clear()
-        self._changed.clear()
-        self.budget, self._cached_bytes = _UNLIMITED, 0
+        self.budget = _UNLIMITED
+        if self._seen:
+            self._seen.clear()
+            self._changed.clear()
+            self._cached_bytes = 0
 
     @property
     def _room(self) -> int:
@@ -175,11 +179,12 @@ class RowCache(Generic[R]):
 
     def _load_small(self, keys: Iterable[Key], room: int) -> dict[Key, int]:
         """Read the rows that take no more than an equal share of `room`, and give the sizes of the others."""
-        if not (missing := list(dict.fromkeys(itertools.filterfalse(self._seen.__contains__, keys)))):
+        if not (unseen := dict.fromkeys(itertools.filterfalse(self._seen.__contains__, keys))):
             return {}
+        missing = list(unseen)
         found = self._storage.select(missing, room // len(missing))
         if None not in found:
-            self._keep(found, missing)
+            self._keep(found, unseen)
             return {}
         self._keep(found)
         missing = list(itertools.filterfalse(self._seen.__contains__, missing))
@@ -196,11 +201,12 @@ class RowCache(Generic[R]):
 
     def _keep(self, found: Iterable[bytes | None], asked_for: Iterable[Key] = ()) -> None:
         """Cache these rows, and that the others that were `asked_for` do not exist."""
-        encoded = list(filter(None, found))
+        self._seen.update(dict.fromkeys(asked_for))
+        if not (encoded := list(filter(None, found))):
+            return
         size = sum(map(len, encoded))
         self.budget.spend(size)
         self._cached_bytes += size
-        self._seen.update(dict.fromkeys(asked_for))
         rows = list(map(self._decode, encoded))
         self._seen.update(zip(map(self._key_of, rows), rows, strict=True))
 

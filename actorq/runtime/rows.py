@@ -37,14 +37,14 @@ class SqlStorage(Generic[R]):
         sizes: dict[Key, int] = {}
         for start in range(0, len(keys), KEYS_PER_STATEMENT):
             some = self._key.in_(keys[start : start + KEYS_PER_STATEMENT])
-            sizes.update(self._connection.execute(sql.select(self._key, self._size).where(some)).tuples().all())
+            sizes.update(self._connection.execute(sql.select(self._key, self._size).where(some)).all())
         return sizes
 
     def search(self, query: Query, largest: int) -> Sequence[tuple[Key, int, bytes | None]]:
         bounds = {"after": query.after, "until": query.until, "limit": query.limit}
         given = dict(query.equal) | {name: value for name, value in bounds.items() if value is not None}
         statement = self._statement(query.order_by, query.descending, *given)
-        return self._connection.execute(statement, given | {"largest": largest}).tuples().all()
+        return self._connection.execute(statement, given | {"largest": largest}).all()
 
     def write(self, rows: list[R], encoded: list[bytes]) -> None:
         self._statements.upsert([*(list(map(getter, rows)) for getter in self._getters), encoded])

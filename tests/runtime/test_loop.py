@@ -6,10 +6,12 @@ import functools
 import itertools
 
 from actorq.actors.dispatcher import dispatcher
+from actorq.actors.dispatcher.tables import JOBS
 from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.link.link import Link
 from actorq.model.errors import BrokerRefused
 from actorq.model.settings import Retention
+from actorq.runtime.committer import Committer
 from actorq.runtime.loop import WINDOW, serve
 from actorq.runtime.store import Store
 from actorq.testing.virtual import VirtualLoop
@@ -17,6 +19,7 @@ from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import decode_job, unpack
 from actorq.wire.messages import Inquire, Ping, Submit
 from actorq.wire.record import Record
+from actorq.wire.tables import OUTGOING
 from tests.support.driver import START
 from tests.support.ledger import job
 
@@ -178,3 +181,19 @@ async def test_a_trickle_of_jobs_gathers_for_20_ms_but_a_lone_job_a_flood_and_a_
         assert await milliseconds_of_wait_behind(jobs(64)) == 0
         assert await milliseconds_of_wait_behind([*jobs(2), Ping("nobody", "ref")]) == 0
         assert await milliseconds_of_wait_behind(jobs(2), parcels=WINDOW // 2) == 0
+
+
+@in_scene
+async def test_a_job_that_has_grown_too_large_for_the_broker_is_buried_and_stops_no_other(scene, _):
+    scene.broker = MemoryBroker(scene.broker.now, max_message_bytes=100_000)
+    scene.client = Link(scene.broker, "test")
+    committer = Committer(scene.actor, scene.store, START)
+    committer.process([Submit(job("large", meta=b'"%s"' % (b"x" * 200_000))), Submit(job("small"))], [], START)
+
+    async with scene.dispatcher():
+        await scene.run_for(2)
+
+    assert [job_id for job_id, _ in scene.published()] == ["small"]
+    assert scene.store.peek(JOBS, "large").state == "buried"
+    assert "100,000" in scene.store.peek(JOBS, "large").reason
+    assert scene.store.peek(OUTGOING, 1) is None

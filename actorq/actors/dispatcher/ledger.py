@@ -13,7 +13,7 @@ from actorq.actors.dispatcher.callbacks import callback_job
 from actorq.actors.dispatcher.records import erase, record
 from actorq.actors.dispatcher.tables import HistoryLine, JobRow, OutstandingRow, QueueRow, SweepRow
 from actorq.actors.dispatcher.waits import ForCopy, ForTask, Wait
-from actorq.model.endings import CALLBACK_TASK, BadEnding
+from actorq.model.endings import CALLBACK_TASK, BadEnding, Ending
 from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
 from actorq.model.status import ENDED, State
@@ -175,21 +175,22 @@ class Ledger:
             turn.unique, turn.stamps, turn.inputs = bool(extras.key), extras.stamps, extras.inputs
         self.tx.send(address_of(row), turn, spread=spread or row.task == RAW_TASK)
 
-    def end(self, row: JobRow, state: State, reason: str = "", verdict: Verdict | None = None) -> None:
+    def end(self, row: JobRow, state: Ending, reason: str = "", verdict: Verdict | None = None) -> None:
         """`verdict` is the worker's, if that is what ends the job. Its outcome may differ from `state`."""
         if state == "buried" and row.extras is not None and row.extras.purged:
             state = "cancelled"  # Without its arguments it could not be kicked.
-        as_reported = verdict if verdict is not None and verdict.outcome == state else None
+        if verdict is not None and verdict.outcome != state:
+            verdict = None
         row.holder, row.reason, row.due_at = None, reason, 0.0
         self._move(row, state)
-        row.changed_at = (as_reported and as_reported.ended_at) or self.now
+        if verdict is not None and verdict.ended_at:
+            row.changed_at = verdict.ended_at
         self.any_ended = True
-        if state == "buried" and not as_reported:
-            self.tx.error(f"Buried job {row.id} of task {row.task}: {reason}.")
-        if (state == "buried" or state == "cancelled" or state == "discarded") and not (
-            as_reported and as_reported.called_back
-        ):
-            self._call_back(row, state)
+        if state != "done":
+            if state == "buried" and verdict is None:  # A worker logs the burials that it decides.
+                self.tx.error(f"Buried job {row.id} of task {row.task}: {reason}.")
+            if verdict is None or not verdict.called_back:
+                self._call_back(row, state)
         if (extras := row.extras) is not None:
             self.free_gates(row)
             self.ended.append(row.id)

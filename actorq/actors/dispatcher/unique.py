@@ -4,11 +4,14 @@ A unique job is leased before it starts, and ends only once its code has stopped
 when its job ends is never freed while that code runs.
 """
 
+from typing import cast
+
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import AliasRow, JobRow, KeyRow
 from actorq.actors.dispatcher.timers import FreeKey
 from actorq.actors.dispatcher.waits import ForOriginal, ForUniqueKey
+from actorq.model.endings import Ending
 from actorq.model.keys import UniqueKey
 from actorq.model.status import ENDED
 from actorq.wire.codec import decode_job
@@ -104,7 +107,7 @@ def _give_way(ledger: Ledger, row: JobRow, rival_id: str, wanted: UniqueKey) -> 
 
 def _share_ending(ledger: Ledger, follower: JobRow, leader: JobRow) -> None:
     follower.result, follower.result_hints, follower.error = leader.result, leader.result_hints, leader.error
-    ledger.end(follower, leader.state, f"merged into job {leader.id}")
+    ledger.end(follower, cast(Ending, leader.state), f"merged into job {leader.id}")
 
 
 def _is_live(ledger: Ledger, job_id: str) -> bool:
