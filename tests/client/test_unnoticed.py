@@ -93,9 +93,9 @@ async def test_no_count_of_their_queue_is_zero(transport):
         ("depth", lambda transport: doctor.health(transport, timeout=0.1)),
         ("depth", queries.stats),
         ("depth", lambda transport: work_queues.take(transport, "default", timeout=60)),
-        ("exists", lambda transport: doctor._check_topology(transport, [])),
+        ("exists", lambda transport: doctor.broker.check_topology(transport, [])),
         ("exists", lambda transport: transport.exists("t.raw.default")),
-        ("declare", lambda transport: doctor._check_topology(transport, [])),
+        ("declare", lambda transport: doctor.broker.check_topology(transport, [])),
         ("cancel", lambda transport: work_queues.take(transport, "default", timeout=60)),
     ],
 )
