@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from devkit.ports import LOOPBACK, free_port
+from devkit.ports import LOOPBACK, free_port, is_listening
 from devkit.programs import debian_program
 from devkit.server import Server
 
@@ -16,7 +16,7 @@ class PgBouncer(Server):
 
     def __init__(self, postgres_url: str, config: Mapping[str, str] | None = None) -> None:
         self._target = urlsplit(postgres_url)
-        port = free_port()
+        self._port = port = free_port()
         self.url = f"postgresql://{self._target.username}@{LOOPBACK}:{port}{self._target.path}"
         self._config = {
             "listen_addr": LOOPBACK,
@@ -38,5 +38,5 @@ class PgBouncer(Server):
         )
 
     def _launch(self) -> None:
-        server = self._server = self._workspace.spawn("pgbouncer", [self._program, "pgbouncer.ini"])
-        server.wait_until(lambda: "process up" in server.log.read_text(), "accept connections")
+        self._server = self._workspace.spawn("pgbouncer", [self._program, "pgbouncer.ini"])
+        self._server.wait_until(lambda: is_listening(self._port), "accept connections")

@@ -67,6 +67,18 @@ def test_a_new_leader_behind_a_pooler_ends_the_old_ones_transaction(postgres_url
             assert len(Committer(ECHO, direct, START).take_outgoing(10, {})) == 1
 
 
+def test_a_store_outlasts_a_restart_of_its_pooler(postgres_url):
+    with PgBouncer(postgres_url) as pooler, open_store(pooler.url) as store:
+        with store.transaction():
+            store.rows(TIMERS).put(timer := Timer("kept", 1, b""))
+        pooler.kill()
+        for _ in range(2):  # On the connection that was cut, and then on none.
+            with pytest.raises(StoreError):
+                store.peek(TIMERS, "kept")
+        pooler.start()
+        assert store.peek(TIMERS, "kept") == timer
+
+
 @pytest.mark.parametrize(
     ("config", "suffix", "error", "setting"),
     [
