@@ -30,9 +30,18 @@ def all_actors(retention: Retention) -> dict[str, Actor]:
 
 
 async def run_actor(
-    actor: Actor, broker: Broker, namespace: str, database: Database, status: ActorStatus | None = None
+    actor: Actor,
+    broker: Broker,
+    namespace: str,
+    database: Database,
+    status: ActorStatus | None = None,
+    after: ActorStatus | None = None,
 ) -> None:
-    """Serve until cancelled. Stopping at any point is safe, since nothing is acked before it is committed."""
+    """Serve until cancelled. Stopping at any point is safe, since nothing is acked before it is committed.
+
+    It opens its store at once, but reads no mail until the store of the actor that it comes `after` is accepted.
+    Otherwise two sets of actors with different stores could each win some of a new namespace's mailboxes.
+    """
     from actorq.runtime.store import Store  # Here, so that `all_actors` needs no SQL library.
 
     status = status or ActorStatus(actor.name)
@@ -40,6 +49,8 @@ async def run_actor(
     link = Link(broker, namespace, wait_for_broker=True)
     with contextlib.closing(store):
         try:
+            if after is not None:
+                await after.store_accepted.wait()
             await serve(actor, store, link, status)
         except StoreRefused:
             if (await link.reconnector.depth(actor.mailbox)).consumers:
