@@ -105,9 +105,8 @@ class Signature:
 
     def _call_as_given(self, /, **arguments: Any) -> Any:
         if self._keywords_fail:
-            given = {name: each for name, each in arguments.items() if type(name) is not Omitted}
-            count = max((index + 1 for index, name in enumerate(self.parameters) if name in given), default=0)
-            return self.function(*(arguments[name] for name in list(self.parameters)[:count]))
+            names = [name for name, each in self.parameters.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
+            arguments = {ByPosition(name): arguments.pop(name) for name in names} | arguments
         args = [each for name, each in arguments.items() if type(name) is ByPosition]
         return self.function(*args, **{name: each for name, each in arguments.items() if type(name) is str})
 

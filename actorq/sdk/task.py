@@ -3,13 +3,11 @@
 import contextlib
 import functools
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 import msgspec
 
-from actorq.client.client import BaseClient
 from actorq.client.job import Job
-from actorq.client.request import Request
 from actorq.client.sync import blocking, mark_async, needs_loop
 from actorq.model.errors import ConfigError, InvalidArguments
 from actorq.model.gates import Gate
@@ -20,13 +18,14 @@ from actorq.model.retry import Retry
 from actorq.model.schedules import Cron, CronRule
 from actorq.model.templates import Template, template
 from actorq.model.times import Duration, seconds
-from actorq.model.values import DEFAULT_MAX_BYTES, Codecs, NoJsonForm, Refused, UnknownType
+from actorq.model.values import DEFAULT_MAX_BYTES, NoJsonForm, Refused, UnknownType
 from actorq.sdk.fitting import describe, fits
 from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping
 from actorq.sdk.keyed import check_gates, describe_keys
+from actorq.sdk.owner import Owner
 from actorq.sdk.schema import Schema
 from actorq.sdk.signature import Signature
-from actorq.sdk.workflow import Pipeline
+from actorq.sdk.workflow import Pipeline, Step
 from actorq.wire.messages import TaskInfo
 
 P = ParamSpec("P")
@@ -54,16 +53,6 @@ class TaskOptions(TypedDict, total=False):
     gates: Iterable[Gate]
     skip_if: Callable[..., Any] | None
     cron: str | Cron | None
-
-
-class Owner(Protocol):
-    """The app or group that a task is registered on."""
-
-    def client(self) -> BaseClient: ...
-
-    def known_codecs(self) -> Codecs: ...
-
-    def on_commit(self, action: Callable[[], object], using: str | None) -> None: ...
 
 
 class Definition:
@@ -179,10 +168,12 @@ def _check_templates(templates: Iterable[Template], arguments: dict[str, Any], p
             each.fill(arguments)
 
 
-class Call(Request[R_co]):
+class Call(Step[R_co]):
     """A task with arguments and options, checked and ready to be enqueued."""
 
-    __slots__ = ("definition",)
+    __slots__ = ()
+
+    definition: Definition
 
     def __init__(self, definition: Definition, args: bytes, hints: bytes, options: Options) -> None:
         self.name = definition.name

@@ -4,7 +4,7 @@ import graphlib
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from actorq.client.admin import cancel_jobs
 from actorq.client.batch import Batch, finish_group, group_id, place
@@ -16,10 +16,9 @@ from actorq.model.errors import ConfigError, suggest
 from actorq.model.groups import Membership, member_id
 from actorq.model.names import check_name
 from actorq.model.options import check_list
+from actorq.sdk.owner import Owner
+from actorq.sdk.schema import Schema
 from actorq.telemetry import tracing
-
-if TYPE_CHECKING:
-    from actorq.sdk.task import Call, Task
 
 P = ParamSpec("P")
 S = TypeVar("S")
@@ -31,9 +30,35 @@ MAX_EDGES = 100_000
 MAX_SEEN = 100
 
 
+class StepDefinition(Protocol):
+    """What a graph needs to know of a step's task."""
+
+    @property
+    def owner(self) -> Owner: ...
+    @property
+    def schema(self) -> Schema: ...
+
+
+class Step(Request[R_co]):
+    """A call of a task whose code is at hand, which is what a graph is made of. `Call` is its one subclass."""
+
+    __slots__ = ("definition",)
+
+    definition: StepDefinition
+
+    def link_to(self, task: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "tuple[Step[Any], str]":
+        raise NotImplementedError
+
+
+class Bindable(Protocol[P, R_co]):
+    """A task, as far as a type checker needs to know it to check `then`."""
+
+    def bind(self, /, *args: P.args, **kwargs: P.kwargs) -> Step[R_co]: ...
+
+
 class Node(NamedTuple):
     name: str
-    call: "Call[Any]"
+    call: Step[Any]
     needs: tuple[int, ...] = ()
     into: str = ""
 
@@ -90,7 +115,7 @@ class Graph(Generic[R_co]):
 
 
 class Pipeline(Graph[R_co]):
-    def __init__(self, links: "list[tuple[Call[Any], str]]", before: "Pipeline[Any] | None" = None) -> None:
+    def __init__(self, links: list[tuple[Step[Any], str]], before: "Pipeline[Any] | None" = None) -> None:
         """Each link is a call, and the parameter of it that takes the result before, if any."""
         self._seen: Counter[str] = Counter(before._seen if before else ())
         nodes = list(before._nodes if before else ())
@@ -100,18 +125,18 @@ class Pipeline(Graph[R_co]):
             nodes.append(Node(name, call, (len(nodes) - 1,) if nodes else (), into))
         super().__init__(nodes)
 
-    def then(self, task: "Task[Concatenate[R_co, P], S, Any]", /, *args: P.args, **kwargs: P.kwargs) -> "Pipeline[S]":
+    def then(self, task: Bindable[Concatenate[R_co, P], S], /, *args: P.args, **kwargs: P.kwargs) -> "Pipeline[S]":
         """Add a step whose first parameter takes this one's result. Give its other arguments here."""
         return Pipeline([self._nodes[-1].call.link_to(task, args, kwargs)], self)
 
 
-def chain(*steps: "Call[Any] | Pipeline[Any]") -> Pipeline[Any]:
+def chain(*steps: Step[Any] | Pipeline[Any]) -> Pipeline[Any]:
     """Run calls one after the other. The first that does not end as done cancels the rest."""
     nodes = (step._nodes if isinstance(step, Pipeline) else [Node("", _call(step))] for step in steps)
     return Pipeline([(node.call, node.into) for node in itertools.chain.from_iterable(nodes)])
 
 
-def graph(steps: "Mapping[str, Call[Any]]", *, after: Mapping[str, Iterable[str]] | None = None) -> Graph[Any]:
+def graph(steps: Mapping[str, Step[Any]], *, after: Mapping[str, Iterable[str]] | None = None) -> Graph[Any]:
     """Named steps, each run once those in `after[name]` are done. It reads their results in `current().results`."""
     needs = {check_name("step name", name): list[str]() for name in steps}
     for name, earlier in (after or {}).items():
@@ -129,10 +154,10 @@ def graph(steps: "Mapping[str, Call[Any]]", *, after: Mapping[str, Iterable[str]
     return Graph(nodes, sum(map(len, needs.values())))
 
 
-def _call(step: Any) -> "Call[Any]":
-    if not isinstance(step, Request) or not hasattr(step, "definition"):
+def _call(step: Any) -> Step[Any]:
+    if not isinstance(step, Step):
         raise ConfigError(f"A step must be a call, as in task.bind(...), not {type(step).__name__}.")
-    return step  # type: ignore[return-value]
+    return step
 
 
 def _earlier(nodes: list[Node]) -> list[tuple[int, ...]]:

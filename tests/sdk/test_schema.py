@@ -75,7 +75,7 @@ REFUSALS = {
     "a wrong field": (Order, Order([Line(SECRET)]), "count"),
     "a wrong model": (User, {"age": SECRET}, "User.age"),
     "no JSON form": (Any, [SECRET, object()], "object"),
-    "a dict for a model": (Line, {"count": 1, SECRET: 2}, "is a dict, but its annotation reads it as a Line"),
+    "a dict for a model": (Order, Order([{"count": 1, SECRET: 2}]), r"value.lines\[0\] is of type dict, .* says Line"),
     "a secret": (Any, [pydantic.SecretStr(SECRET)], r"value\[0\] is of type SecretStr"),
     "half a character": (str, f"{SECRET}\ud800", "surrogate"),
     "too large": (str, SECRET * 200_000, "over the limit"),

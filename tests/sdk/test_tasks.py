@@ -101,6 +101,9 @@ assert_type(app.count_tag_sync("a"), int)
 assert_type(SyncClient().stats(), dict[str, QueueStats])
 assert_type(SyncClient().enqueue("greet").status(), JobStatus)
 greet.enqueue_sync(1)  # type: ignore[arg-type]
+assert_type(add.bind(1).then(add).then(add, b=2).enqueue_sync().result_sync(), int)
+add.bind(1).then(add).then(greet)  # type: ignore[arg-type]
+add.bind(1).then(add).then(add, b="two")  # type: ignore[arg-type]
 greet.bind(1)  # type: ignore[arg-type]
 """
 

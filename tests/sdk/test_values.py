@@ -118,6 +118,15 @@ class Rights(enum.Flag):
     WRITE = 2
 
 
+class Shape(enum.Enum):
+    DOT = 1
+    LINE = (1, 2)
+
+
+class Bag(dict):
+    pass
+
+
 class Slug(str):
     pass
 
@@ -205,6 +214,11 @@ CARRIED = {
     "a Counter": (collections.Counter[str], collections.Counter("aab")),
     "a defaultdict": (dict[str, list[int]], collections.defaultdict(list, a=[1])),
     "keys of any type": (dict, {1: "a", "1": "b", None: 2, (1, 2): 3, True + 1: 4, 1.5: 5, Color.RED: 6}),
+    "tuples as keys": (Any, {(1, 2): 3, Doubled(1): 4}),
+    "an enum of mixed values": (Shape, Shape.LINE),
+    "a subclass of dict": (Bag, Bag(a=(1,))),
+    "any model": (BaseModel, Changes(name="a")),
+    "any JSON": (pydantic.JsonValue, {"a": [1]}),
     "int keys": (dict[int, str], {1: "a"}),
     "an enum": (Color, Color.RED),
     "an enum for a str": (str, Color.RED),
@@ -321,6 +335,7 @@ def test_hints_count_toward_the_limit():
         (None, {"rows": iter([])}, r"value\['rows'\].*Make it a list"),
         (None, [collections.defaultdict(lambda: 1)], r"value\[0\] is a defaultdict.*dict\(\.\.\.\)"),
         (None, numpy.array([Opaque(1)]), r"NumPy type object.*tolist"),
+        (Annotated[list[Path], msgspec.Meta(max_length=1)], [Path(), Path()], r"length <= 1 - at `\$\.value`"),
         (list[PositiveInt], [1, -5], r"greater than 0 - at `\$\.value\[1\]`"),
     ],
 )

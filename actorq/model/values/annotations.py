@@ -7,6 +7,7 @@ custom types, and so hands back to a function here.
 import collections.abc
 import contextlib
 import dataclasses
+import enum
 import functools
 import importlib
 import inspect
@@ -20,9 +21,9 @@ import msgspec
 from actorq.model.values.classes import field_types, is_typed_dict, parts_of, unaliased
 from actorq.model.values.encoding import CODEC_ERRORS, encode, is_pydantic, validate
 from actorq.model.values.kinds import MAPPINGS, SEQUENCES, builtin_leaf, unproxied
-from actorq.model.values.records import record_of
+from actorq.model.values.records import builtin_base, record_of
 from actorq.model.values.refusals import UnknownType, advice, class_key, is_secret
-from actorq.model.values.writing import Codecs, scalar_base
+from actorq.model.values.writing import Codecs
 
 Read = Callable[[Any], Any]
 
@@ -68,7 +69,12 @@ class Readers:
         custom = _Custom("Custom", (), {})
         self._replaced[id(annotation)] = annotation, custom  # Before its parts, which may lead back to it.
         try:
-            custom.read = self._make_reader(unaliased(annotation))
+            is_pydantic_alias = (
+                type(annotation).__name__ == "TypeAliasType" and annotation.__module__ == "pydantic.types"
+            )
+            custom.read = (
+                _pydantic_reader(annotation) if is_pydantic_alias else self._make_reader(unaliased(annotation))
+            )
         except BaseException:
             del self._replaced[id(annotation)]
             raise
@@ -97,8 +103,7 @@ class Readers:
         if origin is Annotated:
             if any(map(_is_constraint, arguments[1:])):
                 return _pydantic_reader(annotation)
-            inner = self.readable(arguments[0])
-            return self.decoder(inner if isinstance(inner, _Custom) else Annotated[inner, *arguments[1:]])
+            return self._annotated_reader(*arguments)
         if origin in (Union, UnionType):
             members = [self.decoder(self.readable(each)) for each in arguments]
             return functools.partial(self._read_union, members, arguments[1:] == (NoneType,))
@@ -114,6 +119,8 @@ class Readers:
             return _pydantic_reader(annotation)
         if self._is_native(annotation):
             return self.decoder(annotation)
+        if issubclass(cls, enum.Enum):
+            return functools.partial(_read_choice, [(self._codecs.as_json(each), each) for each in cls])
         if record_of(cls) or is_typed_dict(cls):
             return self._record_reader(cls)
         if leaf := builtin_leaf(cls):
@@ -124,8 +131,16 @@ class Readers:
             return self.reader(next(base for base in cls.__mro__ if base.__module__ == "datetime"))
         return self._container_reader(cls, arguments)
 
+    def _annotated_reader(self, annotation: Any, *metadata: Any) -> Read:
+        read, cls = self.reader(annotation), get_origin(annotation)
+        if cls not in SEQUENCES and cls not in MAPPINGS:
+            return read
+        # msgspec puts no limits on a custom type, so its length is checked apart.
+        check = self.decoder(Annotated[list if cls in SEQUENCES else dict, *metadata])
+        return lambda written: (check(written), read(written))[1]
+
     def _container_reader(self, cls: Any, arguments: tuple[Any, ...]) -> Read:
-        parts = tuple(each if each is ... else self.readable(each) for each in arguments)
+        parts = tuple(each if each is ... or type(each) is list else self.readable(each) for each in arguments)
         is_abstract = cls.__module__ == "collections.abc"
         if cls is tuple:
             return self.decoder(cls[parts])
@@ -139,7 +154,7 @@ class Readers:
             read = self.decoder(list[parts[0] if parts else Any])  # type: ignore[misc]
             make = cls if not is_abstract else list if issubclass(list, cls) else set
             return lambda written: make(read(written))
-        if base := scalar_base(cls):
+        if base := builtin_base(cls):
             read = self.decoder(base)
             return lambda written: cls(read(written))
         raise UnknownType(f"{cls.__name__} has no JSON form. {advice(cls)}")
@@ -270,7 +285,7 @@ def _read_choice(choices: list[tuple[Any, Any]], written: bytes) -> Any:
     for as_json, choice in choices:
         if type(value) is type(as_json) and value == as_json:
             return choice
-    raise ValueError("Expected one of the values in the Literal")
+    raise ValueError("Expected one of the values that the type allows")
 
 
 def _read_leaf(name: str, read: Read, written: bytes) -> Any:

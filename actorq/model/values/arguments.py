@@ -7,8 +7,7 @@ import msgspec
 
 from actorq.model.errors import InvalidArguments
 from actorq.model.values.encoding import CODEC_ERRORS, check_depth, encode, too_large
-from actorq.model.values.kinds import MAPPINGS, SEQUENCES
-from actorq.model.values.records import record_of
+from actorq.model.values.records import parts_in, record_of
 from actorq.model.values.refusals import Mismatch, Refused, is_secret, unsupported
 from actorq.model.values.writing import Codecs
 
@@ -66,13 +65,9 @@ def _refuse_lost(value: Any, codecs: Codecs) -> None:
     if is_secret(cls):
         raise unsupported(value)
     record = record_of(cls)
-    if record:
-        parts: Any = ((name, each) for name, each in record.state(value).items() if name[0] != "-")
-    elif issubclass(cls, (*MAPPINGS, *SEQUENCES)):
-        parts = value.items() if isinstance(value, Mapping) else enumerate(value)
-    else:
-        return
-    for key, each in parts:
+    for key, each in parts_in(value).items():
+        if record and key[0] == "-":
+            continue  # A private attribute, which is no part of the JSON.
         try:
             _refuse_lost(each, codecs)
         except Refused as refused:

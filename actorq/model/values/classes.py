@@ -1,5 +1,6 @@
 """Which of the classes that are already loaded a hint may name. Nothing is ever imported to find one."""
 
+import enum
 import inspect
 import types
 import typing
@@ -65,8 +66,8 @@ class Classes:
         return bool(cls.__module__.partition(".")[0] == self._globals.get("__name__", "").partition(".")[0])
 
     def _near(self) -> dict[type, None]:
-        named = [each for each in parts_of(self._annotation) if inspect.isclass(each)]
-        families = [each for cls in named if record_of(cls) for each in _subclasses(cls)]
+        named: list[Any] = [each for each in parts_of(self._annotation) if inspect.isclass(each)]
+        families = [each for cls in named if record_of(cls) or issubclass(cls, enum.Enum) for each in _subclasses(cls)]
         in_module = [each for each in list(self._globals.values()) if issubclass(type(each), type)]
         found = parts_of(*named, *families, *in_module, types.SimpleNamespace)
         return dict.fromkeys(each for each in found if inspect.isclass(each))

@@ -30,9 +30,9 @@ from actorq.model.values.classes import Classes, UnknownClass
 from actorq.model.values.encoding import encode
 from actorq.model.values.kinds import FACTORIES, LEAVES_BY_NAME, MAPPINGS, SEQUENCES, Leaf, builtin_leaf, unproxied
 from actorq.model.values.plain import JSON_TYPES, SCALARS
-from actorq.model.values.records import Model, Record, State, record_of
+from actorq.model.values.records import Model, Record, State, builtin_base, record_of
 from actorq.model.values.refusals import Refused, unsupported
-from actorq.model.values.writing import Codecs, as_base, scalar_base
+from actorq.model.values.writing import Codecs, as_base
 
 Hint = list[Any] | None
 _Method = Callable[[Any, Any], Hint]
@@ -40,7 +40,6 @@ _Method = Callable[[Any, Any], Hint]
 _MISSING = object()
 _ABSENT = ["absent"]
 _BY_NAME = {name: cls for cls, name in FACTORIES.items()}
-_IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
 
 
 class Differ:
@@ -203,12 +202,16 @@ class Differ:
 
     def _subclass(self, given: Any, base: Any) -> Hint:
         cls = type(given)
-        builtin = _builtin_base(cls)
+        builtin = builtin_base(cls)
         if builtin is None:
             raise unsupported(given)
-        inner = as_base(given, builtin) if builtin in SCALARS else builtin(given)
-        if builtin is dict:
-            inner = dict(dict.items(given))
+        inner = (
+            as_base(given, builtin)
+            if builtin in SCALARS
+            else dict(dict.items(given))
+            if builtin is dict
+            else list.copy(given)
+        )
         name = self._classes.name(cls)
         try:
             attributes = self.diff(dict(getattr(given, "__dict__", {})), {})
@@ -267,7 +270,7 @@ class Restorer:
             return cls(rest[0])
         if word == "enum" and issubclass(cls, enum.Enum) and rest[0] in cls.__members__:
             return cls.__members__[rest[0]]
-        if word == "subclass" and (builtin := _builtin_base(cls)):
+        if word == "subclass" and (builtin := builtin_base(cls)):
             inner = self.restore(rest[0], base)
             value = builtin.__new__(cls, inner)
             if builtin not in SCALARS:
@@ -315,12 +318,3 @@ def _state_of(base: Any, record: Record) -> State:
     """What the base gives towards a record of another class."""
     other = record_of(type(base))
     return other.state(base) if other else {} if base is _MISSING else record.state_in(base)
-
-
-def _builtin_base(cls: type) -> Any:
-    """The built-in type of which `cls` is a subclass, if all else that an instance holds is in its `__dict__`."""
-    builtin = scalar_base(cls) or next((base for base in (list, dict) if issubclass(cls, base)), None)
-    added = [each for each in cls.__mro__ if each not in (builtin, object) and each.__module__ != "typing"]
-    if not added or any(each.__flags__ & _IMMUTABLE_TYPE or vars(each).get("__slots__") for each in added):
-        return None
-    return builtin

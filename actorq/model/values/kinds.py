@@ -109,6 +109,7 @@ _PATH = _as_text(pathlib.Path)
 _PURE_PATH = _as_text(pathlib.PurePosixPath)
 _ADDRESSES = [f"IPv{version}{what}" for version in (4, 6) for what in ("Address", "Network", "Interface")]
 _URLS = ["AnyUrl", "AnyHttpUrl", "HttpUrl", "AnyWebsocketUrl", "WebsocketUrl", "FileUrl", "FtpUrl"]
+_URLS += [f"{name}Dsn" for name in ("Postgres", "MySQL", "MariaDB", "Redis", "Mongo", "Amqp", "Kafka", "Nats")]
 
 _LEAVES: dict[str, Leaf] = {
     "datetime.datetime": _zoned(dt.datetime),

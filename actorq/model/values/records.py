@@ -8,7 +8,8 @@ import dataclasses
 import functools
 import operator
 import types
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -20,6 +21,7 @@ State = dict[str, Any]
 _allocate = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_ssize_t)(
     ("PyType_GenericAlloc", ctypes.pythonapi)
 )
+_IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
 _fields_set = operator.attrgetter("__pydantic_fields_set__")
 
 
@@ -102,7 +104,7 @@ class Model(Record):
     def __init__(self, cls: Any) -> None:
         super().__init__(cls, {name: field.serialization_alias or name for name, field in cls.model_fields.items()})
         self._allows_extra = cls.model_config.get("extra") == "allow"
-        self._has_only_fields = not (self._allows_extra or cls.__private_attributes__)
+        self._has_only_fields = not (self._allows_extra or getattr(cls, "__private_attributes__", None))
 
     def states(self, values: Iterable[Any]) -> list[Any]:
         return list(map(vars if self._has_only_fields else self.state, values))
@@ -166,3 +168,21 @@ def _record_of(cls: Any) -> Record | None:
 
 
 record_of: Callable[[Any], Record | None] = functools.lru_cache(maxsize=1024)(_record_of)
+
+
+def builtin_base(cls: type) -> Any:
+    """The JSON type of which `cls` is a subclass, if all else that an instance holds is in its `__dict__`."""
+    builtin = next((base for base in (str, int, float, list, dict) if issubclass(cls, base)), None)
+    added = [each for each in cls.__mro__ if each not in (builtin, object) and each.__module__ != "typing"]
+    if not added or any(each.__flags__ & _IMMUTABLE_TYPE or vars(each).get("__slots__") for each in added):
+        return None
+    return builtin
+
+
+def parts_in(value: Any) -> Mapping[Any, Any]:
+    """What a record or a container holds, by name, key or index. Empty for anything else."""
+    if record := record_of(type(value)):
+        return record.state(value)
+    if isinstance(value, Mapping):
+        return value
+    return dict(enumerate(value)) if isinstance(value, list | tuple | set | frozenset | deque) else {}

@@ -1,5 +1,6 @@
 """The rule for one value with one annotation: it arrives as it was given, or it is refused."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from actorq.model.values.classes import Classes, UnknownClass, parts_of
 from actorq.model.values.encoding import CODEC_ERRORS, MAX_DEPTH, check_depth, encode
 from actorq.model.values.hints import Differ, Hint, Restorer, equal
 from actorq.model.values.plain import SCALARS, is_plain, levels_of
+from actorq.model.values.records import parts_in, record_of
 from actorq.model.values.refusals import Mismatch, Refused
 from actorq.model.values.writing import Codecs
 
@@ -18,6 +20,7 @@ _TYPED, _UNTYPED = "typed", "untyped"
 # The hints of a result that has none, when it goes on to a parameter: its JSON is the value, if it fits.
 AS_WRITTEN = encode([_UNTYPED, None])
 _decode = msgspec.json.Decoder().decode
+_BAD_HINTS = (*CODEC_ERRORS, LookupError, AttributeError, ArithmeticError)
 _NO_CODECS = Codecs()
 # A custom type is a Pydantic model, which msgspec cannot see into.
 _SETS = (msgspec.inspect.SetType, msgspec.inspect.FrozenSetType, msgspec.inspect.CustomType)
@@ -91,7 +94,7 @@ class ValueType:
             return self._validate(written)
         except Refused:
             raise
-        except (*CODEC_ERRORS, LookupError, AttributeError, ArithmeticError):
+        except _BAD_HINTS:
             raise Refused("does not match the hints that came with it", "Enqueue it again.") from None
         return value if self._is_result or self._readers.conforms(value, self.annotation) else self._validate(written)
 
@@ -124,11 +127,7 @@ class ValueType:
         # A UUID may be given for a str, as in a direct call. A dict for a model would only fail later, in the job.
         if self._readers.conforms(value, self.annotation) or equal(value, base) or (is_plain(base) > is_plain(value)):
             return [_UNTYPED if self.annotation is Any else _TYPED, hint]
-        given, read = type(value).__name__, type(base).__name__
-        raise Refused(
-            f"is a {given}, but its annotation reads it as a {'different ' * (given == read)}{read}",
-            "Pass the types that the annotation names, or change the annotation.",
-        )
+        raise _converted(value, base)
 
     def _result_hints(self, value: Any, written: bytes) -> Hint:
         try:
@@ -139,14 +138,31 @@ class ValueType:
             except Mismatch:
                 raise refused from None
         try:
-            if hint is None:
-                return None if self._diff(value, self._validate(written)) is None else [_UNTYPED, None]
-            if not self._readers.conforms(value, self.annotation):
-                self._validate(written)
+            base = self._validate(written)
         except Mismatch:
             if self._checked and not self._readers.conforms(value, self.annotation):
                 raise
+        else:
+            if hint is None and self._diff(value, base) is None:
+                return None
         return [_UNTYPED, hint]
+
+
+def _converted(value: Any, base: Any) -> Refused:
+    """The refusal of the first part of `value` that its annotation reads as something else."""
+    record = record_of(type(value))
+    if type(value) is type(base) and not isinstance(value, set | frozenset):
+        theirs = parts_in(base)
+        for key, each in parts_in(value).items():
+            if key in theirs and not equal(each, theirs[key]):
+                refused = _converted(each, theirs[key])
+                return refused.in_field(key) if record else refused.in_item(key)
+    return Refused(
+        f"is of type {type(value).__name__}, but its annotation reads it as another {type(base).__name__}"
+        if type(value) is type(base)
+        else f"is of type {type(value).__name__}, but its annotation says {type(base).__name__}",
+        "Pass the type that the annotation names, or change the annotation.",
+    )
 
 
 def _is_buffer(part: Any) -> bool:
@@ -155,6 +171,9 @@ def _is_buffer(part: Any) -> bool:
 
 def read_untyped(written: bytes, hints: bytes, codecs: Codecs = _NO_CODECS) -> Any:
     """A result, for a caller without the task's code. Instances of the task's own classes stay JSON."""
-    value = _decode(written) if written else None
-    start, hint = _decode(hints) if hints else (_TYPED, None)
-    return value if start == _TYPED else Restorer(codecs, None).restore(hint, value)
+    if hints:
+        with contextlib.suppress(*_BAD_HINTS):  # As for a time zone that this machine lacks.
+            start, hint = _decode(hints)
+            if start == _UNTYPED:
+                return Restorer(codecs, None).restore(hint, _decode(written))
+    return _decode(written) if written else None

@@ -69,6 +69,8 @@ class Codecs:
 
     def _write_unknown(self, value: Any) -> Any:
         cls = type(value)
+        if cls is list or cls is dict:  # msgspec asks about these only as keys, and would go on asking.
+            raise TypeError("A key must be text")
         if is_pydantic(cls):
             try:
                 return write_model(value)
@@ -83,8 +85,9 @@ class Codecs:
             return list(value) if cls in SEQUENCES else dict(value)
         if (real := unproxied(value)) is not value:
             return real
-        if base := scalar_base(cls):
-            return as_base(value, base)
+        for base in (str, int, float):
+            if issubclass(cls, base):
+                return as_base(value, base)
         raise unsupported(value)
 
     def _write_sorted(self, value: Any) -> Any:
@@ -149,11 +152,6 @@ class Codecs:
             return key
         written = self.as_json(self._simplify(key))
         return written if isinstance(written, str) else encode(written).decode()
-
-
-def scalar_base(cls: type) -> type | None:
-    """The JSON type of which `cls` is a subclass, if that is text or a number."""
-    return next((base for base in (str, int, float) if issubclass(cls, base)), None)
 
 
 def as_base(value: Any, base: Any) -> Any:
