@@ -24,6 +24,7 @@ import numpy
 import numpy.typing
 import pydantic
 import pytest
+import time_machine
 from django.utils.functional import lazystr
 from django.utils.safestring import mark_safe
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, PositiveInt, PrivateAttr, RootModel, SecretStr
@@ -290,11 +291,28 @@ def test_a_result_with_no_annotation_may_be_of_another_librarys_class():
 
 
 def test_a_proxy_travels_as_what_it_stands_for():
-    text, moment = ValueType(str), ValueType(datetime)
+    text = ValueType(str)
     assert likeness(text.read(*text.write(lazystr("Hello")))) == likeness("Hello")
-    with freezegun.freeze_time("2030-01-01"):
-        written = moment.write(datetime.now(UTC))
-    assert likeness(moment.read(*written)) == likeness(datetime(2030, 1, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("freeze", [freezegun.freeze_time, functools.partial(time_machine.travel, tick=False)])
+def test_frozen_time_travels_whether_the_task_is_defined_before_or_inside_the_freeze(freeze):
+    def schemas():
+        visit = dataclasses.make_dataclass("Visit", [("at", datetime), ("on", date)])
+        kinds = [tuple[datetime, date], None, visit]
+        return [(task_of(App(), kind).definition.schema, kind is visit and visit) for kind in kinds]
+
+    before = schemas()
+    with freeze(datetime(2030, 1, 1, 12, tzinfo=UTC)):
+        now = datetime.now(ZoneInfo("Europe/Oslo")), date.today()  # noqa: DTZ011
+        for schema, visit in before + schemas():
+            value = visit(*now) if visit else now
+            written, hints = schema.write_arguments((value,), {}, 1000)
+            argument = schema.read_arguments(written, hints)["value"]
+            assert schema.returns is Any or schema.read_arguments(written) == {"value": value}
+            for arrived in (argument, schema.read_result(*schema.write_result(value, 1000))):
+                assert arrived == value
+                assert (arrived.at if visit else arrived[0]).tzinfo.key == "Europe/Oslo"
 
 
 def test_a_caller_without_the_tasks_code_gets_built_in_types_and_json_for_the_rest():

@@ -20,9 +20,9 @@ import msgspec
 
 from actorq.model.values.classes import field_types, is_typed_dict, parts_of, unaliased
 from actorq.model.values.encoding import CODEC_ERRORS, encode, is_pydantic, validate
-from actorq.model.values.kinds import MAPPINGS, SEQUENCES, builtin_leaf, unproxied
+from actorq.model.values.kinds import MAPPINGS, SEQUENCES, builtin_leaf, real_class, unproxied
 from actorq.model.values.records import builtin_base, record_of
-from actorq.model.values.refusals import UnknownType, advice, class_key, is_secret
+from actorq.model.values.refusals import UnknownType, advice, is_secret
 from actorq.model.values.writing import Codecs
 
 Read = Callable[[Any], Any]
@@ -88,7 +88,9 @@ class Readers:
     def _is_native(self, annotation: Any) -> bool:
         """Whether msgspec can read it, given only a function for each Pydantic model inside it."""
         for part in parts_of(annotation, into_models=False):
-            if _is_constraint(part) or (inspect.isclass(part) and self._codecs.codec_of(part)):
+            if _is_constraint(part) or (
+                inspect.isclass(part) and (self._codecs.codec_of(part) or real_class(part) is not part)
+            ):
                 return False
         try:
             msgspec.json.Decoder(annotation)
@@ -127,8 +129,8 @@ class Readers:
             is_sized = leaf.name == "numpy" and cls.__name__[-1].isdigit()  # As float32 is, and floating is not.
             read = (lambda value: cls(leaf.read(value))) if is_sized else leaf.read
             return functools.partial(_read_leaf, cls.__name__, read)
-        if class_key(cls) in ("freezegun.FakeDatetime", "freezegun.FakeDate"):
-            return self.reader(next(base for base in cls.__mro__ if base.__module__ == "datetime"))
+        if real_class(cls) is not cls:
+            return self.reader(real_class(cls))
         return self._container_reader(cls, arguments)
 
     def _annotated_reader(self, annotation: Any, *metadata: Any) -> Read:

@@ -39,6 +39,11 @@ class Leaf(NamedTuple):
     details: Callable[[Any], list[Any]] = lambda _: []
 
 
+def real_class(cls: type) -> Any:
+    """While freezegun is active, `datetime.datetime` and `datetime.date` are subclasses of its own."""
+    return cls.__bases__[0] if class_key(cls) in ("freezegun.FakeDatetime", "freezegun.FakeDate") else cls
+
+
 def _native(cls: type) -> Leaf:
     return Leaf(cls.__name__, msgspec.to_builtins, functools.partial(msgspec.convert, type=cls))
 
@@ -112,9 +117,10 @@ _URLS = ["AnyUrl", "AnyHttpUrl", "HttpUrl", "AnyWebsocketUrl", "WebsocketUrl", "
 _URLS += [f"{name}Dsn" for name in ("Postgres", "MySQL", "MariaDB", "Redis", "Mongo", "Amqp", "Kafka", "Nats")]
 
 _LEAVES: dict[str, Leaf] = {
-    "datetime.datetime": _zoned(dt.datetime),
+    "datetime.datetime": _zoned(real_class(dt.datetime)),
     "datetime.time": _zoned(dt.time),
-    **{class_key(cls): _native(cls) for cls in (dt.date, dt.timedelta, Decimal, UUID, bytes, bytearray, memoryview)},
+    "datetime.date": _native(real_class(dt.date)),
+    **{class_key(cls): _native(cls) for cls in (dt.timedelta, Decimal, UUID, bytes, bytearray, memoryview)},
     **{f"ipaddress.{name}": _as_text(getattr(ipaddress, name)) for name in _ADDRESSES},
     **{f"pydantic.{name}": _imported("pydantic", name) for name in _URLS},
     **dict.fromkeys(["pathlib.Path", "pathlib.PosixPath", "os.PathLike"], _PATH),
@@ -143,7 +149,7 @@ FACTORIES: dict[Any, str] = {each: each.__name__ for each in (int, float, str, b
 
 
 def _real_time(value: Any) -> Any:
-    real: Any = next(cls for cls in type(value).__mro__ if cls.__module__ == "datetime")
+    real = real_class(type(value))
     return real.combine(value, value.timetz()) if hasattr(real, "combine") else real.fromordinal(value.toordinal())
 
 
