@@ -4,7 +4,10 @@ import contextlib
 import pytest
 
 from actorq.broker.rabbit import RabbitBroker
+from actorq.link.link import Link
 from actorq.model.errors import BrokerUnreachable
+from actorq.wire.addresses import work_queue
+from actorq.wire.messages import Wake
 from devkit.relay import Relay
 
 
@@ -22,3 +25,29 @@ async def test_a_burst_of_publishes_ends_if_it_comes_while_a_cut_connection_is_b
     assert len(stuck) == 0
     assert all(isinstance(each.exception(), BrokerUnreachable) for each in publishes)
     await connection.close()
+
+
+@pytest.mark.anyio
+async def test_a_silent_node_is_given_up_soon_after_one_heartbeat_period(rabbit_url):
+    with contextlib.closing(Relay(rabbit_url)) as relay:
+        connection = await RabbitBroker(f"{relay.url}?heartbeat=1").connect()
+        relay.swallows = True
+        await asyncio.wait_for(connection.lost.wait(), 30)
+    assert "it was silent for 4 s" in connection.why_lost
+    await connection.close()
+
+
+@pytest.mark.anyio
+async def test_a_node_of_a_cluster_that_stops_confirming_is_left_for_another(fleet, caplog):
+    with contextlib.closing(Relay(fleet.url)) as first, contextlib.closing(Relay(fleet.url)) as second:
+        link = Link(RabbitBroker(f"{first.url} {second.url}"), fleet.namespace)
+        await link.send(work_queue("default"), Wake("any", 1))
+        (first if first._connections else second).swallows = True
+        await link.send(work_queue("default"), Wake("any", 2), timeout=30)
+        assert await link.reconnector.depth(work_queue("default")) == (2, 0)
+        await link.close()
+    assert "it has confirmed nothing for 8 s" in caplog.text
+
+
+def test_processes_start_from_different_nodes():
+    assert len({RabbitBroker("amqp://a amqp://b amqp://c")._endpoints[0].label for _ in range(100)}) == 3

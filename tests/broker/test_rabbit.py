@@ -8,11 +8,11 @@ import pytest
 from pamqp.commands import Basic
 from pamqp.header import ContentHeader
 
-from actorq.broker.port import MAX_MESSAGE_BYTES
-from actorq.broker.rabbit import RabbitBroker
+from actorq.broker.port import MAX_MESSAGE_BYTES, Queue
+from actorq.broker.rabbit import RabbitBroker, arguments
 from actorq.link.link import Link
 from actorq.model.errors import BrokerRefused
-from actorq.wire.addresses import DISPATCHER
+from actorq.wire.addresses import DISPATCHER, TAGS, work_queue
 
 pytestmark = pytest.mark.anyio
 
@@ -78,3 +78,25 @@ async def test_a_broadcast_that_one_listener_does_not_take_reaches_the_others_an
     async with asyncio.timeout(30):  # The broker tells of the one refusal without waiting for the other queue.
         while await connection.depth(fleet.topology.name(DISPATCHER)) != (1, 0):
             await asyncio.sleep(0.02)
+
+
+async def test_a_mailbox_that_was_declared_without_the_takeover_timeout_is_used_as_it_is(
+    fleet, connection, monkeypatch
+):
+    [_, mailbox] = fleet.topology.queues(TAGS)
+    assert arguments.queue_arguments(mailbox)["x-consumer-disconnected-timeout"] == 3000
+    await connection.declare(mailbox)
+    # Only RabbitMQ 4.3 compares the real argument, so one that every version compares stands in for it.
+    for module in ("arguments", "connection"):
+        monkeypatch.setattr(f"actorq.broker.rabbit.{module}.TAKEOVER_ARGUMENT", "x-max-length-bytes")
+    await connection.declare(mailbox)
+    await connection.publish(mailbox.name, bytes(10_000))
+    assert await connection.depth(mailbox.name) == (1, 0)
+
+
+async def test_mail_has_the_priority_that_rabbitmq_gives_a_message_with_none(fleet, connection):
+    await connection.declare(queue := Queue(fleet.topology.name(work_queue("default"))))
+    await connection.publish(queue.name, b"")
+    async with await aio_pika.connect(fleet.url) as other:
+        message = await (await (await other.channel()).get_queue(queue.name)).get()
+    assert message.priority == 4

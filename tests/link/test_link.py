@@ -3,15 +3,18 @@ import time
 import weakref
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from actorq.broker.memory import MemoryBroker, MemoryConnection
-from actorq.broker.port import Rejected
+from actorq.broker.port import SMALL_MESSAGE_BYTES, Rejected, TooLarge
+from actorq.link.answers import AnswerParts, split_answer
 from actorq.link.link import Link, confirmed
 from actorq.link.sender import PARCEL_BYTES, REJECTIONS_DOUBTED, WORK_PARCEL_MESSAGES
 from actorq.model.errors import ActorUnavailable, BrokerUnreachable
 from actorq.wire.addresses import DISPATCHER, TAGS, work_queue
-from actorq.wire.codec import encode, unpack
-from actorq.wire.messages import Ping, Turn
+from actorq.wire.codec import PARCEL_OVERHEAD, decode_message, encode, unpack
+from actorq.wire.messages import Answer, Ping, Turn
 
 pytestmark = pytest.mark.anyio
 WORK = work_queue("default")
@@ -109,3 +112,43 @@ async def test_a_question_that_goes_through_another_actor_blames_either_for_its_
         )
     with pytest.raises(ActorUnavailable, match="The dispatcher or the tags actor is more than"):
         await link.ask(TAGS, Ping, None, 1, absence=0, via=DISPATCHER)
+
+
+@given(st.integers(200, 3 * PARCEL_BYTES), st.lists(st.integers(0, 2 * SMALL_MESSAGE_BYTES), max_size=20))
+def test_whatever_the_limit_no_parcel_exceeds_it_and_all_that_is_confirmed_arrives_in_order(limit, sizes):
+    async def publish():
+        publications = Link(broker, "t").publish(WORK, [encode(Turn(bytes(size))) for size in sizes])
+        return [(each.messages, await each.outcome) for each in publications]
+
+    broker = MemoryBroker(time.time, max_message_bytes=limit)
+    outcomes = asyncio.run(publish())
+
+    arrived = [encode(turn) for parcel in (parcels(broker) if sizes else []) for turn in parcel]
+    assert arrived == [message for messages, error in outcomes if error is None for message in messages]
+    for messages, error in outcomes:
+        assert error is None or (error.limit == limit and max(map(len, messages)) + PARCEL_OVERHEAD > limit)
+        assert error is None or len(messages) == 1 or limit < SMALL_MESSAGE_BYTES + PARCEL_OVERHEAD
+
+
+async def test_a_message_that_would_not_leave_its_headroom_is_refused():
+    link = Link(MemoryBroker(time.time, max_message_bytes=100_000), "t")
+    await confirmed(link.publish(WORK, [bytes(99_000)]))
+    with pytest.raises(TooLarge, match="limit is 100,000"):
+        await confirmed(link.publish(WORK, [bytes(99_000)], headroom=4096))
+
+
+def test_an_answer_that_is_sent_again_after_some_of_its_parts_is_joined_once():
+    answer, joiner = Answer("ref", bytes(range(256)) * 4), AnswerParts()
+    parts = split_answer(encode(answer), 200)
+    assert max(map(len, parts)) <= 200
+    joined = [joiner.add(decode_message(part)) for part in parts[:2] + parts[3:] + parts]
+    assert list(filter(None, joined)) == [answer]
+
+
+async def test_trouble_that_lasts_is_logged_again_but_not_at_every_try(broker, caplog, monkeypatch):
+    reconnector = Link(broker, "t").reconnector
+    for text in ("Full.", "Away.", "Full."):
+        reconnector.log_once(Rejected(text))
+    monkeypatch.setattr("actorq.link.reconnector.LOG_INTERVAL", 0)
+    reconnector.log_once(Rejected("Full."))
+    assert [message.split()[0] for message in caplog.messages] == ["Full.", "Away.", "Full."]
