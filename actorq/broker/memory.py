@@ -47,8 +47,6 @@ class MemoryBroker:
         return MemoryConnection(self)
 
     def store(self, name: str, body: bytes, repeat: bool = False) -> None:
-        if len(body) > self.max_message_bytes:
-            raise TooLarge(len(body), self.max_message_bytes)
         queue = self.queues.get(name)
         if queue is None:
             raise NoSuchQueue(f"The broker has no queue {name!r}.")
@@ -91,11 +89,11 @@ class MemoryConnection:
         return self.max_message_bytes
 
     async def publish(self, queue: str, body: bytes, *, repeat: bool = False) -> None:
-        self._check()
+        await self._check_size(body)
         self._broker.store(queue, body, repeat)
 
     async def broadcast(self, topic: str, body: bytes) -> None:
-        self._check()
+        await self._check_size(body)
         for name in [name for name, queue in self._broker.queues.items() if queue.spec.topic == topic]:
             self._broker.store(name, body)
 
@@ -168,6 +166,11 @@ class MemoryConnection:
             changed.append(consumer.queue)
         for queue in changed:
             queue.deliver()
+
+    async def _check_size(self, body: bytes) -> None:
+        self._check()
+        if len(body) > await self.find_size_limit(len(body)):
+            raise TooLarge(len(body), self.max_message_bytes)
 
     def _check(self) -> None:
         if self.lost.is_set():

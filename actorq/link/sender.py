@@ -140,7 +140,8 @@ class Sender:
         try:
             async with asyncio.timeout(None) as self._round:
                 lone = self._in_round[0] if len(self._in_round) == 1 else None
-                if lone and lone.size + lone.headroom < SMALL_MESSAGE_BYTES <= connection.max_message_bytes:
+                small = min(SMALL_MESSAGE_BYTES, connection.max_message_bytes) - PARCEL_OVERHEAD
+                if lone and lone.size + lone.headroom <= small:
                     await self._publish(connection, self._in_round)
                 else:
                     parcels = self._parcels(await self._refuse_oversized(connection))

@@ -133,6 +133,7 @@ async def test_an_old_broker_and_a_very_low_size_limit_are_reported(broker, monk
 
 @with_actors
 async def test_a_missing_queue_for_dead_letters_is_reported(broker):
+    assert await problems() == []  # A client that has yet to use the mailboxes would declare it again.
     del broker.queues["t.dead.letters"]
     assert [each.check for each in await problems()] == ["topology"]
 
