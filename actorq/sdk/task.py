@@ -126,8 +126,9 @@ class Definition:
 
     def info(self, name: str, app_events: Iterable[str] = ()) -> TaskInfo:
         """The task's entry in the catalogue, under its name or an alias. `app_events` have callbacks in its app."""
-        keys, cron = self.keys if self._has_keys else None, self.cron if name == self.name else None
-        return TaskInfo(name, self.options.queue, keys, cron, tuple(sorted({*self.callbacks.by_event, *app_events})))
+        keys, cron = self.keys, self.cron if name == self.name else None
+        events = tuple(sorted({*self.callbacks.by_event, *app_events}))
+        return TaskInfo(name, self.options.queue, keys if self._has_keys else None, cron, events)
 
     def bind(self, options: Options, args: tuple[Any, ...], kwargs: dict[str, Any], piped: str = "") -> "Call[Any]":
         """`piped` names the first parameter if that is left for the step before to fill."""

@@ -336,6 +336,17 @@ def test_what_json_gives_back_exactly_has_no_hints_and_like_items_share_one():
     assert len(task_of(app, list[Changes]).bind([Changes()] * 1000).hints) < 100
 
 
+def test_stored_hints_keep_their_meaning():
+    written = b'[{"name":"a","email":null},"2027-10-31T02:30:00+01:00",{"1":null},"red",[1],"a"]'
+    hints = (
+        '["untyped",["tuple",[["record","old:Changes",{},["email"]],["datetime","Europe/Oslo",1],'
+        '["Counter",[["int"]],[["=","nan",["float"]]]],["enum","old:Color","RED"],["deque",null,5],'
+        '["subclass","old:Slug",null,null],[0,1,2,3,4,5]]]]'
+    )
+    value = Changes(name="a"), OSLO, collections.Counter({1: NAN}), Color.RED, collections.deque([1], 5), Slug("a")
+    assert likeness(ValueType(Any, function=task_of).read(written, hints.encode())) == likeness(value)
+
+
 def test_hints_count_toward_the_limit():
     task = task_of(App(max_bytes=200), Hidden)
     with pytest.raises(InvalidArguments, match="over the limit"):

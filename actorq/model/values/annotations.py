@@ -6,7 +6,6 @@ custom types, and so hands back to a function here.
 
 import collections.abc
 import contextlib
-import dataclasses
 import enum
 import functools
 import importlib
@@ -69,29 +68,24 @@ class Readers:
         custom = _Custom("Custom", (), {})
         self._replaced[id(annotation)] = annotation, custom  # Before its parts, which may lead back to it.
         try:
-            is_pydantic_alias = (
-                type(annotation).__name__ == "TypeAliasType" and annotation.__module__ == "pydantic.types"
-            )
-            custom.read = (
-                _pydantic_reader(annotation) if is_pydantic_alias else self._make_reader(unaliased(annotation))
-            )
+            custom.read = self._make_reader(annotation)
         except BaseException:
             del self._replaced[id(annotation)]
             raise
         return custom
 
     def _read_custom(self, kind: Any, value: Any) -> Any:
-        return (
-            value if kind is object else (kind.read if isinstance(kind, _Custom) else self.reader(kind))(encode(value))
-        )
+        if kind is object:
+            return value
+        read = kind.read if isinstance(kind, _Custom) else self.reader(kind)
+        return read(encode(value))
 
     def _is_native(self, annotation: Any) -> bool:
         """Whether msgspec can read it, given only a function for each Pydantic model inside it."""
-        for part in parts_of(annotation, into_models=False):
-            if _is_constraint(part) or (
-                inspect.isclass(part) and (self._codecs.codec_of(part) or real_class(part) is not part)
-            ):
-                return False
+        parts = list(parts_of(annotation, into_models=False))
+        classes = filter(inspect.isclass, parts)
+        if any(map(_is_constraint, parts)) or any(self._codecs.codec_of(c) or real_class(c) is not c for c in classes):
+            return False
         try:
             msgspec.json.Decoder(annotation)
         except TypeError:
@@ -100,6 +94,9 @@ class Readers:
         return not is_pydantic(annotation) and all(cls is object or is_pydantic(cls) for cls in customs)
 
     def _make_reader(self, annotation: Any) -> Read:
+        if type(annotation).__name__ == "TypeAliasType" and annotation.__module__ == "pydantic.types":
+            return _pydantic_reader(annotation)  # As JsonValue, whose definition only Pydantic can resolve.
+        annotation = unaliased(annotation)
         origin, arguments = get_origin(annotation), get_args(annotation)
         cls: Any = origin or annotation
         if origin is Annotated:
@@ -177,15 +174,11 @@ class Readers:
         layout["array_like"] = issubclass(cls, tuple) or getattr(config, "array_like", False)
         rename = {field[0]: keys[name] for field, name in zip(fields, types, strict=True)}
         read = self.decoder(msgspec.defstruct(cls.__name__, fields, kw_only=True, rename=rename, **layout))  # type: ignore[arg-type]
-        computed = (
-            {each.name for each in dataclasses.fields(cls) if not each.init} if dataclasses.is_dataclass(cls) else set()
-        )
-
-        make: Any = cls
+        computed = {name for name, each in getattr(cls, "__dataclass_fields__", {}).items() if not each.init}
 
         def read_record(written: bytes) -> Any:
             found = zip(types, msgspec.structs.astuple(read(written)), strict=True)
-            return make(**{name: each for name, each in found if each is not msgspec.UNSET and name not in computed})
+            return cls(**{name: each for name, each in found if each is not msgspec.UNSET and name not in computed})
 
         return read_record
 
@@ -224,9 +217,8 @@ class Readers:
             return any(type(value) is type(each) and value == each for each in arguments)
         value = unproxied(value)
         if is_typed_dict(cls):
-            return (
-                isinstance(value, dict) and cls.__required_keys__ <= value.keys() and self._fields_conform(value, cls)
-            )
+            is_complete = isinstance(value, dict) and cls.__required_keys__ <= value.keys()
+            return is_complete and self._fields_conform(value, cls)
         if cls in (int, float, bool) and type(value).__module__ == "numpy" and value.shape == ():
             value = value.item()
         if (type(value), cls) in NO_SUBSTITUTES or not inspect.isclass(cls):

@@ -22,6 +22,7 @@ AS_WRITTEN = encode([_UNTYPED, None])
 _decode = msgspec.json.Decoder().decode
 _BAD_HINTS = (*CODEC_ERRORS, LookupError, AttributeError, ArithmeticError)
 _NO_CODECS = Codecs()
+_TOO_DEEP = f"holds itself, or with its hints is nested over {MAX_DEPTH} levels deep, which risks a recursion error"
 # A custom type is a Pydantic model, which msgspec cannot see into.
 _SETS = (msgspec.inspect.SetType, msgspec.inspect.FrozenSetType, msgspec.inspect.CustomType)
 
@@ -63,17 +64,14 @@ class ValueType:
             if self.levels is not None and is_plain(value, self.levels, written):
                 return written, b""
             if len(written) >= 2 * MAX_DEPTH:
-                check_depth(written if self._is_result else b"[%b]" % written)  # The arguments' object is a level too.
+                _check_depth(written if self._is_result else b"[%b]" % written)  # The arguments' object is a level too.
             hints = self._result_hints(value, written) if self._is_result else self._argument_hints(value, written)
-            return written, b"" if hints is None else check_depth(encode(hints))
+            return written, b"" if hints is None else _check_depth(encode(hints))
         except Refused:
             raise
-        except CODEC_ERRORS as error:
-            if isinstance(error, RecursionError) or "nested" in str(error):
-                problem = (
-                    f"holds itself or is nested too deep (JSON may have {MAX_DEPTH} levels), which risks recursion"
-                )
-                raise Refused(problem, "Flatten it.") from None
+        except RecursionError:
+            raise Refused(_TOO_DEEP, "Flatten it.") from None
+        except Exception as error:  # A serializer or a property may raise anything.
             raise Refused(f"cannot be written as JSON ({type(error).__name__})", "Pass a simpler value.") from None
 
     def read(self, written: bytes | msgspec.Raw, hints: bytes | msgspec.Raw = b"") -> Any:
@@ -124,10 +122,11 @@ class ValueType:
         hint = self._diff(value, base)
         if hint is None:
             return None
+        fits = self._readers.conforms(value, self.annotation) or equal(value, base)
         # A UUID may be given for a str, as in a direct call. A dict for a model would only fail later, in the job.
-        if self._readers.conforms(value, self.annotation) or equal(value, base) or (is_plain(base) > is_plain(value)):
-            return [_UNTYPED if self.annotation is Any else _TYPED, hint]
-        raise _converted(value, base)
+        if not fits and (is_plain(value) or not is_plain(base)):
+            raise _converted(value, base)
+        return [_UNTYPED if self.annotation is Any else _TYPED, hint]
 
     def _result_hints(self, value: Any, written: bytes) -> Hint:
         try:
@@ -146,6 +145,13 @@ class ValueType:
             if hint is None and self._diff(value, base) is None:
                 return None
         return [_UNTYPED, hint]
+
+
+def _check_depth(written: bytes) -> bytes:
+    try:
+        return check_depth(written)
+    except ValueError:
+        raise Refused(_TOO_DEEP, "Flatten it.") from None
 
 
 def _converted(value: Any, base: Any) -> Refused:
