@@ -378,7 +378,11 @@ def test_a_refusal_gives_the_path_of_the_field_and_a_fix(kind, value, message):
 
 
 def test_a_call_by_name_refuses_what_json_alone_would_lose():
-    for value, message in [(Login(token="a"), r"a\.token is of type SecretStr"), ([NAN], r"a\[0\] is NaN")]:
+    for value, message in [
+        (Login(token="a"), r"a\.token is of type SecretStr"),
+        ([NAN], r"a\[0\] is NaN"),
+        (numpy.array([1, NAN], "float32"), r"a\[1\] is NaN"),
+    ]:
         with pytest.raises(InvalidArguments, match=message):
             SyncClient().bind("task", {"a": value})
 

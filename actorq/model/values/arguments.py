@@ -49,10 +49,7 @@ def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs
             raise refuse_argument(task, name, refused) from None
         except CODEC_ERRORS as error:
             raise InvalidArguments(f"Argument {name!r} of {task} cannot be sent: {error}.") from None
-    try:
-        return join_arguments(task, parts, {}, limit)[0]
-    except CODEC_ERRORS:
-        raise InvalidArguments(f"The arguments of {task} must have names that are text.") from None
+    return join_arguments(task, parts, {}, limit)[0]
 
 
 def _refuse_lost(value: Any, codecs: Codecs) -> None:
@@ -60,6 +57,8 @@ def _refuse_lost(value: Any, codecs: Codecs) -> None:
     cls = type(value)
     if cls is str or cls is int or value is None or codecs.codec_of(cls):
         return
+    if cls.__module__ == "numpy":
+        value = value.tolist()
     if isinstance(value, float) and value - value != 0:
         raise Refused("is NaN or infinity, which JSON lacks", "Pass None, or enqueue through the task itself.")
     if is_secret(cls):
