@@ -132,6 +132,9 @@ class MemoryConnection:
         self._check()
         return queue in self._broker.queues
 
+    async def open_direct_socket(self) -> None:
+        return None
+
     async def examine(self, prefix: str) -> BrokerState:
         self._check()
         return BrokerState("In memory", "", alarm=False, max_message_bytes=self._broker.max_message_bytes)

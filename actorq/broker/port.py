@@ -78,6 +78,28 @@ class TooLarge(BrokerRefused):
         )
 
 
+class DirectSocket(Protocol):
+    """Publishes one message at a time, for any one thread or event loop. No method blocks."""
+
+    max_bytes: int
+    # True from a publish until its confirm has been read. If that never happens, the socket is of no more use.
+    unconfirmed: bool
+    interrupted: bool
+
+    def fileno(self) -> int:
+        """It is readable when `is_confirmed` may have news."""
+
+    def publish(self, queue: str, body: bytes) -> None: ...
+
+    def is_confirmed(self) -> bool:
+        """Raises BrokerRefused if the message was not stored, and BrokerUnreachable if that cannot be known."""
+
+    def interrupt(self) -> None:
+        """From any thread: end the connection, which wakes whoever waits for a confirm."""
+
+    def close(self) -> None: ...
+
+
 class Connection(Protocol):
     """Good until `lost` is set. From then on calls raise BrokerUnreachable, and open deliveries go back."""
 
@@ -105,6 +127,9 @@ class Connection(Protocol):
 
         Messages keep the order of the calls, up to the size that `find_size_limit` has been asked about.
         """
+
+    async def open_direct_socket(self) -> DirectSocket | None:
+        """Another way to the same node, which is interrupted when this connection is lost. None if there is none."""
 
     async def broadcast(self, topic: str, body: bytes) -> None:
         """Give a copy to each queue of the topic, if it has any."""

@@ -10,18 +10,28 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
 
-from actorq.broker.port import BrokerState, Delivery, Depth, Queue
+from actorq.broker.port import SMALL_MESSAGE_BYTES, BrokerState, Delivery, Depth, Queue
 from actorq.client.portal import IoCall, call_in
+from actorq.client.sync import must_block
 from actorq.client.transport import MakeQuestion, OutgoingJobs, check_question, destination
+from actorq.link.direct import DirectSender
 from actorq.link.link import Link
 from actorq.link.notices import Notices
 from actorq.link.pacer import Pacer
-from actorq.link.sender import Publication
+from actorq.link.sender import not_confirmed
 from actorq.link.tasks import answered_within, wait_up_to
-from actorq.model.errors import ActorUnavailable, BrokerUnreachable, EnqueueError, EnqueueRefused, EnqueueUnknown
+from actorq.model.errors import (
+    ActorUnavailable,
+    BrokerError,
+    BrokerRefused,
+    BrokerUnreachable,
+    EnqueueError,
+    EnqueueRefused,
+    EnqueueUnknown,
+)
 from actorq.telemetry import sends
 from actorq.wire.addresses import DISPATCHER, TAGS, Address, feed_topic, work_queue
-from actorq.wire.codec import decode_job, encode
+from actorq.wire.codec import decode_job, encode, pack
 from actorq.wire.messages import About, Inquire, Message, Ping, Submit, Turn
 from actorq.wire.record import Record
 
@@ -35,6 +45,9 @@ FETCH_TIMEOUT = 0.2
 # A short script's notices may still have to declare the mailbox, which is slow on a busy broker.
 CLOSE_TIMEOUT = 5.0
 PROBE_TIMEOUT = 5.0
+FIRST_NOTICE_TIMEOUT = 1.0
+# Bytes that a job leaves free under the broker's limit, for the lease or verdict that will carry it later.
+HEADROOM = 4096
 
 
 def on_io_loop(
@@ -59,8 +72,12 @@ class BrokerTransport:
         self.link = link
         self.timeout = timeout
         self.topology = link.reconnector.topology
-        self.notices = Notices(link, longest_wait=timeout / 2)
+        self.notices = Notices(loop, link, longest_wait=timeout / 2)
         self._pacer = Pacer(link)
+        self._direct = DirectSender(link.reconnector)
+        self._in_flight: set[OutgoingJobs] = set()
+        # The broker's name for each key of `OutgoingJobs.by_queue` under which it has confirmed a job.
+        self._declared: dict[str, str] = {}
 
     @property
     def connected(self) -> bool:
@@ -81,29 +98,75 @@ class BrokerTransport:
     def start(self, work: Coroutine[Any, Any, T]) -> IoCall[T]:
         return IoCall(self.loop, work)
 
-    @on_io_loop
     async def send_jobs(self, jobs: OutgoingJobs) -> None:
-        began = time.monotonic() if sends.is_on() else 0.0
-        published = {queue: self._publish(queue, encoded) for queue, encoded in jobs.by_queue.items()}
+        """A lone job leaves from the caller's own thread while nothing else is in flight. All else takes the link."""
+        began, block, maybe_stored = time.monotonic(), must_block.get(), False
+        self._in_flight.add(jobs)
+        try:
+            lone = jobs.count == 1 and len(self._in_flight) == 1 and asyncio._get_running_loop() is not self.loop
+            if lone:
+                try:
+                    if await self._send_directly(jobs, began, block):
+                        return
+                except BrokerError as error:
+                    maybe_stored = not isinstance(error, BrokerRefused)
+            elif not block:
+                await self._direct.wait_for_turn()
+            await self._send_through_link(jobs, began, lone, maybe_stored)
+        finally:
+            self._in_flight.remove(jobs)
+
+    async def _send_directly(self, jobs: OutgoingJobs, began: float, block: bool) -> bool:
+        ((queue, encoded),) = jobs.by_queue.items()
+        if (name := self._declared.get(queue)) is None or not self.notices.has_room:
+            return False
+        body = pack(_as_messages(queue, encoded))
+        try:
+            if not await self._direct.publish(name, body, HEADROOM, self.timeout, block=block):
+                return False
+        except TimeoutError:
+            cause = not_confirmed(self.timeout)
+            sends.record(name, 1, began, cause)
+            raise _failure(str(cause), [decode_job(encoded[0]).id], [], 0) from cause
+        if queue:
+            self.notices.add(encoded, jobs.size)
+        sends.record(name, 1, began, None)
+        return True
+
+    @on_io_loop
+    async def _send_through_link(self, jobs: OutgoingJobs, began: float, lone: bool, maybe_stored: bool) -> None:
+        # Whole tenths of a second, so that an error names the caller's own timeout unless much of it was used up.
+        timeout = self.timeout - math.floor(10 * (time.monotonic() - began)) / 10
+        publish = functools.partial(self.link.publish, timeout=max(timeout, 0), repeat=maybe_stored, headroom=HEADROOM)
+        published = {
+            queue: publish(destination(queue), _as_messages(queue, part)) for queue, part in jobs.by_queue.items()
+        }
         await self.notices.wait_for_room()
         unknown: list[str] = []
         refused: list[str] = []
-        cause = None
+        cause, first_in_queue = None, False
         for queue, publications in published.items():
-            start = 0
+            start, name = 0, self.topology.name(destination(queue))
             for publication in publications:
                 part = jobs.by_queue[queue][start : (start := start + len(publication.messages))]
                 if error := await publication.outcome:
                     cause = error
                     (unknown if publication.maybe_stored else refused).extend(decode_job(job).id for job in part)
-                elif queue:
-                    self.notices.add(part, publication.size)
-                if began:
-                    sends.record(self.topology.name(destination(queue)), len(part), time.monotonic() - began, error)
+                else:
+                    if queue:
+                        self.notices.add(part, publication.size)
+                        first_in_queue |= queue not in self._declared
+                    self._declared[queue] = name
+                sends.record(name, len(part), began, error)
         if cause is not None:
             raise _failure(str(cause), unknown, refused, jobs.count - len(unknown) - len(refused)) from cause
+        if first_in_queue:  # If this process is killed now, the ledger still knows in which queues to look.
+            self.notices.flush()
+            await self.link.flush(min(FIRST_NOTICE_TIMEOUT, timeout / 4), DISPATCHER)
         if jobs.count > 1:
             await self._pacer.pace(jobs.count)
+        elif lone and jobs.size + HEADROOM < SMALL_MESSAGE_BYTES:
+            self._direct.count_missed()
 
     @on_io_loop
     async def send(self, address: Address, *messages: Message) -> None:
@@ -211,13 +274,14 @@ class BrokerTransport:
     async def close(self) -> None:
         """Send what is left, and disconnect."""
         self._pacer.close()
+        await self._direct.close()
         self.notices.flush()
         await self.link.flush(min(self.timeout, CLOSE_TIMEOUT))
         await self.link.close()
 
-    def _publish(self, queue: str, jobs: list[bytes]) -> list[Publication]:
-        message = Turn if queue else Submit
-        return self.link.publish(destination(queue), list(map(encode, map(message, jobs))), self.timeout)
+
+def _as_messages(queue: str, jobs: list[bytes]) -> list[bytes]:
+    return list(map(encode, map(Turn if queue else Submit, jobs)))
 
 
 def _failure(cause: str, unknown: list[str], refused: list[str], enqueued: int) -> EnqueueError:

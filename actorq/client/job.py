@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
 from actorq.client.admin import cancel_jobs
-from actorq.client.queries import find_job
+from actorq.client.queries import find_job, may_be_queued, no_such_job
 from actorq.client.running import waiting
 from actorq.client.sync import Blocking, twins
 from actorq.client.transport import Transport
@@ -22,6 +22,9 @@ T = TypeVar("T")
 SHORTEST_WAIT = 0.25
 # A wait asks again this often, since a dispatcher that restarts forgets who waits.
 WATCH_RENEWAL = 5.0
+QUEUED_POLL_INTERVAL = 0.5
+# Looks at an unknown id that is in no queue. Together they outlast a producer's notice and a worker's first report.
+MOST_MISSES = 6
 
 
 class BaseJob(Generic[R_co]):
@@ -90,15 +93,29 @@ class _JobEnd:
     def __init__(self, transport: Transport, job_id: str) -> None:
         self._transport = transport
         self._id = job_id
+        self._misses = 0
 
     async def look(self, limit: float) -> Record | str:
         record = await self._transport.wait_for_end(self._id, min(limit, WATCH_RENEWAL))
         if record is None:
-            record = await find_job(self._transport, self._id)
+            return await self._wait_to_hear(limit)
         status = record.status
         self._id = status.id  # A duplicate's id leads to the job that does the work.
         why = f": {status.explanation}" if status.explanation else ""
         return record if status.ended else f"It is {status.state}{why}."
+
+    async def _wait_to_hear(self, limit: float) -> str:
+        """For an id that the ledger does not have. If the job's producer died, a worker is the first to report it."""
+        transport, unheard = self._transport, "The ledger has not heard of it."
+        if transport.notice_lag and await may_be_queued(transport, self._id):
+            self._misses = 0
+            await transport.wait_for_work(min(limit, QUEUED_POLL_INTERVAL), unheard)
+            return f"{unheard} It may still be in its queue."
+        self._misses += 1
+        if self._misses > MOST_MISSES:
+            raise no_such_job(self._id)
+        await transport.sleep(min(limit, transport.notice_lag / 2))
+        return unheard
 
 
 async def wait_until(

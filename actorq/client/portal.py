@@ -10,10 +10,13 @@ import importlib.util
 import os
 import threading
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any, Generic, TypeVar
 
+from actorq.client import green
 from actorq.client.running import waiting_attempt
 from actorq.client.sync import must_block
+from actorq.link.tasks import resolve
 
 T = TypeVar("T")
 
@@ -31,7 +34,8 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
 class Portal:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
-        self.thread = threading.Thread(target=loop.run_forever, name="actorq-io", daemon=True)
+        run = partial(green.run_in_this_greenlet, loop) if green.threads_are_green() else loop.run_forever
+        self.thread = threading.Thread(target=run, name="actorq-io", daemon=True)
         self.thread.start()
 
     def start(self, work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
@@ -105,35 +109,22 @@ class IoCall(Generic[T]):
             self._signal.release()
         else:
             with contextlib.suppress(RuntimeError):  # The caller's loop is closed.
-                self._arrived.get_loop().call_soon_threadsafe(_resolve, self._arrived)
-
-
-def _resolve(arrived: asyncio.Future[None]) -> None:
-    if not arrived.done():
-        arrived.set_result(None)
+                self._arrived.get_loop().call_soon_threadsafe(resolve, self._arrived)
 
 
 # By process id: threads do not survive a fork. The parent's entry stays, since collecting it would
 # close sockets that the parent still uses.
 _portals: dict[int, Portal] = {}
-_lock = threading.RLock()
+_locks: dict[int, threading.RLock] = {}
 
 
 def process_portal() -> Portal:
     with process_lock():
         if os.getpid() not in _portals:
-            _portals[os.getpid()] = Portal(new_event_loop())
+            _portals[os.getpid()] = Portal(green.new_green_loop() if green.threads_are_green() else new_event_loop())
         return _portals[os.getpid()]
 
 
 def process_lock() -> threading.RLock:
-    """Guards what is made once per process. Unlike most locks, it is free in the child of a fork."""
-    return _lock
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
-
-
-os.register_at_fork(after_in_child=_renew_lock)
+    """Guards what is made once per process. It is made on first use, so after any fork and any monkey-patching."""
+    return _locks.setdefault(os.getpid(), threading.RLock())

@@ -10,6 +10,7 @@ from actorq.client.transport import Transport
 from actorq.model.errors import ConfigError, JobNotFound, check_choice, suggest
 from actorq.model.gates import BreakerState, GateStatus, gate_key
 from actorq.model.groups import BatchStatus
+from actorq.model.ids import is_generated
 from actorq.model.keys import shorten
 from actorq.model.listings import JobFilter, JobSummary, QueueInfo, ScheduleInfo, WorkerInfo
 from actorq.model.names import check_name
@@ -28,6 +29,8 @@ from actorq.wire.record import Record
 PAGE = 500
 # How many times an unknown id is asked for, since its notice may be on its way from another process.
 FIND_TRIES = 10
+# Seconds by which the time in a job's id may be before the ledger's time for a job that was ahead of it.
+CLOCK_SLACK = 5.0
 # The rows that one question reads. It starts low, since a row may hold megabytes.
 FIRST_EFFORT = 64
 MOST_EFFORT = 2048
@@ -100,7 +103,27 @@ async def find_job(transport: Transport, job_id: str) -> Record:
         if found is not None:
             return found
         await transport.sleep(2 * transport.notice_lag / FIND_TRIES)
-    raise JobNotFound(f"There is no job {job_id!r}. Check the id and the namespace; ended jobs are pruned.")
+    raise no_such_job(job_id)
+
+
+def no_such_job(job_id: str) -> JobNotFound:
+    return JobNotFound(f"There is no job {job_id!r}. Check the id and the namespace; ended jobs are pruned.")
+
+
+async def may_be_queued(transport: Transport, job_id: str) -> bool:
+    """Whether a work queue may hold a plain job with this id, of which the ledger has not heard.
+
+    Such a job has a generated id, which tells its time. Workers take jobs in order, so it has left a queue in which
+    only later ones are ready.
+    """
+    if not is_generated(job_id, since=0):
+        return False
+    for queue in await list_queues(transport):
+        waited = queue.stats.oldest_ready_seconds
+        passed = queue.workers and waited and not is_generated(job_id, since=transport.now() - waited - CLOCK_SLACK)
+        if queue.stats.ready and (queue.paused or not passed):
+            return True
+    return False
 
 
 async def jobs(transport: Transport, *, limit: int = 50, **filters: Unpack[Filters]) -> list[JobSummary]:

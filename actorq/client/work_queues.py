@@ -8,6 +8,7 @@ from functools import partial
 import msgspec
 
 from actorq.client.admin import cancel_jobs
+from actorq.client.queries import list_queues, no_such_queue
 from actorq.client.running import waiting
 from actorq.client.transport import Transport
 from actorq.model.envelope import Envelope
@@ -80,7 +81,11 @@ async def _take_from(transport: Transport, address: Address, timeout: float) -> 
 
 async def cancel_queue(transport: Transport, queue: str, *, wait: bool = False) -> int:
     """Cancel every job in a queue, and say how many."""
-    cancel, first = partial(cancel_jobs, transport, "queue", [check_queue(queue)]), new_id()
+    if not await transport.exists(transport.topology.name(work_queue(check_queue(queue)))):
+        known = [each.name for each in await list_queues(transport)]
+        if queue not in known:
+            raise no_such_queue(queue, known)
+    cancel, first = partial(cancel_jobs, transport, "queue", [queue]), new_id()
     await cancel(wait=False, request=first)
     # The ledger has not heard of plain jobs whose producer died. They are in the broker, or a worker will report them.
     count = await _empty(transport, queue)

@@ -14,6 +14,7 @@ from actorq.broker.port import Broker, Connection, Delivery
 from actorq.link.answers import AnswerParts
 from actorq.link.reconnector import RETRY_PAUSE, Reconnector
 from actorq.link.sender import Publication, Sender
+from actorq.link.tasks import start_quietly
 from actorq.link.topology import Topology
 from actorq.model.errors import ActorUnavailable, BrokerError, BrokerRefused
 from actorq.wire.addresses import Address
@@ -128,10 +129,10 @@ class Link:
                 del self._expected[ref]
                 self._parts.discard(ref)
 
-    async def flush(self, timeout: float) -> None:
-        if outcomes := [
-            publication.outcome for sender in self._senders.values() for publication in sender.unfinished()
-        ]:
+    async def flush(self, timeout: float, only: Address | None = None) -> None:
+        """Wait until all that has been published, or `only` that for one address, has its outcome."""
+        senders = [sender for address, sender in self._senders.items() if only in (None, address)]
+        if outcomes := [publication.outcome for sender in senders for publication in sender.unfinished()]:
             await asyncio.wait(outcomes, timeout=timeout)
 
     async def close(self) -> None:
@@ -161,7 +162,7 @@ class Link:
             if self._inbox is None or self._inbox[0].lost.is_set():
                 connection = await self.reconnector.connect()
                 # Shielded, because cancelling a call on a channel closes it.
-                address, _ = await asyncio.shield(self.reconnector.listen(connection, self._hear))
+                address, _ = await asyncio.shield(start_quietly(self.reconnector.listen(connection, self._hear)))
                 self._inbox = (connection, address.name)
             return self._inbox
 

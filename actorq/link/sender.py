@@ -97,11 +97,7 @@ class Sender:
         until, self._timer_at = max(until, self._loop.time()), math.inf
         for publication in self.unfinished():
             if publication.deadline <= until:
-                cause = "It may be short of memory or disk, or cut off."
-                publication.end(
-                    self._trouble
-                    or BrokerUnreachable(f"The broker did not confirm within {publication.timeout:g} s. {cause}")
-                )
+                publication.end(self._trouble or not_confirmed(publication.timeout))
         self._waiting = [each for each in self._waiting if not each.outcome.done()]  # The round may be stuck for long.
         self._expire_at(min((publication.deadline for publication in self.unfinished()), default=math.inf))
         if (
@@ -227,6 +223,11 @@ class Sender:
             refused = isinstance(error, BrokerRefused) and publication.deadline < math.inf and not doubted
             if refused or self._reconnector.is_final(error):
                 publication.end(error)
+
+
+def not_confirmed(timeout: float) -> BrokerUnreachable:
+    cause = "It may be short of memory or disk, or cut off."
+    return BrokerUnreachable(f"The broker did not confirm within {timeout:g} s. {cause}")
 
 
 def _split(messages: list[bytes], capacity: int, room: int) -> Iterator[tuple[list[bytes], int]]:

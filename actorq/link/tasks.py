@@ -44,6 +44,12 @@ def start_quietly(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     return task
 
 
+def resolve(future: asyncio.Future[None]) -> None:
+    """Wake whoever awaits this future, unless they have been woken or cancelled."""
+    if not future.done():
+        future.set_result(None)
+
+
 def in_own_thread(work: Callable[[], T]) -> asyncio.Future[T]:
     """For work that may last as long as a job: a few such would fill the loop's small pool."""
     executor = ThreadPoolExecutor(1, "actorq-blocking")

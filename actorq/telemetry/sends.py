@@ -1,5 +1,7 @@
 """A producer's metrics. They go to the meter provider of the process that enqueues, if it has one."""
 
+import time
+
 from opentelemetry import metrics
 
 from actorq.telemetry.conventions import SCHEMA_URL, operation
@@ -22,9 +24,12 @@ def is_on() -> bool:
     return getattr(_api, "_METER_PROVIDER", True) is not None
 
 
-def record(broker_queue: str, jobs: int, seconds: float, error: Exception | None) -> None:
+def record(broker_queue: str, jobs: int, began: float, error: Exception | None) -> None:
+    """Count a send that has just ended. `began` is from `time.monotonic`."""
+    if not is_on():
+        return
     labels = operation("send") | {"messaging.destination.name": _cap(broker_queue)}
     if error is not None:
         labels["error.type"] = type(error).__qualname__
     _sent.add(jobs, labels)
-    _duration.record(seconds, labels)
+    _duration.record(time.monotonic() - began, labels)

@@ -1,17 +1,30 @@
 import asyncio
 import contextlib
+import inspect
 import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from unittest import mock
 
 import aio_pika
 import msgspec
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
 
-from actorq import ActorUnavailable, Client, ConfigError, InvalidArguments, JobFailed, JobNotFound, ResultTimeout
+from actorq import (
+    ActorUnavailable,
+    App,
+    Client,
+    ConfigError,
+    InvalidArguments,
+    JobFailed,
+    JobNotFound,
+    ResultTimeout,
+    SyncClient,
+)
+from actorq.model.ids import new_id
 from actorq.wire.addresses import work_queue
 from tests.apps.errands import app, double, echo, fail
 from tests.support.fleet import Fleet
@@ -224,3 +237,52 @@ def test_another_language_enqueues_plain_json_and_its_garbage_stops_nothing(runn
 
     on_channel(running, publish)
     assert running.client.job("plain").result(30) == Decimal("0.20000000000000000002")
+
+
+KILLED = """
+import os, signal
+from tests.apps.errands import echo
+
+print(echo.enqueue_sync(1).id, echo.enqueue_sync(2).id, flush=True)
+os.kill(os.getpid(), signal.SIGTERM)
+"""
+
+
+def test_the_jobs_of_a_producer_that_is_killed_at_once_are_counted_and_waited_for(fleet):
+    fleet.actors("dispatcher")
+    killed = subprocess.run([sys.executable, "-c", KILLED], env=fleet.environment, capture_output=True, text=True)
+    job = fleet.client.job(killed.stdout.split()[1])
+
+    assert fleet.client.stats()["default"].ready >= 1
+    with pytest.raises(ResultTimeout, match="may still be in its queue"):
+        job.result(timeout=2)
+    with pytest.raises(JobNotFound):
+        fleet.client.job("mistyped").result(timeout=30)
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(job.result, 60)
+        fleet.worker("tests.apps.errands:app")
+        assert result.result() == 2
+    with pytest.raises(JobNotFound):
+        fleet.client.job(new_id()).result(timeout=30)
+
+
+@pytest.mark.parametrize("kind", [Client, App])
+def test_an_autospec_of_a_client_has_methods_that_can_be_awaited(kind):
+    client = mock.create_autospec(kind, instance=True)
+
+    async def use():
+        await client.enqueue("echo", {"value": 1}, delay=1)
+        await client.enqueue_many([])
+        await client.cancel_tag("t", wait=True)
+
+    asyncio.run(use())
+    client.enqueue.assert_awaited_once_with("echo", {"value": 1}, delay=1)
+    assert not inspect.isawaitable(client.enqueue_sync("echo"))
+    with pytest.raises(TypeError):
+        client.cancel_tag_sync("t", wiat=True)
+
+
+def test_an_autospec_of_a_sync_client_has_methods_that_block():
+    client = mock.create_autospec(SyncClient, instance=True)
+    client.enqueue.return_value, client.stats.return_value = "job", {}
+    assert (client.enqueue("echo"), client.stats()) == ("job", {})

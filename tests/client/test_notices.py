@@ -71,13 +71,13 @@ def test_a_slow_mailbox_holds_the_producer_back_and_hears_of_every_job(monkeypat
     run(scenario)
 
 
-def test_a_stuck_mailbox_delays_one_enqueue_and_gets_notices_again_once_it_moves(monkeypatch):
+def test_a_stuck_mailbox_delays_enqueues_only_at_first_and_gets_notices_again_once_it_moves(monkeypatch):
     async def scenario():
         moves = asyncio.Event()
         rig = Rig(monkeypatch, moves.wait)
         await rig.enqueue(JOBS)
         assert rig.stored(work_queue("default")) == JOBS
-        assert [wait for wait in rig.waits if wait] == [pytest.approx(TIMEOUT / 2)]
+        assert sum(rig.waits) == pytest.approx(TIMEOUT / 2)
 
         moves.set()
         await rig.link.flush(TIMEOUT)

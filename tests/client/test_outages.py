@@ -12,6 +12,7 @@ from actorq import BrokerUnreachable, EnqueueRefused, EnqueueUnknown, LoginRefus
 from actorq.model.settings import Settings
 from devkit.ports import LOOPBACK, free_port
 from devkit.rabbitmq import RabbitNode, TlsFiles
+from devkit.waiting import wait_until
 from tests.support.fleet import Fleet
 from tests.support.queues import stored_ids
 
@@ -69,6 +70,27 @@ def test_tls_works_only_with_a_trusted_certificate_for_that_host(node, tls, flee
     for url in (node.tls_url, f"{node.tls_url.replace(LOOPBACK, 'localhost')}?cafile={tls.ca}"):
         message = str(refusal(url))
         assert "certificate verify failed" in message and "cafile" in message
+
+
+def test_a_direct_socket_uses_the_urls_tls_login_and_virtual_host_and_tells_the_truth_in_an_alarm(node, tls):
+    node.ctl("add_vhost", "a/b c")
+    node.ctl("add_user", "shop", "p@ss/word")
+    node.ctl("set_permissions", "--vhost", "a/b c", "shop", ".*", ".*", ".*")
+    url = f"{node.tls_url.replace('guest:guest', 'shop:p%40ss%2Fword')}a%2Fb%20c?cafile={tls.ca}"
+    with SyncClient(url, timeout=30) as client:
+        transport = client.transport()
+        assert wait_until(lambda: client.put("q", 0) and transport._direct._socket, timeout=30, interval=0.001)
+        socket = transport._direct._socket
+        client.put("q", "x" * 20_000)
+        assert not socket.interrupted
+        node.ctl("set_vm_memory_high_watermark", "absolute", "1")
+        try:
+            transport.timeout = 0.5
+            with pytest.raises(EnqueueUnknown, match="short of memory"):
+                wait_until(lambda: not client.put("q", 0), timeout=30)
+        finally:
+            node.ctl("set_vm_memory_high_watermark", "0.6")
+        assert socket.interrupted
 
 
 def test_a_client_fails_over_to_the_url_that_answers(node, fleet):

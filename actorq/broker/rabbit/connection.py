@@ -14,6 +14,7 @@ import anyio
 from actorq.broker.port import MAX_MESSAGE_BYTES, BrokerState, Delivery, Depth, NoSuchQueue, Queue, Rejected, TooLarge
 from actorq.broker.rabbit.arguments import SCRATCH_ARGUMENTS, TAKEOVER_ARGUMENT, queue_arguments
 from actorq.broker.rabbit.consumers import Consumers
+from actorq.broker.rabbit.direct import RabbitDirectSocket
 from actorq.broker.rabbit.frames import REPEAT
 from actorq.broker.rabbit.inspection import inspect
 from actorq.broker.rabbit.limits import Limits, message_limit
@@ -60,6 +61,7 @@ class RabbitConnection:
         self._publishing: aiormq.Channel
         self._consumers = Consumers(self._open_consumer_channel, limits, self.lost)
         self._spare: aiormq.Channel | None = None
+        self._direct: RabbitDirectSocket | None = None
         self._socket_lock = asyncio.Lock()
         self._spare_lock = asyncio.Lock()
         self._size_lock = asyncio.Lock()
@@ -127,6 +129,13 @@ class RabbitConnection:
             if queue not in self._latest_only:
                 raise
             await self._replace(queue, body)
+
+    async def open_direct_socket(self) -> RabbitDirectSocket:
+        max_bytes = min(self._limits.small_message_bytes, self.max_message_bytes)
+        self._direct = await asyncio.to_thread(RabbitDirectSocket, self._endpoint, max_bytes, PRIORITY, CONNECT_TIMEOUT)
+        if self.lost.is_set():
+            self._direct.interrupt()
+        return self._direct
 
     async def broadcast(self, topic: str, body: bytes) -> None:
         # The confirm waits for every listener, also one on a node that is frozen. A connection that outlasts
@@ -347,7 +356,8 @@ class RabbitConnection:
                     socket.silent_seconds += 1
                     if socket.silent_seconds > self._endpoint.heartbeat + SILENCE_MARGIN:
                         self._abandon(f"it was silent for {socket.silent_seconds - 1} s")
-                waits = self._publishing.confirmations or (self._clustered and self._consumers.take_work)
+                needs_cluster = self._consumers.take_work or (self._direct is not None and self._direct.unconfirmed)
+                waits = self._publishing.confirmations or (self._clustered and needs_cluster)
                 self._stalled_seconds = self._stalled_seconds + 1 if waits else 0
                 if self._stalled_seconds == PROBE_AFTER and self._clustered and self._watched_queue:
                     probes.start_soon(self._send_probe)
@@ -386,6 +396,8 @@ class RabbitConnection:
             self.why_lost = f"Lost the connection to RabbitMQ at {self._endpoint.label} ({reason})."
             self.lost.set()
             self._closing = asyncio.create_task(self._close_sockets())
+            if self._direct is not None:
+                self._direct.interrupt()
             if self._watching is not None:
                 self._watching.cancel()
         return self._closing
