@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := .cache/lowest
 
-.PHONY: demo test check bench chaos soak containers lowest compiled clean
+.PHONY: demo test check bench chaos soak cluster containers lowest compiled clean
 
 demo: compiled
 	$(BIN)/python -m devkit.demo
@@ -26,6 +26,10 @@ chaos: compiled
 soak: compiled
 	$(BIN)/python -m chaos.soak $(ARGS)
 
+# Needs Linux and iproute2. See docs/rabbitmq.md.
+cluster: compiled
+	$(BIN)/python -m tests.cluster_faults $(ARGS)
+
 # Needs a container engine. See docs/deploy.md.
 containers: $(VENV)/installed
 	$(BIN)/pytest tests/deploy/test_containers.py $(ARGS)
@@ -37,6 +41,7 @@ lowest: $(VENV)/installed
 		--output-file $(LOWEST)/pins.txt pyproject.toml
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --compile-bytecode --constraint $(LOWEST)/pins.txt --editable '.[dev]'
 	$(LOWEST)/bin/pytest $(or $(ARGS),tests/test_end_to_end.py tests/test_demo.py tests/test_private_names.py \
+		tests/broker/test_private_names.py \
 		tests/test_django.py tests/cli/test_commands.py tests/dashboard/test_serving.py tests/outbox/test_staging.py \
 		tests/resque/test_bridge.py tests/runtime/test_store.py tests/scripts/test_sql.py tests/telemetry)
 

@@ -15,7 +15,7 @@ LOWEST_SIZE_LIMIT = 128 << 10
 FIXED_QUEUES = 34
 QUEUES_NEEDED = (
     f"A namespace needs up to {FIXED_QUEUES} queues, 2 for each of your queues, "
-    "3 for each worker process, and 1 for each other process that waits for answers."
+    "4 for each worker process, and 1 for each other process that waits for answers."
 )
 
 
@@ -40,7 +40,7 @@ def check_state(state: BrokerState, namespace: str) -> list[Finding]:
 
 
 def _check_size_limit(limit: int) -> Finding:
-    detail = f"A job with its result can take up to {limit:,} bytes. {QUEUES_NEEDED}"
+    detail = f"A job or a result can take up to {limit:,} bytes. {QUEUES_NEEDED}"
     return Finding(
         "limits", detail, "Raise max_message_size to 512 KiB or more." if limit < LOWEST_SIZE_LIMIT else None
     )
