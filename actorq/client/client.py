@@ -144,10 +144,12 @@ class BaseClient:
         transport = self.transport()
         with tracing.sending() as span:
             job, jobs = self.job_maker().make_job(request, transport.now()), OutgoingJobs()
+            if request.options.id and job.task != RAW_TASK:
+                job.nonce = new_id()
             jobs.add(job, plain=request.is_plain(job))
             if span:
                 tracing.describe_send(span, job, transport.topology.name(destination(*jobs.by_queue)))
-            if job.unique is None and not job.by_name:
+            if job.unique is None and not job.by_name and not job.nonce:
                 await transport.send_jobs(jobs)
                 return job.id, False
             admission = await self._admissions.setdefault(transport, Admissions()).send(transport, jobs, job)

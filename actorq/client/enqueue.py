@@ -34,12 +34,12 @@ class Admissions:
     async def send(self, transport: Transport, jobs: OutgoingJobs, job: Envelope) -> Admission | None:
         """`jobs` holds `job` alone. Gives None if the dispatcher does not say."""
         now = transport.now()
-        not_unique = now < self._not_unique_until.get(job.task, 0)
+        not_unique = not job.nonce and now < self._not_unique_until.get(job.task, 0)
         if not_unique or now < self._silent_until:
             await transport.send_jobs(jobs)
             return Admission(job.id, False, True) if not_unique else None
         # The question follows the job into the mailbox without waiting for its confirm.
-        question = partial(Admitted, id=job.id, task=job.task)
+        question = partial(Admitted, id=job.id, task=job.task, nonce=job.nonce)
         sending = transport.start(transport.send_jobs(jobs))
         asking = transport.start(
             transport.ask(DISPATCHER, question, Admission, timeout=ADMISSION_TIMEOUT, if_running=True)

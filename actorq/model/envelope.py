@@ -35,5 +35,7 @@ class Envelope(Struct, array_like=True, gc=False):
     hints: bytes = b""
     # For this call only, in place of the task's.
     timeout: float = 0.0
+    # If the caller chose the id: what tells this enqueue from another with the same id.
+    nonce: str = ""
     # The job that enqueued it, if it may be unique: a job must not be taken for a duplicate of its own parent.
     parent: str = ""

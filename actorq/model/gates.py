@@ -24,7 +24,10 @@ RATE_SLACK = 0.025
 
 
 class BaseRule(Struct, frozen=True, array_like=True):
-    """A gate as the coordinator knows it. Each request brings the rule along, so the newest code's applies."""
+    """A gate as the coordinator knows it. Each request brings the rule along, so the newest code's applies.
+
+    Each kind ends with `from_arguments`: whether the name holds a job's arguments, which a purge must erase.
+    """
 
     kind: ClassVar[GateKind]
     name: str
@@ -38,6 +41,7 @@ class RateRule(BaseRule, frozen=True, tag=1):
     kind = "rate limit"
     interval: float
     burst: int
+    from_arguments: bool = False
 
     @property
     def tolerance(self) -> float:
@@ -48,6 +52,7 @@ class RateRule(BaseRule, frozen=True, tag=1):
 class ConcurrencyRule(BaseRule, frozen=True, tag=2):
     kind = "concurrency limit"
     limit: int
+    from_arguments: bool = False
 
 
 class BreakerRule(BaseRule, frozen=True, tag=3):
@@ -55,6 +60,7 @@ class BreakerRule(BaseRule, frozen=True, tag=3):
     failures: int
     cooldown: float
     half_open: bool
+    from_arguments: bool = False
 
 
 Rule = RateRule | ConcurrencyRule | BreakerRule
@@ -88,7 +94,8 @@ class Gate:
 
     def rule_for(self, arguments: Mapping[str, Any]) -> Rule:
         name = template(self.rule.name)
-        return msgspec.structs.replace(self.rule, name=shorten(name.render(arguments)))
+        text = shorten(name.render(arguments))
+        return msgspec.structs.replace(self.rule, name=text, from_arguments=bool(name.parameters))
 
 
 class RateLimit(Gate):

@@ -14,7 +14,8 @@ from actorq.model.times import Duration, seconds
 
 MAX_TAGS = 100
 
-OnDuplicate = Literal["merge", "drop", "replace"]
+StoredMode = Literal["merge", "drop", "replace"]
+OnDuplicate = Literal[StoredMode, "follow"]
 
 # 1.0 is read as 1, since a task cannot tell which of them it was given for a float.
 _decode_numbers = msgspec.json.Decoder(
@@ -27,7 +28,9 @@ class UniqueKey(Struct, frozen=True, array_like=True):
 
     key: str | None
     window: float
-    on_duplicate: OnDuplicate
+    on_duplicate: StoredMode
+    # With "merge": only into a job that has not started. Version 0.1 could not read it as one more mode.
+    follow: bool = False
 
 
 class Unique:
@@ -37,7 +40,8 @@ class Unique:
         if not isinstance(key, str | None):
             raise ConfigError(f"A unique key is one template, as in Unique('{{shop}}:{{order_id}}'), not {key!r}.")
         check_choice("on_duplicate mode", on_duplicate, get_args(OnDuplicate))
-        self.rule = UniqueKey(key, seconds("window", window), on_duplicate)
+        mode: StoredMode = "merge" if on_duplicate == "follow" else on_duplicate
+        self.rule = UniqueKey(key, seconds("window", window), mode, on_duplicate == "follow")
 
 
 class Keys(Struct, frozen=True, array_like=True):
@@ -74,7 +78,7 @@ class Keys(Struct, frozen=True, array_like=True):
             arguments = _decode_numbers(canonical(arguments))
         holes = canonical(arguments if text is None else template(text).fill(arguments))
         key = digest(f"{self.task} {holes}".encode())  # A key outlasts a purge, so it must not spell out arguments.
-        return tags, UniqueKey(key, self.unique.window, self.unique.on_duplicate)
+        return tags, msgspec.structs.replace(self.unique, key=key)
 
 
 def shorten(key: str) -> str:

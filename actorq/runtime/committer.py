@@ -39,6 +39,7 @@ class Committed(NamedTuple):
 
     handled: int
     answers: dict[Address, list[bytes]]
+    erased: bool
 
 
 class Committer:
@@ -67,9 +68,9 @@ class Committer:
 
     def process(self, messages: list[Message], confirmed: list[int], now: float) -> dict[Address, list[bytes]]:
         """Commit the effects of `messages` and of timers that are due, and give the answers to send."""
-        handled, answers = self.process_some(messages, confirmed, now)
+        handled, answers, _ = self.process_some(messages, confirmed, now)
         while messages := messages[handled:]:
-            handled, more = self.process_some(messages, [], now)
+            handled, more, _ = self.process_some(messages, [], now)
             for address, encoded in more.items():
                 answers.setdefault(address, []).extend(encoded)
         return answers
@@ -95,7 +96,7 @@ class Committer:
             for level, text in tx.log:
                 log.log(level, "%s", text)
             tracing.record_spans(self._actor.name, tx.spans, began_ns)
-        return Committed(len(messages), answers)
+        return Committed(len(messages), answers, any(tx.erased for tx in done))
 
     def take_outgoing(self, limit: int, in_flight: Mapping[Address, int]) -> list[Outgoing]:
         """The next mail for each address that has less than `limit` in flight, by the rows' weight.
@@ -176,7 +177,7 @@ class Committer:
             leader.commits += 1
             store.rows(LEADER).put(leader)
             self._save_timers(tx.timers)
-            next_timer = self._earliest_timer() if timers else self.next_timer
+            next_timer = self._earliest_timer() if timers or self.next_timer <= now else self.next_timer
             next_timer = min([next_timer, *(timer.at for timer in tx.timers.values())])
             tx.save_mail()
         self._last_outgoing, self.next_timer = tx.last_outgoing, next_timer

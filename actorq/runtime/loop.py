@@ -13,7 +13,8 @@ from actorq.broker.port import Connection, Delivery, TooLarge
 from actorq.link.link import Link
 from actorq.link.tasks import race, see_through, wait_up_to
 from actorq.runtime.checkpoint import Checkpoints, StoreRefused, flaw
-from actorq.runtime.committer import Committer, Deposed
+from actorq.runtime.committer import Committed, Committer, Deposed
+from actorq.runtime.compaction import Compactor
 from actorq.runtime.database import ActorStore
 from actorq.runtime.prefetch import Prefetched
 from actorq.runtime.status import ActorStatus
@@ -60,6 +61,7 @@ class ActorLoop:
         self._connection = connection
         self._status = status
         self._checkpoints = Checkpoints(link.reconnector, actor.name)
+        self._compactor = Compactor(store.database)
         self._mail = Prefetched()
         # The outcome and size of each parcel of answers that may be unconfirmed.
         self._answers: deque[tuple[asyncio.Future[Any], int]] = deque()
@@ -99,6 +101,8 @@ class ActorLoop:
         while True:
             await self._process_mail(committer)
             await self._publish_outgoing(committer)
+            if self._compactor.due_at <= self._link.now():
+                await self._in_store(self._compactor.run, self._link.now())
             await self._await_work(committer)
             await self._gather()
 
@@ -165,13 +169,18 @@ class ActorLoop:
     async def _commit(self, committer: Committer, messages: list[Message], sent: list[int]) -> None:
         """It takes several transactions if the messages are about large jobs. Their mail leaves in between."""
         while True:
-            handled, answers = await self._in_store(committer.process_some, messages, sent, self._link.now())
+            handled, answers, _ = await self._in_store(self._process_some, committer, messages, sent)
             for address, encoded in answers.items():
                 await self._answer(address, encoded)
             if not (messages := messages[handled:]):
                 return
             await self._publish_outgoing(committer)
             sent, self._confirmed = self._confirmed, []
+
+    def _process_some(self, committer: Committer, messages: list[Message], sent: list[int]) -> Committed:
+        committed = committer.process_some(messages, sent, self._link.now())
+        self._compactor.after_commit(self._link.now(), erased=committed.erased)
+        return committed
 
     async def _answer(self, address: Address, encoded: list[bytes]) -> None:
         """Waits while the broker has yet to confirm too many bytes of earlier answers."""
@@ -228,7 +237,7 @@ class ActorLoop:
         return committer.can_hand_out(OUTGOING_IN_FLIGHT, self._in_flight)
 
     async def _await_work(self, committer: Committer) -> None:
-        wake_at = committer.next_timer
+        wake_at = min(committer.next_timer, self._compactor.due_at)
         if self._store.database.remote:
             wake_at = min(wake_at, self._link.now() + STORE_CHECK_INTERVAL)
         while not self._mail and not self._can_publish(committer) and (now := self._link.now()) < wake_at:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import logging
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,10 +18,20 @@ from actorq.runtime.database import Purpose, quoted_names, upsert_statement
 # Statements take this many rows, or one, so that the driver's cache of prepared statements stays small.
 GROUP_SIZES = (256, 16, 1)
 
+# A file shrinks once this share of it is free, and at least this many pages.
+FREE_SHARE = 0.1
+FEWEST_FREE_PAGES = 64
+PAGES_PER_COMPACTION = 4096
+# Writing a file anew holds up its actor, for about a third of a second at this size.
+MOST_PAGES_REWRITTEN = 8192
+_INCREMENTAL = 2
+
+log = logging.getLogger("actorq")
+
 _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",  # A message is acked on the strength of a commit.
-    "secure_delete = FAST",  # What a purge erases should not linger in the file.
+    "secure_delete = ON",  # What a purge erases should not linger in the file.
     "cache_size = -8000",
     "wal_autocheckpoint = 4000",
     "journal_size_limit = 67108864",
@@ -36,7 +47,7 @@ class Sqlite:
         self.durable = path is not None
 
     def engine(self) -> sql.Engine:
-        return sql.create_engine("sqlite://", creator=lambda: _connect(self.path), poolclass=sql.NullPool)
+        return sql.create_engine("sqlite://", creator=self._open, poolclass=sql.NullPool)
 
     def lock(self, connection: sql.Connection, purpose: Purpose) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -49,6 +60,31 @@ class Sqlite:
 
     def is_mistake(self, error: BaseException) -> bool:
         return getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY
+
+    def empty_log(self) -> bool:
+        """The write-ahead log has old versions of pages. Returns False if a reader still needs it."""
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(self.path, timeout=0.1)) as connection:
+            return not _pragma(connection, "wal_checkpoint(TRUNCATE)")
+        return False
+
+    def compact(self, *, scrub: bool) -> bool:
+        """Cut free pages off the file.
+
+        SQLite overwrites what is deleted, but not what it left behind when it moved a row within a page. So to
+        `scrub` a file, it is written anew, if it is small enough.
+        """
+        try:
+            with contextlib.closing(_connect(self.path, timeout=0.1)) as connection:
+                free, pages = _pragma(connection, "freelist_count"), _pragma(connection, "page_count")
+                shrinks = free >= max(FEWEST_FREE_PAGES, pages * FREE_SHARE)
+                if scrub and pages <= MOST_PAGES_REWRITTEN:
+                    connection.execute("VACUUM")
+                elif shrinks:
+                    connection.executescript(f"PRAGMA incremental_vacuum({PAGES_PER_COMPACTION})")
+                free = _pragma(connection, "freelist_count")
+        except sqlite3.Error:
+            return False  # A store that is locked or full fails its next transaction too, which reports that.
+        return not (shrinks or scrub) or (self.empty_log() and not (shrinks and free))
 
     def back_up(self, folder: Path) -> Path:
         """Copy one moment of the store, even while its actor runs."""
@@ -63,6 +99,16 @@ class Sqlite:
         except (OSError, sqlite3.Error) as error:
             raise ConfigError(f"Cannot back up {self.label} to {copy}: {error}. Name a new folder.") from None
         return copy
+
+    def _open(self) -> sqlite3.Connection:
+        """A file that version 0.1 made cannot shrink until it has been written anew, which is done once."""
+        connection = _connect(self.path)
+        if self.durable and _pragma(connection, "auto_vacuum") != _INCREMENTAL:
+            try:
+                connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            except sqlite3.OperationalError as error:
+                log.warning("Cannot rewrite %s (%s), so it does not shrink until the next start.", self.label, error)
+        return connection
 
 
 class GroupStatements:
@@ -104,11 +150,15 @@ def _repeated(statement: str, marks: str, count: int) -> str:
     return statement.format(", ".join([marks] * count))
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
+def _pragma(connection: sqlite3.Connection, name: str) -> int:
+    return int(connection.execute(f"PRAGMA {name}").fetchall()[0][0])
+
+
+def _connect(path: Path | None, timeout: float = 30) -> sqlite3.Connection:
     if path is not None and not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # It holds every job's arguments.
-    connection = sqlite3.connect(path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(path or ":memory:", timeout=timeout, isolation_level=None, check_same_thread=False)
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
     return connection

@@ -17,7 +17,7 @@ class PermitRequest(Struct, array_like=True, gc=False):
 
 
 class Permit(Struct, array_like=True, gc=False):
-    """Start no sooner than `delay` after `decided_at`, and no later than that or the wish's lead.
+    """Start no sooner than `delay` after `decided_at`, and no later than that or the request's lead.
 
     If `refused_by` has the keys of gates, do not start.
     """
@@ -32,7 +32,7 @@ class Permit(Struct, array_like=True, gc=False):
 
 
 class Acquire(Question, tag=90):
-    """Answered with a `Permit` for each wish. A wish gets all its gates or none."""
+    """Answered with a `Permit` for each request, which gets all its gates or none."""
 
     requests: list[PermitRequest]
 
@@ -66,6 +66,12 @@ class TurnEnded(Message, tag=93):
     trace: Carrier | None = None
     number: int = 0
     sent_at: float = 0.0
+
+
+class JobPurged(Message, tag=95):
+    """No gate may keep a name that was made from the arguments of this job alone."""
+
+    id: str
 
 
 class Audit(Message, tag=94):

@@ -95,7 +95,7 @@ class Submit(Message, tag=21):
 
 
 class Inquire(Question, tag=22):
-    """Answered with a `Record`, or None. With `watch`, again when the job ends, under the job's id."""
+    """Answered with a `Record`, or None. With `watch`, again when the job ends, with `id` as its ref."""
 
     id: str
     watch: bool = False
@@ -129,6 +129,8 @@ class Admitted(Question, tag=25):
 
     id: str
     task: str
+    # The envelope's. If the ledger has the id with another, an earlier enqueue made the job.
+    nonce: str = ""
 
 
 class Admission(Struct, array_like=True):

@@ -14,7 +14,7 @@ from actorq.wire.addresses import DISPATCHER, Address, feed_topic, inbox
 from actorq.wire.codec import encode, set_aside
 from actorq.wire.feed import Change, FeedEntry
 from actorq.wire.messages import Answer, Message, Question
-from actorq.wire.tables import FEED, OUTGOING, FeedRow, Leader, Outgoing, Timer
+from actorq.wire.tables import FEED, OUTGOING, TIMERS, FeedRow, Leader, Outgoing, Timer
 
 T = TypeVar("T")
 
@@ -52,6 +52,8 @@ class Transaction:
         self.answers: defaultdict[Address, list[bytes]] = defaultdict(list)
         self.timers: dict[str, Timer] = {}
         self.log: list[tuple[int, str]] = []
+        # Set by a decision that purges data, so that the store leaves no old copy of it.
+        self.erased = False
         self.spans: list[tuple[Carrier, str, str]] = []
         self._mail: defaultdict[tuple[Address, bool], list[bytes]] = defaultdict(list)
         self._mail_bytes = 0
@@ -93,6 +95,10 @@ class Transaction:
         """Be handed `message` at `at`. If the key already has a timer, the earlier one stands."""
         if key not in self.timers or at < self.timers[key].at:
             self.timers[key] = Timer(key, at, encode(message))
+
+    def cancel_timer(self, key: str) -> None:
+        self.timers.pop(key, None)
+        self.rows(TIMERS).delete(key)
 
     def add_entry(self, entry: FeedEntry) -> None:
         """Put an entry in this actor's feed, which workers follow."""

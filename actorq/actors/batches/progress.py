@@ -58,6 +58,7 @@ class Progress:
         self._advance(group)
 
     def member_purged(self, member: MemberPurged) -> None:
+        self._tx.erased = True
         group, job_id = self._groups.get(member.group), member_id(member.group, member.index)
         if group is None:
             return

@@ -1,10 +1,10 @@
 """The coordinator keeps the gates: rate limits, concurrency limits and circuit breakers."""
 
 from actorq.actors.coordinator import permits
-from actorq.actors.coordinator.line import Lines, line_key
+from actorq.actors.coordinator.line import NAMELESS, Lines, line_key, nameless_key
 from actorq.actors.coordinator.tables import GATES, LINES, PERMITS, TABLES, WAITERS
 from actorq.wire.addresses import COORDINATOR
-from actorq.wire.gates import Acquire, GateTicket, ListGates, PermitRequest, TurnEnded
+from actorq.wire.gates import Acquire, GateTicket, JobPurged, ListGates, PermitRequest, TurnEnded
 from actorq.wire.messages import Message, TimerFired
 from actorq.wire.transaction import Actor, Transaction
 
@@ -30,6 +30,8 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
                 question = f"{message.reply_to} {message.ref}"
                 granted = [permits.acquire(tx, lines, request, question) for request in message.requests]
                 tx.answer(message, granted)
+            case JobPurged():
+                lines.purge(message.id)
             case TimerFired(name="gate"):
                 lines.known_gate(message.subject)
             case TimerFired(name="audit"):
@@ -37,7 +39,8 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
             case ListGates():
                 lines.update()
                 gates = tx.rows(GATES).find_from(message.start, message.limit)
-                tx.answer(message, [gate.limit.status(tx.now, gate.waiting) for gate in gates])
+                named = (gate for gate in gates if not gate.key.startswith(NAMELESS))
+                tx.answer(message, [gate.limit.status(tx.now, gate.waiting) for gate in named])
             case _:
                 tx.set_aside(message)
     lines.update()
@@ -53,6 +56,7 @@ def _load(tx: Transaction, messages: list[Message]) -> None:
     tx.rows(PERMITS).load(ids)
     tx.rows(LINES).load(line_key(each.rules) for each in messages if isinstance(each, GateTicket))
     keys = [rule.key for each in asking for rule in each.rules]
+    keys += [nameless_key(rule.key) for each in asking for rule in each.rules if rule.from_arguments]
     keys += [key for permit in map(tx.rows(PERMITS).get, ids) if permit for key in permit.gates]
     keys += [each.subject for each in messages if isinstance(each, TimerFired)]
     tx.rows(GATES).load(keys)

@@ -2,11 +2,24 @@
 
 import math
 
+import msgspec
+
 from actorq.actors.coordinator.breaker import Breaker
 from actorq.actors.coordinator.concurrency import Concurrency
 from actorq.actors.coordinator.rate import Rate
-from actorq.actors.coordinator.tables import GATES, LINES, WAITERS, GateRow, Limit, LineRow, WaiterRow
+from actorq.actors.coordinator.tables import (
+    GATES,
+    LAST_USES,
+    LINES,
+    WAITERS,
+    GateRow,
+    LastUseRow,
+    Limit,
+    LineRow,
+    WaiterRow,
+)
 from actorq.model.gates import ConcurrencyRule, RateRule, Rule
+from actorq.model.keys import digest
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.feed import FeedEntry
 from actorq.wire.gates import GateTicket, PermitRequest
@@ -16,6 +29,8 @@ from actorq.wire.transaction import Transaction
 # How long room is kept for a woken job, which may be behind a backlog, before the next is woken.
 WAKE_LIFETIME = 5.0
 MOST_WOKEN = 2000
+# Starts the key of a gate whose name was purged. It sorts after every other.
+NAMELESS = "~"
 
 
 class Lines:
@@ -31,10 +46,30 @@ class Lines:
         self._waiters = tx.rows(WAITERS)
         self._touched: dict[str, GateRow] = {}
 
-    def gate(self, rule: Rule) -> GateRow:
+    def gate(self, rule: Rule, job_id: str) -> GateRow:
         gate = self._any_gate(rule)
         gate.limit.rule = rule  # The key holds the kind, so the two match.
+        self.note_use(gate, job_id)
         return gate
+
+    def note_use(self, gate: GateRow, job_id: str) -> None:
+        if gate.limit.rule.from_arguments:
+            self._tx.rows(LAST_USES).put(LastUseRow(gate.key, job_id))
+
+    def purge(self, job_id: str) -> None:
+        """Erase the names of the gates that this job was the last to use. Their state stays, so the limits hold."""
+        tx = self._tx
+        tx.erased = True
+        for use in tx.rows(LAST_USES).find(job=job_id):
+            gate = self.known_gate(use.gate)
+            if gate is None or gate.waiting or gate.woken or gate.limit.idle_at() == math.inf:
+                continue  # Other jobs are using it.
+            if gate.posted:
+                tx.remove_entry(gate.key)
+            self._delete(self._touched.pop(gate.key))
+            key, limit = nameless_key(gate.key), gate.limit
+            limit.rule = msgspec.structs.replace(limit.rule, name="", from_arguments=False)
+            self._touched[key] = GateRow(key, limit, 0, {})
 
     def known_gate(self, key: str) -> GateRow | None:
         gate = self._touched.get(key)
@@ -55,7 +90,7 @@ class Lines:
         if not ticket.rules:  # It waited only for the coordinator to be back.
             self._tx.send(DISPATCHER, Wake(ticket.id, ticket.turn))
             return
-        keys = [self.gate(rule).key for rule in ticket.rules]
+        keys = [self.gate(rule, ticket.id).key for rule in ticket.rules]
         key = line_key(ticket.rules)
         line = self._lines.get(key) or LineRow(key, ticket.rules, keys[0], ticket.place)
         line.rules, line.place = ticket.rules, min(line.place, ticket.place)
@@ -80,6 +115,7 @@ class Lines:
             self._resize(line, -1)
         for gate in filter(None, map(self.known_gate, waiter.gates)):
             gate.woken.pop(job_id, None)
+            self.note_use(gate, job_id)
 
     def update(self) -> None:
         """Bring each gate that was touched up to date: wake, tell the workers, and store or forget it."""
@@ -93,7 +129,19 @@ class Lines:
 
     def _any_gate(self, rule: Rule) -> GateRow:
         key = rule.key
-        return self.known_gate(key) or self._touched.setdefault(key, GateRow(key, _new_limit(rule), 0, {}))
+        if (gate := self.known_gate(key)) is None:
+            gate = self._touched[key] = GateRow(key, _new_limit(rule), 0, {})
+            if rule.from_arguments and (nameless := self.known_gate(nameless_key(key))):
+                self._delete(self._touched.pop(nameless.key))
+                gate.limit = nameless.limit
+                gate.limit.rule = rule
+        return gate
+
+    def _delete(self, gate: GateRow) -> None:
+        self._gates.delete(gate.key)
+        if gate.limit.rule.from_arguments:
+            self._tx.rows(LAST_USES).delete(gate.key)
+            self._tx.cancel_timer(gate.key)
 
     def _spare(self, gate: GateRow) -> int:
         return min(gate.limit.room(self._tx.now), MOST_WOKEN) - len(gate.woken)
@@ -144,19 +192,24 @@ class Lines:
         idle_at = math.inf if gate.waiting or gate.woken else gate.limit.idle_at()
         unused = idle_at <= tx.now
         tripped = isinstance(gate.limit, Breaker) and not unused and gate.limit.state(tx.now) != "closed"
+        tripped &= not gate.key.startswith(NAMELESS)
         if tripped and not gate.posted:
             tx.add_entry(FeedEntry(gate.key, "breaker", gate.limit.rule.name))
         elif gate.posted and not tripped:
             tx.remove_entry(gate.key)
         gate.posted = tripped
         if unused:
-            self._gates.delete(gate.key)
+            self._delete(gate)
             return
         self._gates.put(gate)
         more_room_at = gate.limit.more_room_at(tx.now) if gate.waiting or tripped else math.inf
         expiry = min(gate.woken.values(), default=math.inf) + WAKE_LIFETIME
         if (look_again_at := min(idle_at, more_room_at, expiry)) < math.inf:
             tx.set_timer(gate.key, look_again_at, TimerFired("gate", gate.key))
+
+
+def nameless_key(key: str) -> str:
+    return NAMELESS + digest(key.encode())
 
 
 def line_key(rules: list[Rule]) -> str:

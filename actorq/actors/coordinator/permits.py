@@ -12,7 +12,7 @@ from actorq.wire.transaction import Transaction
 AUDIT = TimerFired("audit")
 FIRST_AUDIT = 5.0
 LONGEST_BETWEEN_AUDITS = 300.0
-AUDITS_PER_STEP = 2000
+AUDITS_PER_TRANSACTION = 2000
 
 
 def acquire(tx: Transaction, lines: Lines, request: PermitRequest, question: str) -> Permit:
@@ -26,7 +26,7 @@ def acquire(tx: Transaction, lines: Lines, request: PermitRequest, question: str
             _release(tx, lines, held)
             held = None
     lines.arrive(request)
-    gates = [lines.gate(rule) for rule in request.rules]
+    gates = [lines.gate(rule, request.id) for rule in request.rules]
     keys = [gate.key for gate in gates]
     if held:
         # The turn keeps what it has even if it is refused now: this may be an old request, and the job running.
@@ -48,7 +48,7 @@ def acquire(tx: Transaction, lines: Lines, request: PermitRequest, question: str
 
 def end_turn(tx: Transaction, lines: Lines, ended: TurnEnded) -> None:
     for rule, healthy in ended.signals if ended.signals and _is_news(tx, ended) else ():
-        breaker = lines.gate(rule).limit
+        breaker = lines.gate(rule, ended.id).limit
         if isinstance(breaker, Breaker):
             breaker.record(ended.id, healthy, tx.now)
     lines.leave(ended.id, ended.turn)
@@ -59,7 +59,7 @@ def end_turn(tx: Transaction, lines: Lines, ended: TurnEnded) -> None:
 def audit(tx: Transaction) -> None:
     """Ask after permits that have been out for a while, less often as they age."""
     permits = tx.rows(PERMITS)
-    for permit in permits.find(order_by="audit_at", until=tx.now, limit=AUDITS_PER_STEP):
+    for permit in permits.find(order_by="audit_at", until=tx.now, limit=AUDITS_PER_TRANSACTION):
         tx.send(DISPATCHER, Audit(permit.id, permit.turn))
         permit.audit_at = tx.now + min(max(tx.now - permit.start_at, FIRST_AUDIT), LONGEST_BETWEEN_AUDITS)
         permits.put(permit)
@@ -80,3 +80,4 @@ def _release(tx: Transaction, lines: Lines, permit: PermitRow) -> None:
     tx.rows(PERMITS).delete(permit.id)
     for gate in filter(None, map(lines.known_gate, permit.gates)):
         gate.limit.release(permit.id)
+        lines.note_use(gate, permit.id)

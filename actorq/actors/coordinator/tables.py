@@ -51,6 +51,13 @@ class PermitRow(Row):
     audit_at: float
 
 
+class LastUseRow(Row):
+    """The latest job to use a gate whose name was made from arguments."""
+
+    gate: str
+    job: str
+
+
 class HeardRow(Row):
     """The latest signals that the breakers have counted."""
 
@@ -63,6 +70,7 @@ GATES = Table("gates", GateRow)
 LINES = Table("lines", LineRow, indexes=(("gate", "place"),))
 WAITERS = Table("waiters", WaiterRow, indexes=(("line", "place"),))
 PERMITS = Table("permits", PermitRow, indexes=(("audit_at",),))
+LAST_USES = Table("last_uses", LastUseRow, indexes=(("job",),))
 HEARD = Table("heard", HeardRow)
 
-TABLES = (GATES, LINES, WAITERS, PERMITS, HEARD)
+TABLES = (GATES, LINES, WAITERS, PERMITS, HEARD, LAST_USES)

@@ -13,6 +13,7 @@ from actorq.actors.dispatcher import (
     dead_letters,
     groups,
     leases,
+    lost,
     manual,
     markers,
     overdue,
@@ -137,6 +138,7 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
             leases.heartbeat(tx, message)
         case wire.Tick():
             leases.tick(ledger, message)
+            lost.check(ledger, message)
         case wire.Gone():
             leases.dismiss(ledger, message)
         case Audit():
@@ -219,5 +221,7 @@ def _handle_timer(ledger: Ledger, timer: timers.AnyTimer, keep: Retention) -> No
             markers.came_out(ledger, marker)
         case timers.FreeKey(key):
             unique.free_if_due(ledger, key)
+        case timers.ResendLost(queue):
+            lost.resend(ledger, queue)
         case _:
             assert_never(timer)

@@ -77,10 +77,11 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
                 ledger.end(row, "buried", "its arguments do not fit the task")
                 return
             tags = (*own_tags, *tags)
-    if key is not None and may_merge and unique.merge_away(ledger, row, key):
+    if key is not None and may_merge and unique.merge_away(ledger, row, key, job.parent):
         return
     ledger.tag(row, tags, job.inherited)
-    if key is None or row.ensure_extras().key or (not ledger.cancel_if_covered(row) and unique.claim(ledger, row, key)):
+    may_go = key is None or row.ensure_extras().key
+    if may_go or (key and not ledger.cancel_if_covered(row) and unique.claim(ledger, row, key, job.parent)):
         ledger.schedule(row, job.due_at)
 
 

@@ -15,7 +15,7 @@ from actorq.model.endings import CALLBACK_TASK
 from actorq.model.ids import is_generated
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
-from actorq.wire.addresses import TAGS
+from actorq.wire.addresses import TAGS, work_queue
 from actorq.wire.cancels import AddEntries, Cancel, Drop, Find, Found, RemoveEntries, Untagged
 from actorq.wire.codec import decode_job
 from actorq.wire.feed import FeedEntry, Kind
@@ -113,6 +113,17 @@ def withdraw(ledger: Ledger, row: JobRow, kind: Kind) -> None:
     sweep = SweepRow(f"withdrawal {number}", number, "", ledger.now, [])
     _add_entry(ledger, sweep, FeedEntry(sweep.id, kind, row.id, row.turn))
     _await_turn(ledger, sweep, _outstanding(ledger, row, running=False))
+    _review(ledger, sweep)
+
+
+def require_claims(ledger: Ledger, queue: str) -> None:
+    """Have workers lease every job of the queue before they start it, until all that is in it now has come out."""
+    number = next(ledger.tx.numbers)
+    sweep = SweepRow(f"claims {number}", number, "", ledger.now, [])
+    _add_entry(ledger, sweep, FeedEntry(sweep.id, "queue", queue, number))
+    # No job has this turn, so only a marker ends the wait for it.
+    turn = OutstandingRow(join_key("", number), join_key(*work_queue(queue)), number, ledger.now, None, False, [])
+    _await_turn(ledger, sweep, turn)
     _review(ledger, sweep)
 
 

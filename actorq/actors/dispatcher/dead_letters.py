@@ -16,7 +16,7 @@ from actorq.wire.addresses import ACTORS, BATCHES, COORDINATOR, DISPATCHER, SCHE
 from actorq.wire.cancels import AddEntries, Find, RemoveEntries, Tagged, Untagged
 from actorq.wire.codec import decode_job, encode, set_aside, unpack
 from actorq.wire.cron import SetSchedule
-from actorq.wire.gates import GateTicket, TurnEnded
+from actorq.wire.gates import GateTicket, JobPurged, TurnEnded
 from actorq.wire.groups import GroupTicket, MemberEnded, MemberPurged, Seal
 from actorq.wire.messages import Message, Ticket, Turn, Unreadable
 
@@ -31,7 +31,7 @@ def take_in(ledger: Ledger, message: Message) -> None:
             _resend(ledger, message)
         case Ticket() | SetSchedule():
             ledger.tx.send(SCHEDULER, message)
-        case GateTicket() | TurnEnded():
+        case GateTicket() | TurnEnded() | JobPurged():
             ledger.tx.send(COORDINATOR, message)
         case Tagged() | Untagged() | AddEntries() | RemoveEntries() | Find():
             ledger.tx.send(TAGS, message)

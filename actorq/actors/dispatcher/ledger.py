@@ -26,9 +26,12 @@ from actorq.wire.messages import Question, Signals, StartMode, Ticket, Turn, Ver
 from actorq.wire.transaction import Transaction
 
 HISTORY_LENGTH = 30
+MOST_WATCHERS = 100
 MARKER_TASK = "actorq.marker"
 # How long a copy of a turn may take to be heard of, once one that was beside it in the queue has been.
 STRAGGLER_TIMEOUT = 60.0
+# Time for workers to report the jobs that they hold, or to hear of a feed entry.
+SETTLE_DELAY = 5.0
 # After so many lost processes a job runs in a child process; and then apart from other such jobs too.
 LOSSES_TO_ISOLATE = 2
 LOSSES_TO_RUN_ALONE = 4
@@ -104,7 +107,7 @@ class Ledger:
         row = self.jobs.get(job_id)
         if row is None:
             if task == MARKER_TASK:
-                timers.MarkerPassed(job_id).set(self.tx, self.now + STRAGGLER_TIMEOUT)
+                self._marker_came_out(job_id)
                 return None
             if self.cancelling and self.outstanding_turn(job_id, turn):
                 return None  # It was cancelled, and pruned while its copy sat in the queue.
@@ -136,7 +139,8 @@ class Ledger:
 
     def free_gates(self, row: JobRow, signals: Signals = ()) -> None:
         if signals or (row.extras is not None and row.extras.gated):
-            row.ensure_extras().gated = False
+            extras = row.ensure_extras()
+            extras.gated, extras.met_gates = False, True
             ended = TurnEnded(row.id, row.turn, signals, self.carrier(row), next(self.tx.numbers), self.now)
             self.tx.send(COORDINATOR, ended)
 
@@ -199,9 +203,20 @@ class Ledger:
             if extras.purged:
                 self.purge(row)
         if row.watchers:
-            watchers, row.watchers = row.watchers, ()
-            for watcher in watchers:
-                self.tx.answer(Question(watcher, row.id), record(row))
+            self.answer_watchers(row, row)
+
+    def answer_watchers(self, watched: JobRow, ended: JobRow) -> None:
+        watchers, watched.watchers, answer = watched.watchers, (), record(ended)
+        for watcher in watchers:
+            reply_to, _, asked_for = watcher.partition("\n")
+            self.tx.answer(Question(reply_to, asked_for or watched.id), answer)
+
+    def watch(self, row: JobRow, reply_to: str, asked_for: str) -> None:
+        """Answer when the job ends, under the id that the asker knows it by."""
+        watcher = reply_to if asked_for == row.id else join_key(reply_to, asked_for)
+        if watcher not in row.watchers:
+            row.watchers = (*row.watchers[1 - MOST_WATCHERS :], watcher)  # One that is pushed out asks again.
+            self.jobs.put(row)
 
     def delete(self, row: JobRow) -> None:
         """For its batch, its graph and whoever waits for it, this is a cancel. In the totals it is nothing."""
@@ -285,6 +300,20 @@ class Ledger:
                 queue.kept[state] = queue.kept.get(state, 0) + change
                 self.queues.put(queue)
         self._counts.clear()
+
+    def _marker_came_out(self, marker: str) -> None:
+        timers.MarkerPassed(marker).set(self.tx, self.now + STRAGGLER_TIMEOUT)
+        kind, name, number = marker.split("\n")
+        # A marker that is ahead of this store's numbers was sent before the store was restored.
+        if (
+            kind == "work"
+            and (queue := self.queues.get(name))
+            and queue.lost.marker < int(number) < self.tx.first_number
+        ):
+            if queue.lost.claims_for > queue.lost.checked:
+                return  # The jobs ahead of an earlier one are still being sent out.
+            queue.lost.marker, queue.lost.next_at = int(number), self.now + SETTLE_DELAY
+            self.queues.put(queue)
 
     def _call_back(self, row: JobRow, state: BadEnding) -> None:
         """Make the job's callback job. That waits if a copy of the job is still out, since the copy may be running."""

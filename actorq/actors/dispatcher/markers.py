@@ -8,7 +8,7 @@ from actorq.actors.dispatcher.ledger import MARKER_TASK, Ledger
 from actorq.actors.dispatcher.timers import MarkerPassed, SendMarker
 from actorq.model.envelope import Envelope
 from actorq.model.tables import join_key
-from actorq.wire.addresses import raw_queue, work_queue
+from actorq.wire.addresses import Address, raw_queue, work_queue
 from actorq.wire.codec import encode
 from actorq.wire.messages import Turn
 
@@ -19,11 +19,14 @@ def send(ledger: Ledger, lane: str) -> None:
         kind, queue = lane.split("\n")
         waited = ledger.now - oldest.since
         if ledger.now >= oldest.since + cancels.FIRST_MARKER:
-            marker = Envelope(join_key(lane, next(ledger.tx.numbers)), MARKER_TASK, queue, b"{}", ledger.now)
-            ledger.tx.send(
-                (raw_queue if kind == "raw" else work_queue)(queue), Turn(encode(marker), start_mode="claim")
-            )
+            send_one(ledger, (raw_queue if kind == "raw" else work_queue)(queue))
         SendMarker(lane).set(ledger.tx, ledger.now + max(waited, cancels.FIRST_MARKER))
+
+
+def send_one(ledger: Ledger, address: Address) -> None:
+    """A worker must claim it, and that is how the ledger hears that it has come out."""
+    marker = Envelope(join_key(*address, next(ledger.tx.numbers)), MARKER_TASK, address.name, b"{}", ledger.now)
+    ledger.tx.send(address, Turn(encode(marker), start_mode="claim"))
 
 
 def came_out(ledger: Ledger, marker: str) -> None:

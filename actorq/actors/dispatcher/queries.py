@@ -7,6 +7,7 @@ from actorq.actors.dispatcher.tables import ALIASES, JOBS, QUEUES, TASKS, WORKER
 from actorq.model.listings import RAW_TASK, JobSummary, QueueInfo, WorkerInfo
 from actorq.model.status import ENDED, STATES, QueueStats
 from actorq.model.times import as_datetime
+from actorq.wire.codec import decode_job
 from actorq.wire.messages import Admission, Admitted, Inquire
 from actorq.wire.record import Record
 from actorq.wire.transaction import Transaction
@@ -18,9 +19,8 @@ def inquire(ledger: Ledger, question: Inquire) -> Record | None:
     row = ledger.visible(question.id)
     if row is None:
         return None
-    if question.watch and row.state not in ENDED and question.reply_to not in row.watchers:
-        row.watchers = (*row.watchers[-99:], question.reply_to)  # One that is pushed out asks again.
-        ledger.jobs.put(row)
+    if question.watch and row.state not in ENDED:
+        ledger.watch(row, question.reply_to, question.id)
     return record(row, _why_not_started(ledger, row) if row.state == "ready" else "")
 
 
@@ -28,6 +28,8 @@ def admitted(tx: Transaction, question: Admitted) -> Admission:
     alias, row = tx.rows(ALIASES).get(question.id), tx.rows(JOBS).get(question.id)
     task = tx.rows(TASKS).get(question.task)
     duplicate = alias is not None or bool(row and row.extras and row.extras.duplicate)
+    if question.nonce and row is not None:
+        duplicate |= not row.job or decode_job(row.job).nonce != question.nonce
     never_unique = task is not None and not (task.info.keys and task.info.keys.unique)
     return Admission(alias.job if alias else question.id, duplicate, never_unique)
 

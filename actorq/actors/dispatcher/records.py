@@ -7,8 +7,9 @@ from actorq.model.listings import JobSummary
 from actorq.model.status import ENDED, Event, JobStatus
 from actorq.model.tables import join_key
 from actorq.model.times import as_datetime
-from actorq.wire.addresses import BATCHES
+from actorq.wire.addresses import BATCHES, COORDINATOR
 from actorq.wire.codec import decode_job, encode
+from actorq.wire.gates import JobPurged
 from actorq.wire.groups import MemberPurged
 from actorq.wire.record import Record
 from actorq.wire.transaction import Transaction
@@ -85,6 +86,9 @@ def erase(tx: Transaction, row: JobRow) -> None:
     row.result_hints = b""
     extras = row.ensure_extras()
     extras.inputs = None
+    tx.erased = True
+    if extras.met_gates:
+        tx.send(COORDINATOR, JobPurged(row.id))
     if extras.membership is not None:
         tx.rows(OUTPUTS).delete(join_key(extras.membership.group, extras.membership.index))
         tx.send(BATCHES, MemberPurged(extras.membership.group, extras.membership.index))

@@ -49,6 +49,8 @@ class Extras(Struct, array_like=True, gc=False):
     callback: str = ""
     # In a callback job, the stamps of the job that ended. A purge finds it by them, and a cancel does not.
     purge_stamps: dict[str, int] | None = None
+    # The coordinator has heard of it, and may have a gate that is named after its arguments.
+    met_gates: bool = False
 
 
 class JobRow(Row):
@@ -84,7 +86,7 @@ class JobRow(Row):
     crashes: int = 0
     unknown_since: float = 0.0
     history: tuple[HistoryLine, ...] = ()
-    # Inboxes to tell when it ends.
+    # Inboxes to tell when it ends, each with the id that it asked for if that is a merged duplicate's.
     watchers: tuple[str, ...] = ()
     progress: tuple[int, int] | None = None
     extras: Extras | None = None
@@ -118,6 +120,17 @@ class JobRow(Row):
         )
 
 
+class LostSearch(Struct, array_like=True):
+    """How far the search for a queue's lost jobs has come. Its numbers are from the series of `JobRow.moved`."""
+
+    next_at: float = 0.0
+    # The latest marker that has come out of the queue, and the latest for which workers were told to claim.
+    marker: int = 0
+    claims_for: int = 0
+    # The jobs that became ready up to here have been looked at.
+    checked: int = 0
+
+
 class QueueRow(Row):
     """Jobs in the ledger by state, and those that were pruned from it."""
 
@@ -130,6 +143,7 @@ class QueueRow(Row):
     paused: int = 0
     # The latest requests to pause or resume it. A late copy of one must not undo the next.
     requests: tuple[str, ...] = ()
+    lost: LostSearch = field(default_factory=LostSearch)
 
 
 class WorkerRow(Row):

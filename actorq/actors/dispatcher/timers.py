@@ -56,7 +56,15 @@ class FreeKey(Timer, frozen=True, tag="key"):
     key: str
 
 
-AnyTimer = SendTick | Prune | CheckOverdue | ReleaseTask | ReviewSweep | SendMarker | MarkerPassed | FreeKey
+class ResendLost(Timer, frozen=True, tag="resend"):
+    """Go on to the next page of a queue's lost jobs."""
+
+    queue: str
+
+
+AnyTimer = (
+    SendTick | Prune | CheckOverdue | ReleaseTask | ReviewSweep | SendMarker | MarkerPassed | FreeKey | ResendLost
+)
 
 
 def read(fired: TimerFired) -> AnyTimer:

@@ -17,32 +17,36 @@ from actorq.model.status import ENDED
 from actorq.wire.codec import decode_job
 
 
-def merge_away(ledger: Ledger, row: JobRow, wanted: UniqueKey) -> bool:
+def merge_away(ledger: Ledger, row: JobRow, wanted: UniqueKey, parent: str) -> bool:
     """If a new job merges into another, keep nothing of it but where its id leads."""
-    rival = wanted.on_duplicate == "merge" and _rival(ledger, ledger.keys.get(wanted.key or ""))
+    rival = wanted.on_duplicate == "merge" and _rival(ledger, ledger.keys.get(wanted.key or ""), wanted, parent)
     if rival:
         ledger.uncreate(row)
         ledger.any_ended = True
         ledger.aliases.put(AliasRow(row.id, rival, ledger.now))
+        if row.watchers and (original := ledger.jobs.get(rival)):  # It came by name, and waited to be routed.
+            _pass_on_watchers(ledger, row, original)
     return bool(rival)
 
 
-def claim(ledger: Ledger, row: JobRow, wanted: UniqueKey) -> bool:
+def claim(ledger: Ledger, row: JobRow, wanted: UniqueKey, parent: str) -> bool:
     """Returns whether the job has the key now. Otherwise it has ended, or waits."""
     name = wanted.key or ""
-    held_until = (
-        wanted.window and ledger.now + wanted.window
-    )  # With no window, a clock that goes back must not hold it.
+    # With no window, a clock that goes back must not hold it.
+    held_until = wanted.window and ledger.now + wanted.window
     if (key := ledger.keys.get(name)) is None:
         row.ensure_extras().key = name
         ledger.keys.put(KeyRow(name, row.id, held_until))
         return True
-    rival = _rival(ledger, key) if key.job != row.id else ""
+    rival = _rival(ledger, key, wanted, parent) if key.job != row.id else ""
     if rival and wanted.on_duplicate != "replace":
         _give_way(ledger, row, rival, wanted)
         return False
-    for replaced in filter(None, map(ledger.jobs.get, sorted({key.job, key.successor} - {row.id, ""}))):
-        cancels.replace(ledger, replaced, row.id)
+    if wanted.on_duplicate == "replace":
+        # A job that enqueues its own successor goes on, with its retries.
+        spared = {row.id, "", parent if parent == key.job else ""}
+        for replaced in filter(None, map(ledger.jobs.get, sorted({key.job, key.successor} - spared))):
+            cancels.replace(ledger, replaced, row.id)
     row.ensure_extras().key = name
     key.held_until = held_until
     ledger.keys.put(key)
@@ -81,14 +85,28 @@ def free_if_due(ledger: Ledger, name: str) -> None:
         ledger.keys.delete(name)
 
 
-def _rival(ledger: Ledger, key: KeyRow | None) -> str:
-    """The job that a new one would duplicate. One that is being cancelled will not do the work, so it is none."""
-    if key is None:
+def _rival(ledger: Ledger, key: KeyRow | None, wanted: UniqueKey, parent: str) -> str:
+    """The job that a new one would duplicate, if any.
+
+    That is never the new job's own parent, nor a job that is being cancelled, since neither will do its work.
+    """
+    if key is None or (key.job == parent and not key.successor):
         return ""
     newest = key.successor or key.job
     row = ledger.jobs.get(newest)
     will_run = row is not None and row.state not in ENDED and not row.ensure_extras().cancel_reason
+    if wanted.follow:
+        # A job that is leased may have started since its worker's last report.
+        has_started = row is not None and not key.successor and (row.attempt > 0 or row.is_leased)
+        return newest if will_run and not has_started else ""
     return newest if will_run or key.held_until > ledger.now else ""
+
+
+def _pass_on_watchers(ledger: Ledger, duplicate: JobRow, original: JobRow) -> None:
+    if original.state in ENDED:
+        ledger.answer_watchers(duplicate, original)
+    for reply_to in duplicate.watchers:
+        ledger.watch(original, reply_to, duplicate.id)
 
 
 def _give_way(ledger: Ledger, row: JobRow, rival_id: str, wanted: UniqueKey) -> None:

@@ -11,7 +11,7 @@ from actorq.wire.cron import MISSED_AFTER, Fire, ListSchedules, PauseSchedule, S
 from actorq.wire.messages import TimerFired
 from actorq.wire.transaction import Transaction
 
-CATCH_UP_PER_STEP = 500
+CATCH_UP_PER_TRANSACTION = 500
 
 
 def set_schedule(tx: Transaction, message: SetSchedule) -> None:
@@ -37,7 +37,7 @@ def tick(tx: Transaction, task: str) -> None:
         return
     at, rule = row.next_at, row.rule
     behind = tx.now - (MISSED_AFTER if rule.missed == "skip" else 0)  # A tick that is only late is not skipped.
-    for _ in range(CATCH_UP_PER_STEP):
+    for _ in range(CATCH_UP_PER_TRANSACTION):
         if at > tx.now or (rule.until and at > rule.until):
             break
         tx.send(DISPATCHER, Fire(task, at, rule))

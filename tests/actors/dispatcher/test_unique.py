@@ -1,14 +1,16 @@
 import contextlib
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actorq.actors.dispatcher.tables import ALIASES, JOBS, KEYS
-from actorq.model.keys import UniqueKey
+from actorq.model.keys import Unique, UniqueKey
 from actorq.model.status import ENDED
 from actorq.wire.codec import decode_job
-from actorq.wire.messages import Admission, Admitted, Gone, Submit
+from actorq.wire.messages import Admission, Admitted, Gone, Inquire, Submit
+from actorq.wire.record import Record
 from tests.support.cancelling import Pair
 from tests.support.ledger import Ledger, job, lease, verdict
 
@@ -145,3 +147,48 @@ def test_a_key_with_no_window_is_freed_even_if_the_clock_has_gone_back():
     ledger.now -= 20
     ledger.step(verdict("a"), Submit(job("b", unique=unique)))
     assert ledger["b"].state == "ready"
+
+
+def follow(pair, job_id):
+    pair.submit(job_id, unique=Unique("k", on_duplicate="follow").rule)
+    return pair.ask(Admitted, Admission, id=job_id, task="work").id
+
+
+def test_a_follower_merges_into_a_job_that_has_not_started_and_otherwise_runs_after_it(pair):
+    assert [follow(pair, "a"), follow(pair, "b")] == ["a", "a"]
+    assert pair.claim("a")
+    assert [follow(pair, "c"), follow(pair, "d")] == ["c", "c"]
+
+    pair.tell(verdict("a", "retry"))
+    assert (sent(pair), pair.states("a", "c")) == (["a", "a"], ["ready", "waiting"])
+    pair.tell(verdict("a", turn=2))
+    assert (sent(pair), follow(pair, "e")) == (["c"], "c")
+
+
+@pytest.mark.parametrize("window", [0, 3600])
+@pytest.mark.parametrize("mode", [*MODES, "follow"])
+def test_a_job_that_enqueues_its_own_key_gets_one_successor_however_often_it_is_retried(pair, mode, window):
+    rule = Unique("k", window=window, on_duplicate=mode).rule
+    pair.submit("a", unique=rule)
+    for turn, outcome in enumerate(["retry", "done"], 1):
+        assert (sent(pair), pair.claim("a", turn=turn)) == (["a"], True)
+        pair.submit(f"child {turn}", unique=rule, parent="a")
+        pair.tell(verdict("a", outcome, turn=turn))
+    assert (pair["a"].state, sent(pair)) == ("done", ["child 2" if mode == "replace" else "child 1"])
+
+
+def test_whoever_waits_for_a_merged_duplicate_is_answered_under_its_id_as_soon_as_the_job_ends(pair):
+    submit(pair, "a")
+    submit(pair, "b")
+    pair.tell(Inquire("me", "first", "b", watch=True), verdict("a"))
+    assert msgspec.msgpack.decode(pair.answers["b"], type=Record).status.state == "done"
+
+
+def test_an_enqueue_with_the_id_of_a_cancelled_job_is_a_duplicate_and_a_resent_message_is_not(pair):
+    def enqueue(nonce):
+        pair.submit("a", nonce=nonce)
+        return pair.ask(Admitted, Admission, id="a", task="work", nonce=nonce).duplicate
+
+    assert [enqueue("first"), enqueue("first")] == [False, False]
+    pair.cancel("id", "a")
+    assert enqueue("second")

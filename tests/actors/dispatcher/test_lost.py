@@ -1,0 +1,58 @@
+import pytest
+
+from actorq.actors.dispatcher import lost
+from actorq.actors.dispatcher.ledger import MARKER_TASK
+from actorq.wire.addresses import DISPATCHER
+from actorq.wire.codec import decode_job
+from actorq.wire.messages import Claim, Heartbeat, Lease, Notice
+from tests.support.ledger import announce, job, lease, verdict
+
+
+@pytest.fixture
+def pair(pair):
+    pair.tell(announce("w1", work="default"), Heartbeat(["w1"], lease=1e6), *(Notice(job(each)) for each in "abc"))
+    return pair
+
+
+def pass_marker(pair):
+    pair.wait(16)
+    [marker] = [decode_job(turn.job) for turn in pair.turns()]
+    pair.tell(Claim("w1", "claim", [Lease(marker.id, 1, 1, marker.task, "default", "w1")]))
+    assert pair.answer("claim") == [False]
+
+
+def resent(pair):
+    return [(decode_job(turn.job).id, turn.number, turn.start_mode) for turn in pair.turns()]
+
+
+def test_jobs_that_a_marker_has_overtaken_go_out_again_once_workers_must_claim_them(pair, monkeypatch):
+    monkeypatch.setattr(lost, "PAGE", 1)
+    pass_marker(pair)
+    pair.tell(lease("b", started_at=0.0))
+    pair.wait(7)
+    assert (pair.feed(), resent(pair)) == ([("queue", "default")], [])
+
+    pair.wait(6)
+    assert resent(pair) == [("a", 1, "claim"), ("c", 1, "claim")]
+    # If a first copy turns up after all, only one of the two starts.
+    assert [pair.claim("a", worker="w1"), pair.claim("a", worker="w2")] == [True, False]
+    pair.tell(verdict("c"))
+    assert not pair.claim("c")
+
+
+def test_jobs_in_a_long_backlog_are_not_sent_again(pair):
+    pair.wait(600)
+    tasks = [decode_job(turn.job).task for turn in pair.turns()]
+    assert (set(tasks), len(tasks) < 15, pair.feed()) == ({MARKER_TASK}, True, [])
+
+
+def test_jobs_whose_verdicts_wait_in_the_dispatchers_backlog_are_not_sent_again(pair):
+    pass_marker(pair)
+    earlier = []
+    for second in range(60):
+        pair.now += 1
+        pair.step()
+        earlier += [verdict(each) for each in "abc" if second == 1] + pair.take(DISPATCHER)
+    pair.tell(*earlier)
+    pair.wait(30)
+    assert (resent(pair), pair.feed()) == ([], [])
