@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import logging
 import os
 import secrets
 import sys
@@ -120,7 +119,9 @@ def measure(url: str, store: str | None, size: int, count: int) -> float:
                 actor, mib = max(list(peaks.items()), key=lambda each: each[1], default=("", 0.0))
                 peaks.clear()
                 peak, seconds, began = mib * 2**20 / 1e6, time.perf_counter() - began, time.perf_counter()
-                print(f"| {count:,} of {size // 1000:,} KB | {stage} | {seconds:.0f} | {peak:.0f} | {actor} |", flush=True)
+                print(
+                    f"| {count:,} of {size // 1000:,} KB | {stage} | {seconds:.0f} | {peak:.0f} | {actor} |", flush=True
+                )
                 highest = max(highest, peak)
     return highest
 
