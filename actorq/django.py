@@ -9,7 +9,6 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 
 import actorq
 from actorq.model.errors import ConfigError, MissingExtra
-from actorq.sdk.hooks import test_thread
 
 with MissingExtra.guard("django"):
     import django
@@ -55,9 +54,8 @@ class _Connections:
             _close_stale()
 
     @contextlib.asynccontextmanager
-    async def on_loop(self) -> AsyncIterator[None]:
-        of_test = test_thread.get()
-        thread = of_test or (self._spare.pop() if self._spare else ThreadPoolExecutor(1, "actorq-django"))
+    async def on_loop(self, only_thread: Executor | None) -> AsyncIterator[None]:
+        thread = only_thread or (self._spare.pop() if self._spare else ThreadPoolExecutor(1, "actorq-django"))
         thread.submit(_close_stale)
         try:
             async with ThreadSensitiveContext(executor=thread):
@@ -65,7 +63,7 @@ class _Connections:
         finally:
             # This also waits out a query that a timeout or a cancel left running.
             await asyncio.shield(asyncio.wrap_future(thread.submit(_close_stale)))
-            if thread is not of_test:
+            if thread is not only_thread:
                 self._spare.append(thread)
 
 

@@ -17,7 +17,6 @@ MODULES = ["actorq", *(f"actorq.{name}" for name in ("dashboard", "django", "out
 INTERNAL = {
     "App": "catalogue client codecs codecs_changed job_maker known_codecs layers make_job on_commit prepare queues "
     "read_result running settings submit transport using",
-    "Attempt": "arguments asked_release definitions error interruption job progress_made skipped turn waiting",
     "Call": "args by_name definition hints is_plain link_to",
 }
 

@@ -16,10 +16,11 @@ from actorq.cli.output import print_error
 from actorq.cli.store import ActorName, StoreOption, advising_adoption, choose_stores
 from actorq.link.link import Link
 from actorq.link.tasks import in_background, race, until_signalled
+from actorq.model.errors import check_count
 from actorq.model.settings import DEFAULT_LEASE, Retention, store_location
 from actorq.telemetry.observe import exporter_names
 from actorq.worker.loading import load_app
-from actorq.worker.settings import DEFAULT_CONCURRENCY, DEFAULT_GRACE, QueuePlan, WorkerSettings
+from actorq.worker.settings import DEFAULT_CONCURRENCY, DEFAULT_GRACE, QueuePlan, WorkerSettings, parse_size
 
 GRACE, LEASE = f"{DEFAULT_GRACE:g}s", f"{DEFAULT_LEASE:g}s"
 AppName = Annotated[
@@ -41,12 +42,17 @@ class WorkerOptions:
     grace: Annotated[Duration, Parameter(help="How long running jobs may take to finish on a stop.")] = GRACE
     lease: Annotated[Duration, Parameter(help="How long a silent worker keeps its jobs.")] = LEASE
     exit_when_empty: Annotated[bool, Parameter(help="Stop once no job is ready or running.")] = False
+    max_jobs: Annotated[int | None, Parameter(help="Replace a process once it has run this many jobs.")] = None
+    max_memory: Annotated[
+        str | None, Parameter(metavar="SIZE", help="Replace a process once it has grown to this size, such as 500MB.")
+    ] = None
+    reload: Annotated[bool, Parameter(help="Restart the workers when source files change.")] = False
 
     def settings(self, reference: str, where: BrokerOptions, service: ServiceOptions) -> WorkerSettings:
         app = load_app(reference, self.scripts, print_error)
         broker = where.settings(app)
         with checking_usage():
-            queues = QueuePlan(dict.fromkeys(app.queues, 1)) if self.queues is None else QueuePlan.parse(self.queues)
+            queues = None if self.queues is None else QueuePlan.parse(self.queues)
             grace, lease = duration("--grace", self.grace), duration("--lease", self.lease)
             return WorkerSettings(
                 reference,
@@ -61,6 +67,9 @@ class WorkerOptions:
                 self.scripts,
                 service.log_format,
                 measured=bool(service.http or exporter_names("metrics")),
+                max_jobs=0 if self.max_jobs is None else check_count("--max-jobs", self.max_jobs, 10**12),
+                max_memory=0 if self.max_memory is None else parse_size("--max-memory", self.max_memory),
+                reload=self.reload,
             )
 
 
@@ -123,16 +132,15 @@ def _run_actors(
     # It connects only once somebody asks for metrics.
     link = Link(RabbitBroker(settings.url), settings.namespace, wait_for_broker=True)
     monitors = [ActorMonitor(each.mailbox, link) for each, _ in chosen]
-    first_accepted = monitors[0].status.store_accepted
+    first = monitors[0].status
 
     async def run_one(index: int) -> None:
-        if index:  # Or two sets with different stores could each win some of a new namespace's mailboxes.
-            await first_accepted.wait()
-        each, database = chosen[index]
-        await run_actor(each, RabbitBroker(settings.url), settings.namespace, database, monitors[index].status)
+        (each, database), status = chosen[index], monitors[index].status
+        after = first if index else None
+        await run_actor(each, RabbitBroker(settings.url), settings.namespace, database, status, after)
 
     async def serve() -> None:
-        parent = [stay_with_parent(first_accepted)] if has_parent else []
+        parent = [stay_with_parent(first.store_accepted)] if has_parent else []
         try:
             async with in_background(*(monitor.run for monitor in monitors)):
                 await race(until_signalled(), *map(run_one, range(len(chosen))), *parent)

@@ -23,6 +23,9 @@ class Parent(Protocol):
 
     def raise_if_cancelled(self) -> None: ...
 
+    def raise_pending(self) -> None:
+        """Raise an interruption that was held back while this thread was inside the client."""
+
 
 running: ContextVar[Parent] = ContextVar("actorq_attempt")
 # The same attempt, but only inside `waiting()`. Other calls, such as an enqueue in clean-up code, are not interrupted.

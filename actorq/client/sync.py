@@ -12,6 +12,8 @@ from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
 
+from actorq.client.running import running
+
 P = ParamSpec("P")
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -33,6 +35,12 @@ def complete(work: Coroutine[Any, Any, T]) -> T:
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    if (attempt := running.get(None)) is not None:
+        try:
+            attempt.raise_pending()  # A job that does little but enqueue could not be interrupted otherwise.
+        except BaseException:
+            work.close()
+            raise
     token = must_block.set(True)
     try:
         return complete(work)

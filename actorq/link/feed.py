@@ -20,17 +20,46 @@ FIRST_TIMEOUT = 10.0
 LONGEST_TIMEOUT = 600.0
 
 
-class Feed:
+class FeedCopy:
     """`values[kind][subject]` is the highest value among that subject's entries. Any thread may read it."""
 
-    def __init__(self, link: Link, actor: Address, on_change: Callable[[], None]) -> None:
+    def __init__(self) -> None:
         self.values: defaultdict[Kind, dict[str, int]] = defaultdict(dict)
+        self._entries: dict[str, FeedEntry] = {}
+        self._by_subject: dict[tuple[Kind, str], dict[str, int]] = {}
+
+    def replace(self, entries: Iterable[FeedEntry]) -> None:
+        """Add before removing, so that a reader never finds a standing entry missing."""
+        wanted = {entry.key: entry for entry in entries}
+        for key, entry in wanted.items():
+            self.set(key, entry)
+        for key in self._entries.keys() - wanted.keys():
+            self.set(key, None)
+
+    def set(self, key: str, entry: FeedEntry | None) -> None:
+        known = entry or self._entries.get(key)
+        if known is None:
+            return
+        values = self._by_subject.setdefault((known.kind, known.subject), {})
+        if entry is None:
+            del self._entries[key], values[key]
+        else:
+            self._entries[key], values[key] = entry, entry.value
+        if values:
+            self.values[known.kind][known.subject] = max(values.values())
+        else:
+            del self.values[known.kind][known.subject], self._by_subject[known.kind, known.subject]
+
+
+class Feed(FeedCopy):
+    """A copy that keeps itself up to date."""
+
+    def __init__(self, link: Link, actor: Address, on_change: Callable[[], None]) -> None:
+        super().__init__()
         self.synced = asyncio.Event()
         self._link = link
         self._actor = actor
         self._on_change = on_change
-        self._entries: dict[str, FeedEntry] = {}
-        self._by_subject: dict[tuple[Kind, str], dict[str, int]] = {}
 
     async def follow(self, connection: Connection) -> NoReturn:
         changes: deque[Change] = deque()
@@ -59,14 +88,6 @@ class Feed:
         finally:
             self.synced.clear()
 
-    def replace(self, entries: Iterable[FeedEntry]) -> None:
-        """Add before removing, so that a reader never finds a standing entry missing."""
-        wanted = {entry.key: entry for entry in entries}
-        for key, entry in wanted.items():
-            self._set(key, entry)
-        for key in self._entries.keys() - wanted.keys():
-            self._set(key, None)
-
     async def _take_snapshot(self) -> tuple[float, int]:
         pages: list[Page] = []
         timeout = FIRST_TIMEOUT
@@ -87,20 +108,6 @@ class Feed:
             if change.origin != origin or change.version > version + 1:
                 return -1
             if change.version == version + 1:
-                self._set(change.key, change.entry)
+                self.set(change.key, change.entry)
                 version += 1
         return version
-
-    def _set(self, key: str, entry: FeedEntry | None) -> None:
-        known = entry or self._entries.get(key)
-        if known is None:
-            return
-        values = self._by_subject.setdefault((known.kind, known.subject), {})
-        if entry is None:
-            del self._entries[key], values[key]
-        else:
-            self._entries[key], values[key] = entry, entry.value
-        if values:
-            self.values[known.kind][known.subject] = max(values.values())
-        else:
-            del self.values[known.kind][known.subject], self._by_subject[known.kind, known.subject]

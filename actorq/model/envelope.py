@@ -39,3 +39,5 @@ class Envelope(Struct, array_like=True, gc=False):
     nonce: str = ""
     # The job that enqueued it, if it may be unique: a job must not be taken for a duplicate of its own parent.
     parent: str = ""
+    # Its producer has lately waited for results, so its worker should report its end at once.
+    awaited: bool = False

@@ -1,8 +1,11 @@
 """The exceptions by which a task chooses what happens next, and those that actorq fails an attempt with."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from actorq.model.times import Duration, seconds
+
+Interruption = Literal["timeout", "shutdown", "cancel"]
 
 
 class RequestedOutcome(Exception):
@@ -45,7 +48,10 @@ class AttemptTimeout(TimeoutError):
 
 
 class Interrupted(BaseException):
-    """Raised by `current().raise_if_cancelled()`. Like CancelledError, it passes `except Exception`."""
+    """Stops a `def` task at a timeout, a cancel or the end of a stop's grace.
+
+    Like CancelledError, it passes `except Exception`.
+    """
 
 
 def find_outcome(error: BaseException) -> RequestedOutcome | None:
@@ -55,8 +61,17 @@ def find_outcome(error: BaseException) -> RequestedOutcome | None:
             return link
         if isinstance(link, BaseExceptionGroup):
             marks = [find_outcome(member) for member in link.exceptions]
-            return marks[0] if all(marks) else None
+            return None if any(mark is None for mark in marks) else marks[0]
     return None
+
+
+def leaves(error: BaseException) -> Iterator[BaseException]:
+    """The members of an exception group that are not groups themselves, or else the error itself."""
+    if isinstance(error, BaseExceptionGroup):
+        for member in error.exceptions:
+            yield from leaves(member)
+    else:
+        yield error
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:

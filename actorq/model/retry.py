@@ -63,6 +63,9 @@ class Retry:
             seconds("backoff", self._backoff)
 
     def covers(self, error: BaseException) -> bool:
+        """A group, as from a `TaskGroup`, is covered if each of its members is."""
+        if isinstance(error, BaseExceptionGroup) and all(map(self.covers, error.exceptions)):
+            return True
         cause = error.__cause__ if isinstance(error, Retryable) else None
         return self._covers(error) or (cause is not None and self._covers(cause))
 

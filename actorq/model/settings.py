@@ -11,7 +11,8 @@ from actorq.model.errors import ConfigError
 from actorq.model.names import check_namespace
 
 DEFAULT_URL = "amqp://guest:guest@localhost/"
-DEFAULT_LEASE = 15.0
+# Long enough for a broker to restart.
+DEFAULT_LEASE = 60.0
 
 
 class Settings(Struct, frozen=True):

@@ -67,5 +67,9 @@ def instant(option: str, value: datetime) -> float:
     return max(value.timestamp(), 1.0)
 
 
+# Looked up once, since a library that freezes time puts a subclass in `datetime`'s place, which cannot be encoded.
+_from_timestamp = datetime.fromtimestamp
+
+
 def as_datetime(at: float) -> datetime:
-    return datetime.fromtimestamp(at, UTC)
+    return _from_timestamp(at, UTC)

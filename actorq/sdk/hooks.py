@@ -5,20 +5,17 @@ import inspect
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
-from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from msgspec import Struct
 
 from actorq.model.errors import ConfigError, check_choice, suggest
+from actorq.sdk.attempt_state import AttemptState
 from actorq.sdk.current import Attempt
 
 Hook = TypeVar("Hook", bound=Callable[..., Any])
 Next = Callable[[], Awaitable[Any]]
 EventName = Literal["start", "done", "retry", "released", "buried", "discarded", "cancelled"]
-
-# In `drain_sync`: the way to the test's own thread, for a framework that moves blocking calls to other threads.
-test_thread: ContextVar[Executor | None] = ContextVar("actorq_test_thread", default=None)
 
 
 class JobEvent(Struct, frozen=True):
@@ -36,7 +33,7 @@ class JobEvent(Struct, frozen=True):
 class Layer(NamedTuple):
     """One middleware. Unless it `needs_loop`, `wrap` suspends only where what it wraps does."""
 
-    wrap: Callable[[Attempt, Next], Awaitable[Any]]
+    wrap: Callable[[AttemptState, Next], Awaitable[Any]]
     needs_loop: bool
 
 
@@ -45,7 +42,8 @@ class Scope(Protocol):
 
     def in_thread(self) -> contextlib.AbstractContextManager[None]: ...
 
-    def on_loop(self) -> contextlib.AbstractAsyncContextManager[None]: ...
+    def on_loop(self, only_thread: Executor | None) -> contextlib.AbstractAsyncContextManager[None]:
+        """If the process has an `only_thread` for blocking calls, the framework must send its own there too."""
 
 
 class Callbacks:
@@ -68,15 +66,15 @@ class Callbacks:
 
 def as_layer(hook: Callable[..., Any]) -> Layer:
     if is_async(hook) and _takes(hook, 2):
-        return Layer(hook, needs_loop=True)
+        return Layer(lambda attempt, call_next: hook(Attempt(attempt), call_next), needs_loop=True)
     takes_job = _takes(hook, 1)
     if not (yields(inspect.unwrap(hook)) and (takes_job or _takes(hook, 0))):
         raise ConfigError("Middleware is `async def (job, call_next)`, or a function of the job that yields once.")
     manager = as_context_manager("middleware", hook)
 
-    async def wrap(attempt: Attempt, call_next: Next) -> Any:
+    async def wrap(attempt: AttemptState, call_next: Next) -> Any:
         async with contextlib.AsyncExitStack() as stack:
-            await enter(stack, manager(attempt) if takes_job else manager())
+            await enter(stack, manager(Attempt(attempt)) if takes_job else manager())
             return await call_next()
 
     return Layer(wrap, needs_loop=inspect.isasyncgenfunction(inspect.unwrap(hook)))
@@ -93,8 +91,9 @@ def skipping(task: str, predicate: Callable[..., Any], parameters: list[str]) ->
             f"skip_if takes {name!r}, which is no parameter of {task}. {suggest(name, parameters)}".strip()
         )
 
-    async def wrap(attempt: Attempt, call_next: Next) -> Any:
-        attempt.skipped = bool(await resolved(predicate(**{name: attempt.arguments[name] for name in wanted})))
+    async def wrap(attempt: AttemptState, call_next: Next) -> Any:
+        arguments = attempt.arguments or {}
+        attempt.skipped = bool(await resolved(predicate(**{name: arguments[name] for name in wanted})))
         return None if attempt.skipped else await call_next()
 
     return Layer(wrap, needs_loop=is_async(predicate))

@@ -2,33 +2,39 @@
 
 import asyncio
 import logging
+import math
 import threading
-import time
 
 from actorq.sdk.app import App
+from actorq.testing.clock import RunningClock
 from actorq.testing.harness import Harness
 
-IDLE_PAUSE = 0.02
+IDLE_DELAY = 0.02
 
 log = logging.getLogger("actorq")
 
 
+class Trial(Harness):
+    """A harness that drains by itself, for as long as the process lasts. It keeps nothing."""
+
+    _new_clock = RunningClock
+
+    def start(self) -> None:
+        log.warning("With memory://, jobs run inside this process and are lost when it ends.")
+        self.__enter__()
+        self._worker.is_working = True  # Already, or a wait for the first result could give up before the work begins.
+        threading.Thread(target=lambda: asyncio.run(self._work_for_ever()), name="actorq-trial", daemon=True).start()
+
+    async def _work_for_ever(self) -> None:
+        try:
+            async with self._worker.working(None):
+                while True:
+                    await self._work(until_error=False, limit=math.inf)
+                    await asyncio.sleep(IDLE_DELAY)
+        finally:
+            self._worker.is_working = False
+
+
 def start_trial(app: App) -> Harness:
-    """It lasts as long as the process, and keeps nothing."""
-    log.warning("With memory://, jobs run inside this process and are lost when it ends.")
-    harness = Harness(app).__enter__()
-    harness.world.working = True  # Already, or a wait for the first result could give up before the work begins.
-    threading.Thread(target=lambda: asyncio.run(_work(harness)), name="actorq-trial", daemon=True).start()
-    return harness
-
-
-async def _work(harness: Harness) -> None:
-    try:
-        async with harness.working() as runner:
-            while True:
-                attempts, _ = await harness.work(runner, until_error=False, limit=1)
-                await asyncio.sleep(0 if attempts else IDLE_PAUSE)
-                await harness.advance(max(time.time() - harness.world.broker.now(), 0))
-    finally:
-        harness.world.working = False
-        await harness.enqueued()  # This wakes whoever waits for a result, who then gives up.
+    (trial := Trial(app)).start()
+    return trial

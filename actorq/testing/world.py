@@ -1,236 +1,151 @@
-"""The real actors on the in-memory broker, with the work queues left for the harness to empty."""
+"""The real actors' decisions, joined by a plain pump in place of a broker: no thread, event loop or database."""
 
-import asyncio
-import contextlib
-import time
+import heapq
+import itertools
+import math
+import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Container
 from typing import Any
+
+import msgspec
 
 from actorq.actors.dispatcher.records import record
 from actorq.actors.dispatcher.tables import JOBS
-from actorq.broker.memory import MemoryBroker
-from actorq.client.broker_transport import BrokerTransport, on_io_loop
-from actorq.client.portal import Portal, process_portal
 from actorq.client.request import NewJob
-from actorq.client.running import running
 from actorq.client.transport import MakeQuestion
 from actorq.compose import all_actors
-from actorq.link.link import Link
-from actorq.link.tasks import cancel_the_rest, race
-from actorq.model.errors import ResultTimeout
+from actorq.link.feed import FeedCopy
+from actorq.model.endings import CALLBACK_TASK
+from actorq.model.errors import ActorUnavailable
 from actorq.model.settings import Retention
 from actorq.model.status import ENDED, STATES, JobStatus
-from actorq.runtime.loop import serve
-from actorq.runtime.store import Store
-from actorq.sdk.app import App
-from actorq.testing.virtual import VirtualLoop
-from actorq.wire.addresses import DISPATCHER, Address, work_queue
-from actorq.wire.codec import encode, unpack
-from actorq.wire.messages import Announce, Claim, Gone, Heartbeat, Inquire, Message, Verdict
-from actorq.wire.record import Record
-from actorq.worker.attempt import Runner
-from actorq.worker.compiled_task import CompiledTask
-from actorq.worker.local_job import LocalJob, hold
-from actorq.worker.start_checks import StartChecks
-from actorq.worker.verdict import Judge
+from actorq.runtime.committer import Committer
+from actorq.testing.clock import HarnessClock
+from actorq.testing.store import MemoryStore
+from actorq.wire.addresses import COORDINATOR, DISPATCHER, SCHEDULER, TAGS, Address, inbox
+from actorq.wire.codec import decode_job, decode_message
+from actorq.wire.feed import Change
+from actorq.wire.messages import Answer, Message, Turn
 
-NAMESPACE = "harness"
-WORKER = "harness"
-TIMEOUT = 10.0
-ENDLESS_LEASE = 1e12
+INBOX = inbox("harness")
+ALL = 1 << 62
 
 
 class World:
-    """Its coroutines run on the virtual loop. Each returns only when the actors have nothing left to do."""
+    """Mail waits until someone calls `settle`, so that many messages share a transaction. Hold `lock` for each call."""
 
-    def __init__(self, app: App) -> None:
-        self._app = app
-        self._loop = VirtualLoop()
-        epoch = float(int(time.time()))
-        self.broker = MemoryBroker(lambda: epoch + self._loop.time())
-        self.judge = Judge(WORKER)
-        self.portal = Portal(self._loop)
-        self.working = False
-        self._link = Link(self.broker, NAMESPACE)
-        self.transport = WorldTransport(self._loop, self._link, self)
-        self._stores: dict[str, Store] = {}
-        self._actors: list[asyncio.Task[None]] = []
+    def __init__(self, clock: HarnessClock) -> None:
+        self.clock = clock
+        self.lock = threading.RLock()
+        # The work queues and the raw ones.
+        self.queues: defaultdict[Address, deque[Message]] = defaultdict(deque)
+        self.cancels, self.breakers = FeedCopy(), FeedCopy()
+        # Whether the waiting mail may lead to jobs that are ready.
+        self.has_news = False
+        self.on_settled: Callable[[], None] = lambda: None
+        actors = all_actors(Retention()).values()
+        self._stores = {actor.mailbox: MemoryStore(actor) for actor in actors}
+        self._committers = {each.mailbox: Committer(each, self._stores[each.mailbox], clock.now()) for each in actors}
+        self._mail: defaultdict[Address, list[Message]] = defaultdict(list)
+        self._sent: defaultdict[Address, list[int]] = defaultdict(list)
+        self._delayed: list[tuple[float, int, Message]] = []
+        self._answers: dict[str, bytes | None] = {}
+        self._numbers = itertools.count()
         self._order: dict[str, int] = {}
-        self._lines: defaultdict[str, deque[Message]] = defaultdict(deque)
-        self._running: LocalJob | None = None
-
-    async def start(self) -> None:
-        for name, actor in all_actors(Retention()).items():
-            store = self._stores[name] = Store(actor)
-            self._actors.append(asyncio.create_task(serve(actor, store, Link(self.broker, NAMESPACE))))
-        await self._announce()
-
-    def close(self) -> None:
-        self.portal.start(self._stop()).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self.portal.thread.join()
-        self._loop.close()
 
     def note_order(self, job: NewJob) -> None:
         """The ledger's own order differs, since plain jobs reach it by another way."""
         self._order.setdefault(job.id, len(self._order))
 
-    async def advance(self, seconds: float = 0) -> None:
-        self.transport.notices.flush()
-        await self._loop.run_for(seconds)
-        for actor in self._actors:
-            if actor.done():
-                actor.result()
+    def send(self, address: Address, message: Message, *, is_news: bool = True) -> None:
+        match address.kind:
+            case "mailbox":
+                self._mail[address].append(message)
+                self.has_news |= is_news
+            case "work" | "raw":
+                self.queues[address].append(message)
+            case "rung":
+                heapq.heappush(self._delayed, (self.clock.now() + int(address.name), next(self._numbers), message))
+            case "topic" if isinstance(message, Change) and address.name in (TAGS.name, COORDINATOR.name):
+                (self.cancels if address.name == TAGS.name else self.breakers).set(message.key, message.entry)
+            case "inbox" if isinstance(message, Answer) and message.ref in self._answers:
+                self._answers[message.ref] = message.value
 
-    async def jump(self, seconds: float) -> None:
-        await self.advance()
-        self._loop.jump(seconds)
-        await self.advance()
+    def settle(self) -> None:
+        """Let the actors work until they have nothing left to do at this moment."""
+        now, is_busy = self.clock.now(), True
+        while is_busy:
+            while self._delayed and self._delayed[0][0] <= now:
+                self.send(SCHEDULER, heapq.heappop(self._delayed)[2])
+            is_busy = False
+            for mailbox, committer in self._committers.items():
+                if (mail := self._mail.pop(mailbox, [])) or committer.next_timer <= now:
+                    self._process(mailbox, committer, mail, now)
+                    is_busy = True
+        self.has_news = False
+        self.on_settled()
 
-    async def live_jobs(self) -> list[JobStatus]:
-        await self._announce()
-        store = self._stores[DISPATCHER.name]
+    def advance(self, seconds: float, *, jump: bool = False) -> None:
+        """Move the clock from one timer to the next or, with `jump`, all at once."""
+        clock = self.clock
+        self.settle()
+        target = clock.advanced + seconds
+        while not jump and (gap := self._next_timer() - clock.now()) <= target - clock.advanced:
+            # Rounding must not leave the clock just short of the timer.
+            clock.advanced = min(clock.advanced + gap + 1e-6, target) if gap > 0 else clock.advanced
+            self.settle()
+            if clock.advanced == target:
+                break
+        clock.advanced = target
+        self.settle()
+
+    def ask(self, actor: Address, question: MakeQuestion, kind: Any) -> Any:
+        ref = f"\n{next(self._numbers)}"
+        self.settle()
+        self._answers[ref] = None
+        self.send(actor, question(INBOX.name, ref))
+        self.settle()
+        if (answer := self._answers.pop(ref)) is None:
+            raise ActorUnavailable(f"The {actor.name} actor cannot answer until a running job has stopped.")
+        return msgspec.msgpack.decode(answer, type=kind)
+
+    def take_oldest(self, paused: Container[str]) -> tuple[Message, str] | None:
+        """The first message of the work queue whose first job was enqueued earliest, and that queue's name."""
+        heads = [
+            each for each, queue in self.queues.items() if queue and each.kind == "work" and each.name not in paused
+        ]
+        if not heads:
+            return None
+        oldest = heads[0] if len(heads) == 1 else min(heads, key=self._age)
+        return self.queues[oldest].popleft(), oldest.name
+
+    def live_jobs(self) -> list[JobStatus]:
+        self.settle()
+        store = self._stores[DISPATCHER]
         with store.transaction():
             rows = [row for state in STATES if state not in ENDED for row in store.rows(JOBS).find(state=state)]
-        jobs = [record(row).to_status() for row in sorted(rows, key=lambda row: row.number)]
+        jobs = [
+            record(row).to_status() for row in sorted(rows, key=lambda row: row.number) if row.task != CALLBACK_TASK
+        ]
         return sorted(jobs, key=lambda job: (job.history[0].at, self._order.get(job.id, -1)))
 
-    async def begin_work(self, runner: Runner) -> None:
-        """Stand in for a worker that has just started."""
-        self.working = True
-        self._runner = runner
-        self._start_checks = start_checks = StartChecks(
-            self._link, self.judge, self._stop_if_cancelled, on_wish=lambda: None
-        )
-        connection = await self._link.reconnector.connect()
-        following = race(start_checks.cancels.run(connection), start_checks.breakers.follow(connection))
-        self._following = asyncio.create_task(following)
-        await self._announce()
+    def _age(self, queue: Address) -> tuple[float, int]:
+        if not isinstance(turn := self.queues[queue][0], Turn):
+            return 0.0, 0
+        job = decode_job(turn.job)
+        return job.enqueued_at, self._order.get(job.id, -1)
 
-    async def end_work(self) -> None:
-        self.working, self._running = False, None
-        self._following.cancel()
-        self._start_checks.close()
-        await self._report(Gone(WORKER, crashed=False))
+    def _next_timer(self) -> float:
+        first_delayed = self._delayed[0][0] if self._delayed else math.inf
+        return min(first_delayed, *(committer.next_timer for committer in self._committers.values()))
 
-    async def next_job(self) -> tuple[LocalJob, Verdict | None] | None:
-        """The oldest job that is ready: either leased and started, or with the verdict that keeps it from that."""
-        await self.advance()
-        await self._learn_tasks()
-        while local := self._take():
-            answer = await self._clear(local)
-            if answer is not False:
-                return local, None if answer is True else answer
-        return None
-
-    async def end_job(self, verdict: Verdict) -> None:
-        self._running = None
-        await self._report(verdict)
-
-    def report_progress(self) -> None:
-        if (local := self._running) is not None and local.progress_made != local.reported_progress:
-            local.reported_progress = local.progress_made
-            self._link.publish(DISPATCHER, [encode(self.judge.lease(local, local.started_at, with_job=False))])
-
-    @contextlib.contextmanager
-    def alarm(self, seconds: float, ring: Callable[[], object]) -> Iterator[None]:
-        """From any thread: call `ring` if the clock moves this far before the block ends."""
-        waiting = self.portal.start(asyncio.sleep(seconds))
-        waiting.add_done_callback(lambda _: waiting.cancelled() or ring())
-        try:
-            yield
-        finally:
-            waiting.cancel()
-
-    def _take(self) -> LocalJob | None:
-        prefix = self._link.reconnector.topology.name(work_queue(""))
-        for name, queue in self.broker.queues.items():
-            while name.startswith(prefix) and queue.ready:
-                self._lines[name.removeprefix(prefix)] += unpack(queue.ready.popleft()[0], name)
-        compiled_tasks, paused = self._runner.compiled_tasks, self._start_checks.cancels.paused_queues
-        heads = [
-            hold(compiled_tasks, line[0], queue) for queue, line in self._lines.items() if line and queue not in paused
-        ]
-        turns = [local for local in heads if isinstance(local, LocalJob)]
-        oldest = min(turns, key=lambda local: (local.job.enqueued_at, self._order.get(local.id, -1)), default=None)
-        if oldest is not None:
-            self._lines[oldest.queue].popleft()
-        return oldest
-
-    async def _clear(self, local: LocalJob) -> Verdict | bool:
-        if self._start_checks.cancels.covers(local):
-            return self.judge.other(local, "cancelled", self.broker.now())
-        if self._start_checks.is_needed(local):
-            asking = asyncio.create_task(self._start_checks.ask(local))
-            await self.advance()
-            while not asking.done():  # A permit may be for a moment that is a little ahead.
-                await self.advance(0.001)
-            if (answer := asking.result()) is not True:
-                return answer
-        if refusal := self._runner.refuse(local, local.compiled, self.broker.now()):
-            return refusal
-        local.started_at = self.broker.now()
-        claim = partial(Claim, leases=[self.judge.lease(local, local.started_at, with_job=True)])
-        granted: list[bool] = await self._link.ask(DISPATCHER, claim, list[bool], TIMEOUT, TIMEOUT)
-        self._running = local if granted[0] else None
-        return granted[0]
-
-    def _stop_if_cancelled(self) -> None:
-        if self._running is not None and self._start_checks.cancels.covers(self._running, started=True):
-            self._running.interrupt("cancel", time.monotonic())
-
-    async def _learn_tasks(self) -> None:
-        compiled_tasks, definitions = self._runner.compiled_tasks, self._app.definitions
-        if new := definitions.keys() - compiled_tasks.keys():
-            compiled_tasks |= {name: CompiledTask(self._app, definitions[name]) for name in new}
-            await self._announce()
-
-    async def _announce(self) -> None:
-        """Make the app's tasks known. A worker that stayed would cost a tick for each second that passes."""
-        stay = Heartbeat([WORKER], ENDLESS_LEASE) if self.working else Gone(WORKER, crashed=False)
-        await self._report(Announce(WORKER, self._app.queues, self._app.catalogue()), stay)
-
-    async def _report(self, *messages: Message) -> None:
-        await self._link.send(DISPATCHER, *messages)
-        await self.advance()
-
-    async def _stop(self) -> None:
-        await cancel_the_rest()
-        for store in self._stores.values():
-            store.close()
-
-
-class WorldTransport(BrokerTransport):
-    """Its answers are never behind, and it does not wait for what nothing is going to do."""
-
-    notice_lag = 0.0
-
-    def __init__(self, loop: VirtualLoop, link: Link, world: World) -> None:
-        super().__init__(loop, link, TIMEOUT)
-        self._world = world
-
-    @on_io_loop
-    async def ask(
-        self, actor: Address, question: MakeQuestion, kind: Any, *, timeout: float = TIMEOUT, if_running: bool = False
-    ) -> Any:
-        self._world.report_progress()
-        await self._world.advance()
-        return await super().ask(actor, question, kind)
-
-    async def sleep(self, seconds: float) -> None:
-        pass
-
-    async def wait_for_end(self, job_id: str, timeout: float) -> Record | None:
-        found: Record | None = await self.ask(DISPATCHER, partial(Inquire, id=job_id), Record | None)
-        if found is not None and not found.status.ended:
-            await self.wait_for_work(timeout, f"Job {job_id} is {found.status.state}.")
-        return found
-
-    async def wait_for_work(self, seconds: float, unfinished: str) -> None:
-        if running.get(None) is not None:
-            raise ResultTimeout(f"{unfinished} A harness runs one job at a time, so none can wait for another.")
-        if not self._world.working:
-            raise ResultTimeout(f"{unfinished} In a harness, only drain() runs jobs and only advance() moves time.")
-        await process_portal().call(asyncio.sleep(min(seconds, 0.01)))  # On the real clock.
+    def _process(self, mailbox: Address, committer: Committer, mail: list[Message], now: float) -> None:
+        outgoing = list(committer.process(mail, self._sent.pop(mailbox, []), now).items())
+        while committer.can_hand_out(ALL, {}):
+            for row in committer.take_outgoing(ALL, {}):
+                self._sent[mailbox].append(row.number)
+                outgoing.append((row.address, row.messages))
+        for address, messages in outgoing:
+            for encoded in messages:
+                self.send(address, decode_message(encoded))

@@ -1,128 +1,299 @@
-"""The half of a worker process that talks to the broker. It has a thread and a loop that no job can block."""
+"""The broker's side of a worker process: it turns deliveries and answers into events, and carries out effects.
+
+It has a thread and an event loop of its own, so that no job can starve the connection.
+"""
 
 import asyncio
 import contextlib
-import logging
 import math
-import time
 from collections.abc import Callable
-from typing import NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
-from actorq.broker.port import Connection
+import anyio
+from anyio.abc import TaskGroup
+
+from actorq.broker.port import Connection, Delivery, TooLarge
+from actorq.link.feed import Feed
 from actorq.link.link import Link
-from actorq.link.tasks import race
+from actorq.link.pacer import Pacer
+from actorq.link.tasks import task_group
 from actorq.model.errors import ActorqError
-from actorq.wire.addresses import DISPATCHER, work_queue
-from actorq.wire.messages import Announce, Ping
-from actorq.worker.contact import Contact
-from actorq.worker.intake import Intake
-from actorq.worker.ipc import IpcMessage, Leaving, Retiring
-from actorq.worker.meter import Meter
-from actorq.worker.permit_prefetcher import PermitPrefetcher
-from actorq.worker.report import Reporter
-from actorq.worker.settings import WorkerSettings
-from actorq.worker.shared_status import ConnectionState
-from actorq.worker.sharing import Sharing
-from actorq.worker.slots import Slots
-from actorq.worker.start_checks import StartChecks
-from actorq.worker.watchdog import Watchdog
-from actorq.worker.window import STALE
+from actorq.telemetry.readings import OTHER
+from actorq.telemetry.tally import Tally
+from actorq.wire.addresses import COORDINATOR, DISPATCHER, IDLE_WORKERS, Address, work_queue
+from actorq.wire.codec import encode, unpack
+from actorq.wire.gates import Acquire, Permit
+from actorq.wire.messages import Announce, Claim, Idle, Ping, Question
+from actorq.worker import ipc, settle
+from actorq.worker.core import effects
+from actorq.worker.core.health import heartbeat_interval
+from actorq.worker.core.job import Parcel, read_parcel
+from actorq.worker.core.machine import Limits, Machine
+from actorq.worker.core.prefetch import IDLE_INTERVAL
+from actorq.worker.core.start_checks import StartChecks
+from actorq.worker.feeds import CancelFeed
+from actorq.worker.run.interrupt import RETRY_INTERVAL
+from actorq.worker.run.runner import Runner
+from actorq.worker.run.slots import Clock, Slots
+from actorq.worker.settings import QueuePlan, WorkerSettings
+from actorq.worker.shared_status import SharedStatus
 
-TICK = 0.05
-# What outlives these becomes a lease, and its delivery is acked: the broker's ack timeout never applies.
-RUNNING_LEASE_AFTER = 0.25
-WAITING_LEASE_AFTER = 1.0
 ANNOUNCE_INTERVAL = 60.0
 EMPTY_CHECK_INTERVAL = 0.2
-FLUSH_TIMEOUT = 5.0
+ANSWER_TIMEOUT = 10.0
+ABSENCE_TIMEOUT = 1.0
+PROBE_TIMEOUT = 60.0
+WATCH_INTERVAL = 0.05
+# Event loops round timers to the millisecond, and one that fires early would spin.
+SHORTEST_SLEEP = 0.001
 
-log = logging.getLogger("actorq.worker")
+MakeSlots = Callable[[Machine, Callable[[], None]], Slots]
 
 
 class WorkerIO:
-    def __init__(self, link: Link, slots: Slots, settings: WorkerSettings, send: Callable[[IpcMessage], None]) -> None:
-        lines, runner = slots.lines, slots.runner
+    def __init__(
+        self,
+        link: Link,
+        runner: Runner,
+        settings: WorkerSettings,
+        status: SharedStatus,
+        *,
+        make_slots: MakeSlots,
+        tell_supervisor: Callable[[ipc.IpcMessage], None],
+        clock: Clock,
+    ) -> None:
         self._link = link
-        self._slots = slots
-        self._lines = lines
-        self._send = send
-        self._judge = runner.judge
-        self._exit_when_empty = settings.exit_when_empty
-        self._contact = Contact(slots.shared_status.health, settings.lease)
-        self._watchdog = Watchdog(slots)
-        self._reporter = Reporter(link, self._judge)
-        self._meter = Meter(self._reporter.finish, send) if settings.measured else None
-        self._start_checks = StartChecks(
-            link, self._judge, self._apply_cancels, on_wish=lambda: self._permit_prefetcher.look()
+        self._settings = settings
+        self._header = status.header
+        self._tell_supervisor = tell_supervisor
+        self._now, self._wall = clock
+        self._loop = asyncio.get_running_loop()
+        self._pacer = Pacer(link)
+        self._cancels = CancelFeed(link, self._cancels_changed)
+        self._breakers = Feed(link, COORDINATOR, partial(self._breakers_changed, True))
+        plan = settings.queues or QueuePlan(dict.fromkeys(runner.app.queues, 1))
+        limits = Limits(
+            concurrency=settings.concurrency,
+            lease=settings.lease,
+            max_jobs=settings.max_jobs,
+            measured=settings.measured,
         )
-        self._permit_prefetcher: PermitPrefetcher = PermitPrefetcher(
-            lines, self._start_checks.wish_ahead, self._reporter.hand_back
-        )
-        self._intake = Intake(link, slots, self._reporter, self._start_checks, self._is_stalled)
-        self._sharing = Sharing(link, lines, self._reporter, self._judge.worker)
-        self._has_breakers = any(compiled.breakers for compiled in runner.compiled_tasks.values())
-        self._announcement = Announce(
-            self._judge.worker, list(lines.by_queue), runner.app.catalogue(), len(slots.current)
-        )
+        self._checks = StartChecks(self._cancels.values, self._breakers.values)
+        self.machine = Machine(runner.worker, runner.specs, plan, limits, self._checks, self._now())
+        self.slots = make_slots(self.machine, self._request_poll)
+        self.queues = list(plan.weights)
+        self._lock = self.slots.lock
+        self._has_gates = any(spec.gates for spec in runner.specs.values())
+        self._announcement = Announce(runner.worker, self.queues, runner.app.catalogue(), settings.concurrency)
         self._announced = asyncio.Event()
-        self._stopping = asyncio.Event()
+        self._exit: asyncio.Future[effects.Exit] = self._loop.create_future()
         self._found_empty = False
-        self._interrupt_at = math.inf
-        self._free_at = 0.0
-        slots.start_checks, slots.finish = self._start_checks, (self._meter or self._reporter).finish
-        slots.on_free, slots.note_duration = self._intake.changed.set, self._permit_prefetcher.note_duration
+        self._poll_requested = False
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = math.inf
+        self._watch_at = 0.0
+        # Actors that did not answer. Until they do, their work should wait in their mailboxes, and not in slots.
+        self._away: set[Address] = set()
+        self._tasks: TaskGroup
+        # The connection, the tasks that end with it, and its consumers by queue.
+        self._session: tuple[Connection, TaskGroup] | None = None
+        self._consumers: dict[str, str] = {}
+
+    async def run(self) -> bool:
+        """Work until stopped. Returns whether some job's code is still running, which only an exit can end."""
+        try:
+            async with task_group() as self._tasks:
+                self._tasks.start_soon(self._link.reconnector.run_forever, self._serve)
+                if self._settings.exit_when_empty:
+                    self._tasks.start_soon(self._stop_when_empty)
+                self._poll()
+                leaving = await self._exit
+                self._tasks.cancel_scope.cancel()
+        finally:
+            self._exit.cancel()
+            self._pacer.close()
+        if leaving.messages:
+            self._tell_supervisor(ipc.Unconfirmed(leaving.messages))
+        self._tell_supervisor(ipc.Leaving(self._found_empty))
+        return leaving.force
 
     def stop(self, grace: float) -> None:
-        """Start nothing more, and interrupt what still runs after `grace` seconds."""
-        self._lines.closed = True
-        self._interrupt_at = min(self._interrupt_at, time.monotonic() + grace)
-        self._stopping.set()
+        with self._lock:
+            self.machine.stop(grace, self._now())
+        if grace < math.inf:
+            self.slots.announce_stop()
+        self._request_poll()
 
-    async def run(self) -> Leaving:
-        """Work until stopped. Gives the verdicts on attempts that only the end of the process can stop."""
-        async with asyncio.TaskGroup() as group:
-            work = [self._link.reconnector.run_forever(self._session), self._reporter.run(), self._tick()]
-            tasks: list[asyncio.Task[None]] = [group.create_task(each) for each in work]
-            if self._meter is not None:
-                tasks.append(group.create_task(self._meter.run()))
-            if self._exit_when_empty:
-                tasks.append(group.create_task(self._await_empty()))
-            await self._stopping.wait()
-            await self._wind_down()
-            for task in tasks:
-                task.cancel()
-        self._start_checks.close()
-        self._permit_prefetcher.close()
-        return Leaving(await self._watchdog.last_words(), self._found_empty)
+    def retire(self, reason: str) -> None:
+        with self._lock:
+            self.machine.retire(reason, self._now())
+        self._request_poll()
 
-    async def _wind_down(self) -> None:
-        self._slots.wake()
-        giving_back = asyncio.create_task(self._intake.stop())
-        while self._watchdog.can_still_end(time.monotonic()):
-            await asyncio.sleep(TICK)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(FLUSH_TIMEOUT):
-                await giving_back
-                await self._reporter.flush()
+    # Polling the machine
 
-    async def _session(self, connection: Connection) -> None:
-        await self._link.reconnector.ensure_declared(DISPATCHER)
-        await race(
-            self._start_checks.cancels.run(connection),
-            self._intake.run(connection),
-            self._sharing.run(connection),
-            self._contact.keep(connection, self._link.reconnector.topology.name(DISPATCHER)),
-            self._announce(),
-            *([self._start_checks.breakers.follow(connection)] if self._has_breakers else []),
-        )
+    def _request_poll(self) -> None:
+        """From any thread."""
+        if not self._poll_requested:
+            self._poll_requested = True
+            self._loop.call_soon_threadsafe(self._poll)
 
-    def _apply_cancels(self) -> None:
-        cancels = self._start_checks.cancels
-        for local in self._lines.remove(cancels.covers):
-            self._reporter.finish(local, self._judge.other(local, "cancelled", self._link.now()))
-        for local in self._watchdog.busy():
-            if cancels.covers(local, started=True):
-                local.interrupt("cancel", time.monotonic())
+    def _poll_soon(self) -> None:
+        """After the other events that have arrived with this one."""
+        if not self._poll_requested:
+            self._poll_requested = True
+            self._loop.call_soon(self._poll)
+
+    def _on_timer(self) -> None:
+        self._timer_at = math.inf
+        self._poll()
+
+    def _poll(self) -> None:
+        self._poll_requested = False
+        if self._exit.done():
+            return
+        try:
+            if self.slots.failure is not None:
+                raise self.slots.failure
+            self._poll_machine()
+        except BaseException as error:  # In a callback it would only be logged.
+            self._exit.set_exception(error)
+
+    def _poll_machine(self) -> None:
+        machine, slots, header, others = self.machine, self.slots, self._header, []
+        with self._lock:
+            header.polled_at = now = self._now()
+            if now >= self._watch_at:
+                self._watch_at = now + WATCH_INTERVAL
+                slots.watch(now)
+            for effect in machine.poll(now, self._wall(), header.renewed_at):
+                if isinstance(effect, effects.InterruptSlot | effects.AbandonSlot):
+                    slots.carry_out(effect)  # Under the lock, while the slot still holds that attempt.
+                else:
+                    others.append(effect)
+            slots.wake()
+            poll_at = machine.poll_at
+            if slots.interrupter.pending:
+                slots.interrupter.retry(now)
+                poll_at = min(poll_at, now + RETRY_INTERVAL)
+        header.connection_state = machine.connection_state
+        for effect in others:
+            self._carry_out(effect)
+        if poll_at < self._timer_at:
+            if self._timer is not None:
+                self._timer.cancel()
+            self._timer_at = poll_at
+            self._timer = self._loop.call_later(max(poll_at - now, SHORTEST_SLEEP), self._on_timer)
+
+    def _carry_out(self, effect: effects.Effect) -> None:
+        match effect:
+            case effects.Report():
+                self._tasks.start_soon(self._report, effect)
+            case effects.RequestLeases():
+                self._tasks.start_soon(self._request_leases, effect)
+            case effects.RequestPermits():
+                self._tasks.start_soon(self._request_permits, effect)
+            case effects.Requeue():
+                self._tasks.start_soon(settle.requeue, effect.receipts)
+            case effects.AnnounceIdle():
+                self._link.publish(IDLE_WORKERS, [encode(Idle(self.machine.name, self.queues))], IDLE_INTERVAL)
+            case effects.BackUp():
+                self._tell_supervisor(ipc.Unconfirmed(effect.messages))
+            case effects.Retire():
+                self._tell_supervisor(ipc.Retiring(effect.reason, effect.stopped))
+            case effects.Exit():
+                self._exit.set_result(effect)
+            case effects.Subscribe() | effects.CheckBacklog() | effects.ListenForIdle() if self._session is not None:
+                connection, tasks = self._session
+                tasks.start_soon(self._carry_out_on, connection, effect)
+
+    async def _carry_out_on(self, connection: Connection, effect: effects.Effect) -> None:
+        match effect:
+            case effects.Subscribe(queue, window):
+                # A consumer's window is fixed, so a new window is a new consumer.
+                await self._cancel_consumer(connection, queue)
+                if window:
+                    name = self._link.reconnector.topology.name(work_queue(queue))
+                    receive = partial(self._receive, connection, queue)
+                    self._consumers[queue] = await connection.consume(name, window, receive)
+                with self._lock:
+                    self.machine.subscribed(queue)
+            case effects.CheckBacklog(queue, for_peer):
+                depth = self._link.reconnector.depth
+                empty = not (await depth(work_queue(queue))).messages
+                if empty and for_peer:
+                    empty = bool((await depth(DISPATCHER)).consumers)
+                with self._lock:
+                    self.machine.backlog_checked(effect, self._now(), self._wall(), empty=empty)
+            case effects.ListenForIdle(True):
+                _, self._consumers[""] = await self._link.reconnector.listen(connection, self._hear_idle, IDLE_WORKERS)
+            case effects.ListenForIdle(False):
+                await self._cancel_consumer(connection, "")
+        self._poll_soon()
+
+    async def _cancel_consumer(self, connection: Connection, queue: str) -> None:
+        if (consumer := self._consumers.pop(queue, None)) is not None:
+            await connection.cancel(consumer)
+
+    # One connection
+
+    async def _serve(self, connection: Connection) -> None:
+        reconnector = self._link.reconnector
+        await reconnector.ensure_declared(DISPATCHER)
+        try:
+            async with task_group() as tasks:
+                tasks.start_soon(self._cancels.follow, connection)
+                tasks.start_soon(self._ping, connection)
+                tasks.start_soon(self._announce)
+                if self._has_gates:
+                    tasks.start_soon(self._breakers.follow, connection)
+                await self._cancels.usable.wait()
+                for queue in self.queues:
+                    await reconnector.ensure_declared(work_queue(queue))
+                with self._lock:
+                    self._session, self._consumers = (connection, tasks), {}
+                    self.machine.connected(self._now())
+                self._poll_soon()
+                try:
+                    await anyio.sleep_forever()
+                finally:
+                    with self._lock:
+                        self._session = None
+                        self.machine.disconnected(self._now())
+        finally:
+            self._breakers_changed(False)
+
+    def _receive(self, connection: Connection, queue: str, delivery: Delivery) -> None:
+        if self._session is not None and self._session[0] is connection:
+            jobs, unreadable = read_parcel(self.machine.tasks, delivery.body, queue)
+            parcel = Parcel(settle.Receipt(connection, delivery.tag), queue, self._now())
+            with self._lock:
+                self.machine.delivered(parcel, jobs, unreadable, len(delivery.body), redelivered=delivery.repeat)
+            self._poll_soon()
+
+    def _hear_idle(self, delivery: Delivery) -> None:
+        for message in unpack(delivery.body, IDLE_WORKERS.name):
+            if isinstance(message, Idle) and message.worker != self.machine.name:
+                with self._lock:
+                    self.machine.peer_idle(message.queues, self._now())
+                self._poll_soon()
+
+    def _cancels_changed(self, up_to_date: bool) -> None:
+        with self._lock:
+            self.machine.cancels_changed(self._now(), self._wall(), up_to_date=up_to_date)
+        self._poll_soon()
+
+    def _breakers_changed(self, up_to_date: bool) -> None:
+        with self._lock:
+            self.machine.breakers_changed(up_to_date=up_to_date)
+        self._poll_soon()
+
+    async def _ping(self, connection: Connection) -> NoReturn:
+        """Only an answer shows that the broker can still reach this process."""
+        while True:
+            await connection.exists(self._link.reconnector.topology.name(DISPATCHER))
+            self.machine.health.broker_answered()
+            await asyncio.sleep(heartbeat_interval(self._settings.lease))
 
     async def _announce(self) -> NoReturn:
         while True:
@@ -130,89 +301,75 @@ class WorkerIO:
             self._announced.set()
             await asyncio.sleep(ANNOUNCE_INTERVAL)
 
-    async def _tick(self) -> NoReturn:
-        while True:
-            now = time.monotonic()
-            self._slots.shared_status.health.beat = now
-            self._watch(now)
-            self._lease_what_lingers(now)
-            self._gauge(now)
-            await asyncio.sleep(TICK)
+    # Reports and questions
 
-    def _watch(self, now: float) -> None:
-        self._watchdog.patrol(now)
-        cut_off = self._contact.is_lost(now, TICK)
-        self._start_checks.cancels.deaf = self._contact.is_deaf(now)
-        self._start_checks.cancels.set_cut_off(cut_off)
-        connected = ConnectionState.WORKING if self._intake.consuming else ConnectionState.NO_CONSUMER
-        self._slots.shared_status.health.standing = ConnectionState.CUT_OFF if cut_off else connected
-        for local in self._watchdog.busy():
-            if now >= self._interrupt_at or self._start_checks.cancels.is_unsafe(local):
-                local.interrupt("shutdown", now)
-        if not self._stopping.is_set() and (stuck := self._watchdog.stuck(now)):
-            log.warning("Job %s (%s) does not stop, so this process is being replaced.", stuck[0].id, stuck[0].task)
-            self._send(Retiring())
-            self.stop(math.inf)
+    async def _report(self, report: effects.Report) -> None:
+        if report.ended:
+            tally = Tally()
+            for each in report.ended:
+                tally.add(each.verdict, each.verdict.task if each.known_task else OTHER, each.due_at)
+            self._tell_supervisor(tally)
+        await settle.report_and_ack(self._link, self._pacer, report)
+        with self._lock:
+            self.machine.reported()
+        self._poll_soon()
 
-    def _lease_what_lingers(self, now: float) -> None:
-        for local in self._watchdog.busy():
-            # Progress waits for the last lease's confirm, or leases would pile up, each with the whole job.
-            has_news = local.told != "running" or (
-                local.progress_made != local.reported_progress and local.reported_at <= self._reporter.confirmed_until
-            )
-            lingers = now - max(local.began, local.reported_at) > RUNNING_LEASE_AFTER or not self._intake.consuming
-            if local.stage != "taken" and has_news and lingers:
-                self._reporter.lease(local)
-        for parcel in self._reporter.deliveries.parcels:
-            if now - parcel.received_at < WAITING_LEASE_AFTER or self._stopping.is_set():
-                break
-            for local in parcel.turns:
-                if local.stage == "waiting" and not local.reported_at:
-                    self._reporter.lease(local)
+    async def _request_leases(self, request: effects.RequestLeases) -> None:
+        claim = partial(Claim, leases=request.leases)
+        try:
+            granted = await self._ask(DISPATCHER, claim, list[bool])
+        except TooLarge:
+            for lease in request.leases:
+                lease.job = b""  # Their parcels are not acked until a report has brought the ledger the jobs.
+            granted = await self._ask(DISPATCHER, claim, list[bool])
+        with self._lock:
+            self.machine.leases_answered(request, granted, self._wall())
+        self._poll_soon()
 
-    def _gauge(self, now: float) -> None:
-        """Tell the intake and the other workers how much room there is."""
-        free = self._slots.any_free() and not self._watchdog.blocked_for(now)
-        if free:
-            self._free_at = now  # A slot that has just been woken looks busy, but has not stalled.
-        self._intake.changed.set()
-        if free and self._intake.consuming and not self._lines.has_work() and not self._lines.closed:
-            self._sharing.idle_since = self._sharing.idle_since or now
-        else:
-            self._sharing.idle_since = None
+    async def _request_permits(self, request: effects.RequestPermits) -> None:
+        permits = await self._ask(COORDINATOR, partial(Acquire, requests=request.requests), list[Permit])
+        with self._lock:
+            self.machine.permits_answered(request, permits, self._now(), self._wall())
+        self._poll_soon()
 
-    def _is_stalled(self, now: float) -> bool:
-        if self._watchdog.blocked_for(now) or self._start_checks.cancels.cut_off:
-            return True
-        # Resuming costs two calls to the broker for each queue, so a worker with many waits longer.
-        patience = max(STALE, len(self._lines.by_queue) * TICK)
-        stands_still = now - max(self._slots.last_start, self._free_at) > patience
-        # Or it would take again the turns that it has just given up for an idle worker.
-        return not self._slots.any_free() and (stands_still or now - self._sharing.gave_up_at < 2 * STALE)
+    async def _ask(self, actor: Address, question: Callable[[str, str], Question], kind: Any) -> Any:
+        """None if the actor is away."""
+        if actor not in self._away:
+            try:
+                return await self._link.ask(actor, question, kind, ANSWER_TIMEOUT, ABSENCE_TIMEOUT)
+            except ActorqError as error:
+                if isinstance(error, TooLarge) and actor == DISPATCHER:
+                    raise
+            if actor not in self._away:
+                self._away.add(actor)
+                self._tasks.start_soon(self._await_return, actor)
+        return None
 
-    async def _await_empty(self) -> None:
+    async def _await_return(self, actor: Address) -> None:
+        with contextlib.suppress(ActorqError):
+            await self._link.ask(actor, Ping, None, PROBE_TIMEOUT, PROBE_TIMEOUT)
+        self._away.discard(actor)
+
+    # --exit-when-empty
+
+    async def _stop_when_empty(self) -> None:
         await self._announced.wait()
-        empty_before = False
-        while True:
+        times_empty = 0
+        while times_empty < 2:  # Twice, because a busy broker can answer 0 for a queue that is not empty.
             await asyncio.sleep(EMPTY_CHECK_INTERVAL)
-            last_start, empty = self._slots.last_start, False
+            last_start, empty = self.machine.last_start, False
             with contextlib.suppress(ActorqError):
-                empty = await self._is_empty() and self._slots.last_start == last_start
-            # Twice, because a busy broker can answer 0 for a queue that is not empty.
-            if empty and empty_before:
-                self._found_empty = True
-                return self.stop(math.inf)
-            empty_before = empty
+                empty = await self._is_empty() and self.machine.last_start == last_start
+            times_empty = times_empty + 1 if empty else 0
+        self._found_empty = True
+        self.stop(math.inf)
 
     async def _is_empty(self) -> bool:
-        if self._reporter.local or not self._reporter.is_quiet or not self._intake.consuming:
+        depth = self._link.reconnector.depth
+        if self._session is None or not self.machine.is_idle:
             return False
-        if (await self._link.reconnector.depth(DISPATCHER)).consumers:
+        if (await depth(DISPATCHER)).consumers:
             # It may have jobs for us in its mailbox, or waiting for the announcement.
             await self._link.ask(DISPATCHER, Ping, None, ANNOUNCE_INTERVAL, absence=0)
-        depths = [
-            await self._link.reconnector.depth(work_queue(queue))
-            for queue in self._lines.by_queue
-            if queue not in self._start_checks.cancels.paused_queues
-        ]
-        return not self._reporter.local and not any(depth.messages for depth in depths)
+        depths = [await depth(work_queue(queue)) for queue in self.queues if queue not in self._checks.paused_queues]
+        return self.machine.is_idle and not any(each.messages for each in depths)

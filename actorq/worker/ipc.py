@@ -1,15 +1,12 @@
 """What a supervisor and its worker processes say to each other."""
 
-import contextlib
-from multiprocessing.connection import Connection
-
 import msgspec
 from msgspec import Struct
 
 from actorq.telemetry.tally import Tally
-from actorq.wire.codec import encode
-from actorq.wire.messages import Verdict
 from actorq.worker.settings import WorkerSettings
+
+# To the process
 
 
 class Begin(Struct, tag=True):
@@ -18,30 +15,41 @@ class Begin(Struct, tag=True):
 
 
 class Stop(Struct, tag=True):
+    """With an infinite grace, the process is only being replaced."""
+
     grace: float
+
+
+# To the supervisor
 
 
 class Ready(Struct, tag=True):
     """The app is imported and its lifespan entered."""
 
+    queues: list[str]
+    longest_cleanup: float
+
 
 class Retiring(Struct, tag=True):
-    """The process takes no more work, and wants a successor now."""
+    """The process wants a successor. Unless it has `stopped` taking jobs, it goes on until it is told to stop."""
+
+    reason: str
+    stopped: bool
+
+
+class Unconfirmed(Struct, tag=True):
+    """More encoded messages to send to the dispatcher once the process is dead. With none, the earlier ones arrived."""
+
+    messages: list[bytes]
 
 
 class Leaving(Struct, tag=True):
-    """The process ends on purpose. Its `verdicts` may be reported once it is dead."""
+    """The process ends on purpose."""
 
-    verdicts: list[Verdict]
     found_empty: bool
 
 
 # A `Tally` has the turns that have ended since the last.
-IpcMessage = Tally | Begin | Stop | Ready | Retiring | Leaving
+IpcMessage = Begin | Stop | Ready | Retiring | Unconfirmed | Leaving | Tally
 
 decode_ipc = msgspec.msgpack.Decoder[IpcMessage](IpcMessage).decode
-
-
-def send(listener: Connection, message: IpcMessage) -> None:
-    with contextlib.suppress(OSError):  # It has died, which its side of the socket shows.
-        listener.send_bytes(encode(message))

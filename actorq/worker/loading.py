@@ -7,8 +7,21 @@ import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from actorq.client.running import running
 from actorq.model.errors import ActorqError, ConfigError, suggest
 from actorq.sdk.app import App
+from actorq.telemetry.logs import set_up_logging, stamp_records
+from actorq.worker.settings import WorkerSettings
+
+
+def prepare(settings: WorkerSettings) -> App:
+    """Load the app in a process that is to run its jobs."""
+    app = load_app(settings.app, settings.scripts)
+    app.settings = settings.broker
+    # After the import, so that the app's own set-up wins.
+    set_up_logging(settings.log_level, settings.log_format)
+    stamp_records(running)
+    return app
 
 
 def load_app(reference: str, folders: Sequence[str] = (), on_skipped: Callable[[str], None] = lambda _: None) -> App:

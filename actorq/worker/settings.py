@@ -1,5 +1,7 @@
 """How a worker pool is set up."""
 
+import re
+
 from msgspec import Struct
 
 from actorq.model.errors import ConfigError, check_count
@@ -11,6 +13,16 @@ MAX_CONCURRENCY = 10_000
 MAX_WEIGHT = 1_000_000
 # Kubernetes waits 30 s by default, and handing back what is left takes a few.
 DEFAULT_GRACE = 25.0
+
+
+_SIZE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([kmg])(i?)b?", re.IGNORECASE)
+
+
+def parse_size(option: str, text: str) -> int:
+    """Bytes, from text such as 500MB, 1.5G or 512Mi."""
+    if not (size := _SIZE.fullmatch(text.strip())) or not float(size[1]):
+        raise ConfigError(f"{option} must be a size with a unit, such as 500MB or 2GiB, not {text!r}.")
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** ("kmg".index(size[2].lower()) + 1))
 
 
 class QueuePlan(Struct, frozen=True):
@@ -43,7 +55,8 @@ class WorkerSettings(Struct, frozen=True):
 
     app: str
     broker: Settings
-    queues: QueuePlan
+    # None is for all the queues of the app's tasks, evenly.
+    queues: QueuePlan | None
     concurrency: int = DEFAULT_CONCURRENCY
     processes: int = 1
     grace: float = DEFAULT_GRACE
@@ -53,6 +66,10 @@ class WorkerSettings(Struct, frozen=True):
     scripts: tuple[str, ...] = ()
     log_format: str = "text"
     measured: bool = False
+    # 0 is for no limit. The memory is in bytes.
+    max_jobs: int = 0
+    max_memory: int = 0
+    reload: bool = False
 
     def __post_init__(self) -> None:
         check_count("--concurrency", self.concurrency, MAX_CONCURRENCY)

@@ -1,54 +1,72 @@
 """The only place where a worker settles a delivery. To learn whether a job can be lost, read this file."""
 
 import contextlib
-from collections import Counter
-from collections.abc import Iterable
+import logging
+from typing import Any, NamedTuple
 
+from actorq.broker.port import Connection, TooLarge
+from actorq.link.link import Link
+from actorq.link.pacer import Pacer
 from actorq.model.errors import BrokerError
-from actorq.worker.local_job import LocalJob, Parcel
+from actorq.wire.addresses import DISPATCHER
+from actorq.wire.codec import decode_message, encode
+from actorq.wire.messages import Lease, Unreadable, Verdict
+from actorq.worker.core.effects import Report
+
+# What is kept of an error that does not fit.
+SHORT_TEXT = 500
+
+log = logging.getLogger("actorq.worker")
 
 
-class Deliveries:
-    """The open ones, oldest first. If the process or its connection dies, the broker hands them out again."""
+class Receipt(NamedTuple):
+    """What settles a parcel. If the process or the connection dies first, the broker hands the parcel out again."""
 
-    def __init__(self) -> None:
-        self.parcels: dict[Parcel, None] = {}
-        self.open: Counter[str] = Counter()
+    connection: Connection
+    tag: int
 
-    def add(self, parcel: Parcel) -> None:
-        self.parcels[parcel] = None
-        self.open[parcel.queue] += 1
 
-    async def reported(self, turns: Iterable[LocalJob]) -> None:
-        """The broker has confirmed a report on each of these. Ack the parcels that this completes."""
-        complete = []
-        for local in turns:
-            parcel, local.parcel = local.parcel, None
-            if parcel is not None:
-                parcel.unreported -= 1
-                if not parcel.unreported:
-                    complete.append(parcel)
-        await self.ack(complete)
+async def report_and_ack(link: Link, pacer: Pacer, report: Report) -> None:
+    """The confirm comes before the ack, so a crash in between repeats a job instead of losing it."""
+    if report.messages:
+        await send_report(link, report.messages)
+        await pacer.pace(len(report.messages))
+    receipts: list[Any] = report.receipts
+    if receipts:
+        with contextlib.suppress(BrokerError):  # They come again, and their claims are refused.
+            await receipts[0].connection.ack([receipt.tag for receipt in receipts])
 
-    async def ack(self, parcels: list[Parcel]) -> None:
-        if parcels := self._close(parcels):
-            with contextlib.suppress(BrokerError):  # They come again, and their claims are refused.
-                await parcels[0].connection.ack([parcel.tag for parcel in parcels])
 
-    async def requeue(self, untouched: list[Parcel]) -> None:
-        """Put back, at the head of their queue, parcels of which nothing has started or been reported."""
-        if parcels := self._close(untouched):
-            with contextlib.suppress(BrokerError):  # A lost connection puts them back too.
-                await parcels[0].connection.requeue([parcel.tag for parcel in parcels])
+async def send_report(link: Link, messages: list[bytes]) -> None:
+    """Return once the broker has the messages, or a smaller one for each that is over its limit."""
+    while messages:
+        publications, messages = link.publish(DISPATCHER, messages), []
+        for publication in publications:
+            if isinstance(error := await publication.outcome, TooLarge):
+                messages += filter(None, (_shrink(encoded, error) for encoded in publication.messages))
+            elif error is not None:
+                raise error
 
-    def forget(self) -> None:
-        """The connection is gone, and with it every open delivery."""
-        self._close(list(self.parcels))
 
-    def _close(self, parcels: list[Parcel]) -> list[Parcel]:
-        still_open = [parcel for parcel in parcels if parcel in self.parcels]
-        for parcel in still_open:
-            del self.parcels[parcel]
-            self.open[parcel.queue] -= 1
-            parcel.turns = []  # They point back at it, and would wait for the cycle collector.
-        return still_open
+def _shrink(encoded: bytes, too_large: TooLarge) -> bytes | None:
+    message = decode_message(encoded)
+    match message:
+        case Verdict(outcome="done") if message.result:
+            message.outcome, message.reason = "buried", "it ran, but its result cannot be stored"
+            message.result, message.result_hints, message.error, message.called_back = b"", b"", str(too_large), False
+            log.error("Job %s (%s) is buried: %s. %s", message.id, message.task, message.reason, message.error)
+        case Verdict() if message.traceback or len(message.error) > SHORT_TEXT:
+            message.traceback, message.error = "", message.error[:SHORT_TEXT]
+        case Verdict() | Lease() if message.job:
+            message.job = b""  # Producers leave room for these, so this job came from the ledger.
+        case Unreadable() if message.body:
+            message.body = message.body[: len(message.body) // 2]
+        case _:
+            return None
+    return encode(message)
+
+
+async def requeue(receipts: list[Any]) -> None:
+    """Put back, at the head of their queue, parcels of which nothing has started or been reported."""
+    with contextlib.suppress(BrokerError):  # A lost connection puts them back too.
+        await receipts[0].connection.requeue([receipt.tag for receipt in receipts])

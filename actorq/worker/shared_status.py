@@ -6,62 +6,62 @@ A job that holds the GIL, or kills its process, leaves the process no way to spe
 import ctypes
 import mmap
 import struct
-from enum import IntEnum
 from typing import NamedTuple
 
 from actorq.model.names import MAX_NAME_BYTES
-from actorq.worker.local_job import LocalJob
+from actorq.worker.core.job import Start
+from actorq.worker.core.running import SPARE_SLOTS
 
 _TIME = struct.Struct("d")
-_SLOT = struct.Struct(f"ddqq{MAX_NAME_BYTES}s")
+_SLOT = struct.Struct(f"ddqq?{MAX_NAME_BYTES}s")
 
 
-class ConnectionState(IntEnum):
-    NO_CONSUMER = 0
-    CUT_OFF = 1
-    # Also while it is full, or its queues are paused.
-    WORKING = 2
+class Header(ctypes.Structure):
+    """Monotonic times: when the process last polled (0 before that), and when its last confirmed heartbeat was sent."""
+
+    _fields_ = (("polled_at", ctypes.c_double), ("renewed_at", ctypes.c_double), ("connection_state", ctypes.c_int))
 
 
-class Health(ctypes.Structure):
-    """When the process last ticked (0 before that), and when its last confirmed heartbeat was sent. Monotonic."""
-
-    _fields_ = (("beat", ctypes.c_double), ("renewed_at", ctypes.c_double), ("standing", ctypes.c_int))
+_HEADER_SIZE = ctypes.sizeof(Header)
 
 
-_HEAD = ctypes.sizeof(Health)
-
-
-class Posting(NamedTuple):
+class RunningAttempt(NamedTuple):
     started_at: float
-    limit: float
+    # The end of its timeout and its clean-up time, or 0.
+    overdue_at: float
     turn: int
     attempt: int
+    exclusive: bool
     id: str
 
 
-def shared_size(slots: int) -> int:
-    return _HEAD + slots * _SLOT.size
+def shared_size(concurrency: int) -> int:
+    return _HEADER_SIZE + (concurrency + SPARE_SLOTS) * _SLOT.size
 
 
 class SharedStatus:
-    def __init__(self, descriptor: int, slots: int) -> None:
-        self._memory = mmap.mmap(descriptor, shared_size(slots))
-        self.health = Health.from_buffer(self._memory)
+    def __init__(self, descriptor: int, concurrency: int) -> None:
+        self._memory = mmap.mmap(descriptor, shared_size(concurrency))
+        self.header = Header.from_buffer(self._memory)
 
-    def post(self, slot: int, local: LocalJob) -> None:
-        turn = local.turn
-        offset = _HEAD + slot * _SLOT.size
+    def set(self, start: Start, cleanup: float) -> None:
         _SLOT.pack_into(
-            self._memory, offset, local.started_at, local.limit, turn.number, turn.attempt, local.job.id.encode()
+            self._memory,
+            _HEADER_SIZE + start.slot * _SLOT.size,
+            start.started_at,
+            start.timeout_at and start.timeout_at + cleanup,
+            start.turn.number,
+            start.turn.attempt,
+            start.exclusive,
+            start.job.id.encode(),
         )
 
     def clear(self, slot: int) -> None:
-        _TIME.pack_into(self._memory, _HEAD + slot * _SLOT.size, 0.0)
+        _TIME.pack_into(self._memory, _HEADER_SIZE + slot * _SLOT.size, 0.0)
 
-    def postings(self) -> list[Posting]:
+    def running(self) -> list[RunningAttempt]:
         return [
-            Posting(started_at, limit, turn, attempt, job_id.rstrip(b"\0").decode(errors="replace"))
-            for started_at, limit, turn, attempt, job_id in _SLOT.iter_unpack(self._memory[_HEAD:])
-            if started_at
+            RunningAttempt._make((*numbers, job_id.rstrip(b"\0").decode(errors="replace")))
+            for *numbers, job_id in _SLOT.iter_unpack(self._memory[_HEADER_SIZE:])
+            if numbers[0]
         ]

@@ -3,94 +3,127 @@
 Nothing is forked, so no connection that the app opened on import is shared between processes.
 """
 
-import asyncio
 import contextlib
-import fcntl
+import io
 import logging
 import os
 import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Coroutine
+from collections.abc import Iterator
+from functools import cached_property
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 from weakref import WeakSet
 
-from actorq.client.portal import new_event_loop
-from actorq.client.running import running
-from actorq.sdk.app import App
-from actorq.telemetry.logs import set_up_logging, stamp_records
-from actorq.worker.loading import load_app
-from actorq.worker.settings import WorkerSettings
+import msgspec
+import psutil
 
 # Where the app is found. The app, or a job, may change the current folder later.
 FOLDER = Path.cwd()
+# Leads the process group, and kills all of it when its pipe closes, as that does when the parent dies. A thread in the
+# process itself could not do this while a job holds the GIL.
+_GUARD = "trap '' HUP INT QUIT TERM; read _; kill -s KILL 0"
 
 log = logging.getLogger("actorq.worker")
-_ties: WeakSet[Connection] = WeakSet()
+_connections: WeakSet[Connection] = WeakSet()
 
 
-def spawn(module: str, *shared: int, **popen: Any) -> tuple[subprocess.Popen[bytes], Connection, Connection]:
-    """Gives the process, the way to it, and its lifeline: it dies when that is closed."""
-    (ours, theirs), (far_end, lifeline) = socket.socketpair(), os.pipe()
-    with theirs, os.fdopen(far_end, "rb"):
-        descriptors = (theirs.fileno(), far_end, *shared)
-        # -P: the app's folder joins the path only after actorq's imports, so that it cannot shadow them.
-        command = [sys.executable, "-P", "-m", module, *map(str, descriptors)]
-        folder = FOLDER if FOLDER.is_dir() else None
-        process = subprocess.Popen(command, pass_fds=descriptors, stdin=subprocess.DEVNULL, cwd=folder, **popen)
-    return process, _tie(ours.detach()), _tie(lifeline)
+class Spawned:
+    """A process in a group of its own. Neither it nor what its jobs start outlives `close`, or the parent."""
+
+    def __init__(self, module: str, *shared: int) -> None:
+        (ours, theirs), (guards_end, our_end) = socket.socketpair(), os.pipe()
+        self.connection, self._lifeline = _connect(ours.detach()), _connect(our_end)
+        with theirs, os.fdopen(guards_end, "rb") as pipe:
+            quiet = subprocess.DEVNULL
+            self._guard = subprocess.Popen(
+                ["/bin/sh", "-c", _GUARD], stdin=pipe, stdout=quiet, stderr=quiet, process_group=0
+            )
+            descriptors = (theirs.fileno(), *shared)
+            self.popen = subprocess.Popen(
+                # -P: the app's folder joins the path only after actorq's imports, so that it cannot shadow them.
+                [sys.executable, "-P", "-m", module, *map(str, descriptors)],
+                pass_fds=descriptors,
+                stdin=quiet,
+                cwd=FOLDER if FOLDER.is_dir() else None,
+                process_group=self._guard.pid,
+            )
+
+    def memory(self) -> int:
+        return self._process.memory_info().rss
+
+    def kill(self) -> None:
+        if self._guard.returncode is None:  # Once it is reaped, its id may be another group's.
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS raises the second for zombies.
+                os.killpg(self._guard.pid, signal.SIGSTOP)  # Or it would report its subprocesses' deaths as failures.
+                if self.popen.returncode is None:
+                    kill_descendants(self.popen.pid)
+                os.killpg(self._guard.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        self.popen.wait()
+        self._guard.wait()
+        self.connection.close()
+        self._lifeline.close()
+
+    @cached_property
+    def _process(self) -> psutil.Process:
+        return psutil.Process(self.popen.pid)
 
 
-def join_parent(doomed: int) -> tuple[Connection, list[int]]:
-    """In the new process: the way to its parent, and the descriptors that they share.
+def kill_descendants(pid: int) -> None:
+    """This reaches subprocesses that have left the process group."""
+    with contextlib.suppress(psutil.Error):
+        for descendant in psutil.Process(pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                descendant.kill()
 
-    `doomed` is the id of the process, or negated of the group, that dies with the parent.
-    """
-    parent, lifeline, *shared = map(int, sys.argv[1:])
-    for descriptor in (parent, lifeline, *shared):
+
+def send(connection: Connection, message: object) -> None:
+    with contextlib.suppress(OSError):  # The other side has died, which its socket shows.
+        connection.send_bytes(msgspec.msgpack.encode(message))
+
+
+def join_parent() -> tuple[Connection, list[int]]:
+    """In the new process: the way to its parent, and the descriptors that they share."""
+    parent, *shared = map(int, sys.argv[1:])
+    for descriptor in (parent, *shared):
         os.set_inheritable(descriptor, False)  # A job's own subprocess must not keep them open.
-    # The kernel sends SIGIO, which is fatal, when the pipe closes. A watching thread would need the GIL.
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, doomed)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
     os.register_at_fork(after_in_child=_leave_the_pool)
-    return _tie(parent), shared
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # It is not in the terminal's foreground group, but may write to it.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # What a job prints must not wait in a buffer, or die in it.
+    return _connect(parent), shared
 
 
-def _tie(descriptor: int) -> Connection:
-    _ties.add(connection := Connection(descriptor))
+def exit_now(status: int) -> NoReturn:
+    """An orderly exit would wait for the jobs' threads."""
+    with contextlib.suppress(Exception):  # A job may have closed or replaced it.
+        sys.stdout.flush()
+    kill_descendants(os.getpid())
+    os._exit(status)
+
+
+@contextlib.contextmanager
+def exit_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        log.exception("The worker process failed.")
+        exit_now(1)
+
+
+def _connect(descriptor: int) -> Connection:
+    _connections.add(connection := Connection(descriptor))
     return connection
 
 
 def _leave_the_pool() -> None:
     """In a process that a job forks. `terminate()` must end it, and it must not hide the death of its parent."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    for connection in _ties:
+    for connection in _connections:
         connection.close()
-
-
-def prepare(settings: WorkerSettings) -> App:
-    app = load_app(settings.app, settings.scripts)
-    app.settings = settings.broker
-    # After the import, so that the app's own set-up wins.
-    set_up_logging(settings.log_level, settings.log_format)
-    stamp_records(running)
-    return app
-
-
-def run_jobs_loop(work: Coroutine[Any, Any, None]) -> None:
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        loop = runner.get_loop()
-        task = loop.create_task(work)
-        try:
-            while not task.done():
-                # In a task that a job started, these stop the loop. Once it goes on, the job gets them as errors.
-                with contextlib.suppress(SystemExit, KeyboardInterrupt):
-                    loop.run_until_complete(task)
-            task.result()
-        except BaseException:
-            log.exception("The worker process failed.")
-            sys.stdout.flush()
-            os._exit(1)  # An orderly exit would wait for the jobs' threads, and keep their leases alive.

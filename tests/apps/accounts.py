@@ -1,9 +1,10 @@
 """Tagged and unique tasks that run until they are stopped."""
 
 import asyncio
+import contextlib
 import time
 
-from actorq import App, Retry, Unique, current
+from actorq import App, Interrupted, Retry, Unique, current
 from tests.support.journal import is_open, note
 
 TAGS = ["user:{user}"]
@@ -64,7 +65,8 @@ def stubborn(user: str, more_writes: int) -> None:
     note("write")
     for _ in range(more_writes):
         note("write")
-        time.sleep(0.02)
+        with contextlib.suppress(Interrupted):
+            time.sleep(0.02)
 
 
 @app.task(unique=Unique(), timeout=0.05)

@@ -100,7 +100,6 @@ def wait(latch: str = "go") -> None:
     note("start")
     try:
         while not is_open(latch):
-            current().raise_if_cancelled()
             time.sleep(0.02)
     finally:
         note("end")

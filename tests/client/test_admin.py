@@ -134,14 +134,14 @@ def test_a_delay_about_doubles_the_last_within_its_bounds_even_after_a_kick(harn
     app.kick_sync(job)
     assert take_all() == ["body"]
     app.delay_sync(job)
-    assert low - 0.01 <= status(job).due_at.timestamp() - harness.world.broker.now() <= high + 0.01
+    assert low - 0.01 <= status(job).due_at.timestamp() - harness.now.timestamp() <= high + 0.01
 
 
 def test_the_bounds_of_a_delay_can_be_chosen_for_each_call(harness):
     job = app.put_sync("q", "body")
     for expected in (20, 25):
         app.delay_sync(app.take_sync("q").id, shortest=20, longest=25)
-        assert status(job).due_at.timestamp() - harness.world.broker.now() == pytest.approx(expected, abs=0.01)
+        assert status(job).due_at.timestamp() - harness.now.timestamp() == pytest.approx(expected, abs=0.01)
         harness.advance_sync(expected + 0.1)
 
 
@@ -165,7 +165,8 @@ def test_one_id_that_cannot_take_a_verb_leaves_all_the_others_as_they_were():
 
 def test_a_job_that_cannot_be_read_is_buried_and_does_not_stop_a_take(harness):
     world, not_json = harness.world, encode(Envelope("odd", "actorq.raw", "q", b"{", 1.0))
-    world.portal.start(world.transport.send(raw_queue("q"), Turn(b"junk"), Turn(not_json))).result()
+    for job in (b"junk", not_json):
+        world.send(raw_queue("q"), Turn(job))
     app.put_sync("q", "good")
     assert (take_all(), counts()) == (["good"], {"buried": 2, "running": 1})
 

@@ -6,8 +6,8 @@ import time
 from collections import Counter
 
 from actorq.runtime.store import Store
+from actorq.testing.store import MemoryStore
 from tests.simulation.history import History
-from tests.simulation.store import QuickStore
 
 
 def main():
@@ -19,7 +19,7 @@ def main():
     options = parser.parse_args()
     totals = Counter(histories=0, broken=0)
     for seed in range(options.seed, options.seed + options.histories):
-        history = History(seed, Store if options.sqlite else QuickStore).play()
+        history = History(seed, Store if options.sqlite else MemoryStore).play()
         journal = history.journal
         totals.update(journal.faults, histories=1, jobs=len(journal.jobs), runs=len(journal.runs))
         if options.verbose:

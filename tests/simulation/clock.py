@@ -14,12 +14,7 @@ from actorq.model import ids
 
 EPOCH = 1_800_000_000.0
 # Idle polling would be most of a history's cost.
-SLOWED = {
-    "actorq.worker.io.TICK": 0.25,
-    "actorq.worker.sharing.LOOK_INTERVAL": 0.5,
-    "actorq.worker.sharing.IDLE_INTERVAL": 1.0,
-    "actorq.runtime.loop.LONGEST_SLEEP": 1e9,
-}
+SLOWED = {"actorq.runtime.loop.LONGEST_SLEEP": 1e9}
 
 
 class Loop(asyncio.BaseEventLoop):
@@ -49,7 +44,7 @@ def now():
 
 @contextlib.contextmanager
 def virtual(loop, chance):
-    """Give actorq's modules, and no others, the loop's time and the seed's chance."""
+    """Give the client and the link the loop's time and the seed's chance. The worker is handed its clock."""
     stand_ins = {
         time: SimpleNamespace(**vars(time) | {"time": lambda: EPOCH + loop.time(), "monotonic": loop.time}),
         random: chance,
@@ -58,6 +53,7 @@ def virtual(loop, chance):
         ),
     }
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("actorq.")]
+    modules = [module for module in modules if not module.__name__.startswith("actorq.worker")]
     with pytest.MonkeyPatch.context() as patch:
         for real, stand_in in stand_ins.items():
             for module in modules:

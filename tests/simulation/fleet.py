@@ -3,23 +3,26 @@
 import asyncio
 import contextlib
 import itertools
+import math
+from unittest.mock import Mock
 
 from actorq.compose import all_actors
 from actorq.model.errors import BrokerError
 from actorq.model.settings import Retention
 from actorq.runtime.loop import serve
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.messages import Gone, Heartbeat, Lease
+from actorq.wire.messages import Heartbeat
 from actorq.wire.tables import RUNTIME_TABLES
-from actorq.worker.attempt import Runner
+from actorq.worker import ipc
+from actorq.worker.core.health import heartbeat_interval
 from actorq.worker.io import WorkerIO
-from actorq.worker.ipc import Retiring
-from actorq.worker.ready_queues import ReadyQueues
-from actorq.worker.settings import QueuePlan, WorkerSettings
+from actorq.worker.run.children import Children
+from actorq.worker.run.runner import Runner
+from actorq.worker.run.slots import Clock, Slots
+from actorq.worker.settings import WorkerSettings
+from actorq.worker.settle import send_report
 from actorq.worker.shared_status import SharedStatus
-from actorq.worker.slots import Slots
-from actorq.worker.supervisor import HEARTBEATS_PER_LEASE
-from actorq.worker.verdict import Judge
+from actorq.worker.supervisor.handle import exit_report
 from tests.simulation.network import Process
 from tests.simulation.tasks import app
 
@@ -43,8 +46,8 @@ class Fleet:
         self.workers.append(Worker(self.network, f"worker {next(self._numbers)}", self._replace))
 
     def _replace(self, worker):
-        self.network.journal.faults["worker retired"] += 1
         if worker in self.workers:
+            self.network.journal.faults["worker retired"] += 1
             self.workers.remove(worker)
             self.start_worker()
 
@@ -60,24 +63,39 @@ class Fleet:
         return [(name, table) for name, actor in self.definitions.items() for table in (*RUNTIME_TABLES, *actor.tables)]
 
 
-class LoopLines(ReadyQueues):
-    def add(self, line, turns):
-        for local in turns:
-            local.place = "loop"  # A suspect would get a child process.
-        super().add(line, turns)
+class LoopSlots(Slots):
+    """Threads and child processes would not follow the seed, so their jobs run on the loop too."""
+
+    def _wake_thread(self):
+        self._loop.call_soon(self._spawn, self._serve_as_thread())
+
+    async def _serve_as_thread(self):
+        with self.lock:
+            self._thread_is_taking = False
+            taken = self._next("thread")
+            if taken and self._machine.has_more:
+                self._wake("thread")
+        if taken:
+            start, attempt = taken
+            if start.place == "child":
+                start = self._child_ready(start.slot) or start
+            attempt.task = asyncio.current_task()
+            verdict = await self._runner.run_async(start, attempt)
+            attempt.task = None
+            with self.lock:
+                self._next(None, (attempt, verdict))
 
 
 class Worker:
-    """A real desk and real slots. Only the supervisor is played."""
+    """The real state machine, broker side and slots. Only the supervisor is played."""
 
     def __init__(self, network, name, replace):
         self.name, self._replace = name, replace
         self.takes_supervisor_along = False
         self.process, self.supervisor = Process(network, name), Process(network, f"supervisor of {name}")
-        self._shared_status = SharedStatus(-1, SLOTS)
-        self._shared_status.health.renewed_at = asyncio.get_running_loop().time()
-        self._lines = LoopLines(QueuePlan(dict.fromkeys(app.queues, 1)))
-        self._io = None
+        self._status = SharedStatus(-1, SLOTS)
+        self._status.header.renewed_at = asyncio.get_running_loop().time()
+        self._io, self._unconfirmed, self._is_leaving = None, [], False
         self.process.on_death = self._died
         self._working = self.process.start(self._work())
         self.supervisor.start(self._beat())
@@ -92,35 +110,54 @@ class Worker:
         await asyncio.wait([self._working])
 
     async def _work(self):
-        link = self.process.link
-        runner = Runner(app, Judge(self.name), None, link.now)
-        slots = Slots(SLOTS, self._lines, runner, None, self._shared_status, self.process)
-        self._io = WorkerIO(link, slots, WorkerSettings("", None, None, lease=LEASE), self._hear)
-        self.process.start(slots.run())
-        verdicts = (await self._io.run()).verdicts
-        self.process.on_death = lambda: self._last_words(*verdicts, Gone(self.name, crashed=False))
+        link, loop = self.process.link, asyncio.get_running_loop()
+        runner, clock = Runner(app, self.name, link.now), Clock(loop.time, link.now)
+
+        def make_slots(machine, request_poll):
+            no_children = Mock(Children, has=lambda attempt: False)
+            return LoopSlots(
+                machine,
+                runner,
+                no_children,
+                self._status,
+                state=None,
+                loop=loop,
+                clock=clock,
+                request_poll=request_poll,
+            )
+
+        settings = WorkerSettings("", None, None, SLOTS, lease=LEASE)
+        self._io = WorkerIO(
+            link, runner, settings, self._status, make_slots=make_slots, tell_supervisor=self._hear, clock=clock
+        )
+        self.process.machine = self._io.machine
+        await self._io.run()
         self.process.kill()
 
     def _hear(self, message):
-        if isinstance(message, Retiring):
-            self._replace(self)
+        match message:
+            case ipc.Retiring():
+                self._replace(self)
+                asyncio.get_running_loop().call_soon(self._io.stop, math.inf)
+            case ipc.Unconfirmed(messages):
+                self._unconfirmed = [*self._unconfirmed, *messages] if messages else []
+            case ipc.Leaving():
+                self._is_leaving = True
+                self._replace(self)
 
     async def _beat(self):
         while self.process.alive:
             at = asyncio.get_running_loop().time()
             with contextlib.suppress(BrokerError):
                 await self.supervisor.link.send(DISPATCHER, Heartbeat([self.name], LEASE), timeout=LEASE)
-                self._shared_status.health.renewed_at = at
-            await asyncio.sleep(LEASE / HEARTBEATS_PER_LEASE)
+                self._status.header.renewed_at = at
+            await asyncio.sleep(heartbeat_interval(LEASE))
 
     def _died(self):
-        self._lines.closed = True
+        if self._io is not None:
+            self._io.machine.closed = True
         if self.takes_supervisor_along:
             self.supervisor.kill()
-        running = self._shared_status.postings()
-        leases = [Lease(each.id, each.turn, each.attempt, "", "", self.name, each.started_at) for each in running]
-        self._last_words(*leases, Gone(self.name, crashed=True, culprit=running[0].id if len(running) == 1 else ""))
-
-    def _last_words(self, *messages):
         if self.supervisor.alive:
-            self.supervisor.start(self.supervisor.link.send(DISPATCHER, *messages))
+            report = exit_report(self.name, self._unconfirmed, None if self._is_leaving else self._status.running())
+            self.supervisor.start(send_report(self.supervisor.link, report))

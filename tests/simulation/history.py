@@ -11,12 +11,12 @@ from actorq import graph
 from actorq.actors.dispatcher.tables import JOBS
 from actorq.model.errors import ActorqError
 from actorq.model.status import ENDED
+from actorq.testing.store import MemoryStore
 from tests.simulation import promises
 from tests.simulation.clock import Loop, now, virtual
 from tests.simulation.fleet import LEASE, Fleet
 from tests.simulation.journal import Journal, Order, Plan
 from tests.simulation.network import LATEST_COPY, Network, Process, here, owned_task
-from tests.simulation.store import QuickStore
 from tests.simulation.tasks import ATTEMPTS, TASKS, app, plain
 
 BUSY_SECONDS = 4.0
@@ -28,7 +28,7 @@ MOMENTS = ("before ack", "after ack", "before publish", "before confirm")
 
 
 class History:
-    def __init__(self, seed, new_store=QuickStore):
+    def __init__(self, seed, new_store=MemoryStore):
         self.seed = seed
         self.chance = chance = random.Random(seed)
         self.journal = Journal()

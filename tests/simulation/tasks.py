@@ -28,14 +28,15 @@ def write_down(job):
     process, parent = here.get(), running.get(None)
     jobs, plan = process.network.journal.jobs, msgspec.convert(job.args["plan"], Plan)
     queue = app.definitions[job.task].options.queue
-    parent = parent and jobs[parent.id]
+    parent = parent and jobs[parent.job.id]
     jobs[job.id] = Sent(job.id, job.task, queue, plan, job.args["key"], job.tags, parent, process.name, now())
 
 
 async def perform(plan: Plan, key: int) -> str:
-    job, process = current(), here.get()
-    journal, batch = process.network.journal, job.turn.inputs and job.turn.inputs.batch
-    run = Run(job.id, job.turn.number, job.attempt, process.name, job.repeat, job.permit, batch, job.results, now())
+    job, turn, process = current(), running.get().turn, here.get()
+    journal, batch = process.network.journal, turn.inputs and turn.inputs.batch
+    is_repeat = process.machine.running.by_slot[running.get().slot].redelivered
+    run = Run(job.id, turn.number, job.attempt, process.name, is_repeat, job.permit, batch, job.results, now())
     if process.alive:
         journal.runs.append(run)
     outcome = "interrupted"
@@ -45,7 +46,7 @@ async def perform(plan: Plan, key: int) -> str:
             child = Plan(f"child {len(journal.jobs)}", plan.seconds / 2, generations=plan.generations - 1)
             await plain.enqueue(child, key)
             journal.confirm(child.name)
-        if job.turn.releases < plan.releases:
+        if turn.releases < plan.releases:
             outcome = "released"
             raise Release(after=BACKOFF)
         if job.attempt <= plan.failures:

@@ -12,7 +12,7 @@ from actorq.actors.dispatcher import unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.tags.membership import Members
 from actorq.runtime.store import Store
-from actorq.worker.cancels import Cancels
+from actorq.worker.core.start_checks import StartChecks
 from tests.simulation.history import History
 
 CPU_SECONDS = 25
@@ -20,7 +20,7 @@ WALL_SECONDS = 120  # For a machine that is busy.
 FAULTS = {
     "limits hold": (Concurrency, "room", lambda self, now: 1),
     "one unique job at a time": (unique, "claim", lambda *_: True),
-    "others are not cancelled": (Cancels, "covers", lambda *_, **__: True),
+    "others are not cancelled": (StartChecks, "is_cancelled", lambda *_, **__: True),
     "never early": (Ledger, "schedule", lambda self, row, *_, **__: self.send_out(row)),
     "counts equal rows": (Members, "_count", lambda self, tag, change, real=Members._count: real(self, tag, 1)),
 }

@@ -4,7 +4,9 @@ import pytest
 
 from actorq import App, Retry
 from actorq.testing import Harness
-from tests.support.copies import store_copies
+from actorq.wire.addresses import SCHEDULER
+from actorq.wire.codec import decode_message, encode
+from actorq.wire.messages import Turn
 
 
 @pytest.fixture
@@ -20,7 +22,17 @@ def harness(app):
 
 @pytest.fixture(params=[1, 2], ids=["once", "every message twice"])
 def echoing(harness, request):
-    """The harness, once as it is and once with a broker that stores two copies of each message."""
+    """The harness, once as it is and once with two copies of each message."""
     # A ticket passes the scheduler once for each rung, and its copies would double each time.
-    store_copies(harness.world.broker, lambda queue: 1 if "scheduler" in queue else request.param)
+    send = harness.world.send
+
+    def send_copies(address, message, **options):
+        copy = decode_message(encode(message))
+        send(address, message, **options)
+        if isinstance(copy, Turn):
+            copy.start_mode = "claim"  # As for a delivery that the broker flags as a repeat.
+        if request.param == 2 and address != SCHEDULER and address.kind != "rung":
+            send(address, copy, **options)
+
+    harness.world.send = send_copies
     return harness

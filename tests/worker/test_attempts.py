@@ -67,10 +67,8 @@ def test_a_timeout_stops_each_attempt_before_the_next_starts(fleet, kind):
     assert "ran past its timeout" in status.error
     starts, ends = fleet.journal.read("start", id=job.id), fleet.journal.read("end", id=job.id)
     assert len(starts) == 2
-    if kind == "process":  # It is killed, with no time for a `finally`.
-        assert starts[0]["pid"] != starts[1]["pid"]
-    else:
-        assert ends[0]["at"] <= starts[1]["at"] <= ends[1]["at"]
+    assert (starts[0]["pid"] != starts[1]["pid"]) == (kind == "process")
+    assert ends[0]["at"] <= starts[1]["at"] <= ends[1]["at"]
 
 
 @each_kind
@@ -105,7 +103,7 @@ def test_a_job_that_cancels_its_own_task_hurts_no_other(fleet):
 
 def test_an_argument_whose_own_check_raises_buries_its_job(fleet):
     job = fleet.client.enqueue("take_picky", {"picky": {"colour": "mauve"}})
-    assert "mauve" in fleet.await_state(job, "buried").error
+    assert "KeyError" in fleet.await_state(job, "buried").error
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,8 @@
 import contextlib
 
-import pytest
-
-from actorq.worker.contact import Contact
-from actorq.worker.shared_status import Health
 from devkit.relay import Relay
 from devkit.waiting import wait_until
 from tests.apps import accounts
-
-
-@pytest.mark.parametrize(
-    ("silence", "unrenewed", "lost", "deaf"),
-    [(7, 7, False, False), (9, 9, True, False), (8, 9.6, True, True), (9.6, 0, True, True), (2, 3600, True, False)],
-    ids=["short outage", "longer outage", "cut off", "only the process is cut off", "alarm"],
-)
-def test_plain_jobs_stop_last_and_only_if_the_broker_is_silent(silence, unrenewed, lost, deaf):
-    contact = Contact(Health(), lease=10)
-    assert (contact.is_lost(unrenewed, silence), contact.is_deaf(unrenewed)) == (lost, deaf)
 
 
 def test_a_worker_that_is_cut_off_stops_a_plain_job_and_starts_no_other(fleet):

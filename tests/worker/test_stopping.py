@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from actorq.wire.messages import Turn
-from actorq.worker.process_handle import ProcessHandle
+from actorq.worker.supervisor.handle import ProcessHandle
 from devkit.waiting import wait_until
 from tests.apps import chores
 from tests.support.queues import await_work_queue
@@ -113,14 +113,15 @@ def test_a_process_that_is_replaced_at_a_timeout_takes_its_subprocesses_along(fl
 @pytest.mark.parametrize(("gaps", "killed"), [([0.25] * 40, True), ([10, 0.25], False)], ids=["alone", "with it"])
 async def test_a_process_that_is_frozen_with_its_supervisor_is_not_killed_for_its_silence(monkeypatch, gaps, killed):
     clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
-    process, (ours, theirs) = Mock(), multiprocessing.Pipe()
-    monkeypatch.setattr("actorq.worker.process_handle.time", clock)
-    monkeypatch.setattr("actorq.worker.process_handle.spawn", lambda *_: (process, ours, theirs))
-    monkeypatch.setattr("actorq.worker.process_handle.tell", Mock())
-    monkeypatch.setattr("actorq.worker.process_handle.kill_descendants", Mock())
-    handle = ProcessHandle(Mock(concurrency=1), asyncio.Event(), None)
-    handle.shared_status.health.beat = clock.now
-    handle.shared_status.post(0, Mock(started_at=1.0, limit=clock.now + 1, turn=Turn(b""), job=Mock(id="a")))
+    ours, _theirs = multiprocessing.Pipe()
+    process = Mock(connection=ours)
+    monkeypatch.setattr("actorq.worker.supervisor.handle.time", clock)
+    monkeypatch.setattr("actorq.worker.supervisor.handle.Spawned", lambda *_: process)
+    monkeypatch.setattr("actorq.worker.supervisor.handle.send", Mock())
+    handle = ProcessHandle(Mock(concurrency=1, lease=60), asyncio.Event(), None)
+    handle.status.header.polled_at = clock.now
+    start = Mock(slot=0, started_at=1.0, timeout_at=clock.now + 1, exclusive=False, turn=Turn(b""), job=Mock(id="a"))
+    handle.status.set(start, cleanup=2)
 
     for gap in gaps:
         clock.now += gap

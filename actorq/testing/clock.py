@@ -1,0 +1,32 @@
+"""The harness's clock, which stands still unless the test moves it or has patched `time.time()`."""
+
+import time
+from types import BuiltinFunctionType
+
+
+def real_seconds() -> float:
+    """Monotonic time, from a source that the libraries which freeze time leave alone."""
+    return time.clock_gettime(time.CLOCK_MONOTONIC)
+
+
+# Some libraries patch the clock inside the interpreter. That shows only as a change in this difference.
+_REAL_OFFSET = time.time() - real_seconds()
+_TOLERANCE = 1.0
+
+
+class HarnessClock:
+    def __init__(self) -> None:
+        self.advanced = 0.0
+        self._opened_at = float(int(real_seconds() + _REAL_OFFSET))
+
+    def now(self) -> float:
+        shown = time.time()
+        is_real = isinstance(time.time, BuiltinFunctionType) and abs(shown - real_seconds() - _REAL_OFFSET) < _TOLERANCE
+        return (self._opened_at if is_real else shown) + self.advanced
+
+
+class RunningClock(HarnessClock):
+    """For `memory://`, where time passes by itself."""
+
+    def now(self) -> float:
+        return time.time() + self.advanced

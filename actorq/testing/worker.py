@@ -1,0 +1,247 @@
+"""Drives the worker's own state machine and runner, one job at a time."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any, TypeVar
+
+from actorq.sdk.app import App
+from actorq.sdk.attempt_state import AttemptState
+from actorq.testing.clock import real_seconds
+from actorq.testing.world import World
+from actorq.wire.addresses import COORDINATOR, DISPATCHER
+from actorq.wire.codec import decode_message, job_of
+from actorq.wire.gates import Acquire, Permit
+from actorq.wire.messages import Announce, Claim, Gone, Heartbeat, Turn, Unreadable, Verdict
+from actorq.worker.core import effects
+from actorq.worker.core.job import REPORTING, LocalJob, Parcel, Start, local_job
+from actorq.worker.core.machine import Limits, Machine
+from actorq.worker.core.start_checks import StartChecks
+from actorq.worker.run.interrupt import RETRY_INTERVAL, Interrupter
+from actorq.worker.run.runner import Runner, for_callbacks, in_own_task
+from actorq.worker.settings import QueuePlan
+
+T = TypeVar("T")
+
+NAME = "harness"
+ENDLESS_LEASE = 1e12
+# The machine gets one job at a time, from any queue, so it has just this one.
+ANY_QUEUE = "any"
+
+
+class HarnessWorker:
+    """It is a worker process for as long as one drain lasts."""
+
+    def __init__(self, world: World, app: App) -> None:
+        self.state: Any = None
+        self.stopping = False
+        self.is_working = False
+        self._world = world
+        self.app = app
+        self._runner: Runner
+        self._machine: Machine | None = None
+        self._checks = StartChecks(world.cancels.values, world.breakers.values)
+        self._interrupter = Interrupter()
+        self._attempt: AttemptState | None = None
+        # Threads that time the attempt on the real clock, or interrupt it, until this is set.
+        self._watchers: list[threading.Thread] = []
+        self._attempt_ended = threading.Event()
+        self._last_verdict: Verdict | None = None
+        self._now, self._seen_wall = 1.0, world.clock.now()
+        self._polling = False
+        self._announced_tasks = -1
+        world.on_settled = self._follow_world
+
+    def lend_slot(self, attempt: AttemptState, *, lent: bool) -> None:
+        pass
+
+    def announce(self) -> None:
+        """Make the app's tasks known. A worker that stayed would cost a tick for each second that passes."""
+        if self.is_working or self._announced_tasks != len(self.app.definitions):
+            self._announced_tasks = len(self.app.definitions)
+            self._world.send(DISPATCHER, Announce(NAME, self.app.queues, self.app.catalogue()))
+            stay = Heartbeat([NAME], ENDLESS_LEASE) if self.is_working else Gone(NAME, crashed=False)
+            self._world.send(DISPATCHER, stay)
+
+    def report_progress(self) -> None:
+        """A worker reports a running job after a moment. Here that happens when somebody asks."""
+        if self._machine is not None and (attempt := self._attempt) is not None:
+            self._machine.progressed(attempt.slot, attempt.progress)
+            self._machine.report_running(self._now)
+            self._poll(self._machine)
+
+    @contextlib.asynccontextmanager
+    async def working(self, only_thread: Executor | None) -> AsyncIterator[None]:
+        world = self._world
+        async with self.app.running() as self.state:
+            self._runner = Runner(self.app, NAME, world.clock.now, only_thread)
+            limits = Limits(concurrency=1, lease=ENDLESS_LEASE, measured=True)
+            with world.lock:
+                self._machine = Machine(
+                    NAME, self._runner.specs, QueuePlan({ANY_QUEUE: 1}), limits, self._checks, self._now
+                )
+                self.is_working = True
+                self.announce()
+            try:
+                yield
+            finally:
+                with world.lock:
+                    self._machine, self.is_working = None, False
+                    world.send(DISPATCHER, Gone(NAME, crashed=False))
+                self._runner.close()
+
+    def next_job(self) -> Start | Verdict | None:
+        """The oldest job that is ready: started, or else the verdict that keeps it from starting."""
+        world, machine = self._world, self._machine
+        assert machine is not None
+        with world.lock:
+            if machine.running.overran:
+                return machine.take("thread", self._now, world.clock.now())
+            if self._runner.learn_tasks():
+                self.announce()
+            while (local := self._receive(machine)) is not None:
+                if (outcome := self._start(machine, local)) is not None:
+                    return outcome
+            return None
+
+    async def run(self, start: Start, *, twice: bool) -> tuple[Verdict, BaseException | None]:
+        """Run the attempt and its callbacks. Gives its verdict, and its error if it has one."""
+        machine = self._machine
+        assert machine is not None
+        running = asyncio.ensure_future(self._run_and_call_back(machine, start, twice))
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            with self._world.lock:
+                self.stopping = True
+                machine.stop(0, self._now)
+                self._poll(machine)
+            await asyncio.wait([running])
+            raise
+        finally:
+            self.stopping = False
+
+    def _receive(self, machine: Machine) -> LocalJob | None:
+        world, paused = self._world, self._checks.paused_queues
+        while True:
+            taken = None if world.has_news or world.clock.now() != self._seen_wall else world.take_oldest(paused)
+            if taken is None:
+                world.settle()
+                if (taken := world.take_oldest(paused)) is None:
+                    return None
+            turn, queue = taken
+            if isinstance(job := job_of(turn, queue), Unreadable):
+                world.send(DISPATCHER, job)
+            elif isinstance(turn, Turn):
+                local = local_job(machine.tasks, turn, job, queue)
+                machine.delivered(Parcel(None, ANY_QUEUE, self._now), [local], [], len(turn.job), redelivered=False)
+                return local
+
+    def _start(self, machine: Machine, local: LocalJob) -> Start | Verdict | None:
+        self._last_verdict, clock = None, self._world.clock
+        while (start := machine.take(local.place, self._now, clock.now())) is None:
+            self._poll(machine)
+            if local.state is REPORTING:
+                return self._last_verdict
+            if local.permit is not None and local.permit.opens_at > self._now:
+                self._world.advance(local.permit.opens_at - self._now + 1e-6)
+        return machine.child_ready(start.slot, self._now, clock.now()) or start if start.place == "child" else start
+
+    async def _run_and_call_back(
+        self, machine: Machine, start: Start, twice: bool
+    ) -> tuple[Verdict, BaseException | None]:
+        runner = self._runner
+        for _ in range(1 + twice):
+            attempt = AttemptState(start.job, start.turn, start.queue, self, start.slot, start.started_at, start.permit)
+            verdict = await self._watched(machine, attempt, partial(runner.run_apart, start, attempt))
+            with self._world.lock:
+                hooks = runner.callbacks(verdict)
+                is_in_time = hooks and machine.calling_back(start.slot, verdict, self._now)
+            if hooks and is_in_time:
+                fresh = for_callbacks(attempt, verdict)
+                call_back = partial(runner.call_back_async, fresh, verdict, hooks)
+                await self._watched(machine, fresh, partial(in_own_task, fresh, call_back))
+            if verdict.outcome != "done":
+                break
+        with self._world.lock:
+            machine.finished(start.slot, verdict, self._now)
+            self._world.has_news |= verdict.outcome != "done" or start.exclusive or start.job.membership is not None
+            self._poll(machine)
+        error, attempt.error = attempt.error, None
+        return verdict, error
+
+    async def _watched(self, machine: Machine, attempt: AttemptState, run: Callable[[], Awaitable[T]]) -> T:
+        """A task's own code lives on the real clock, so either clock can time it out."""
+        self._attempt = attempt
+        if (local := machine.running.by_slot.get(attempt.slot)) is not None and local.timeout_at:
+            self._watch(partial(self._time_out, machine, attempt.slot, local.timeout_at - self._now))
+        try:
+            return await run()
+        finally:
+            with self._world.lock:
+                self._attempt = None
+            if self._watchers:
+                self._attempt_ended.set()
+                while self._watchers:
+                    self._watchers.pop().join()
+                self._attempt_ended.clear()
+                self._interrupter.forget(attempt)
+
+    def _watch(self, work: Callable[[], None]) -> None:
+        (thread := threading.Thread(target=work, name="actorq-harness", daemon=True)).start()
+        self._watchers.append(thread)
+
+    def _time_out(self, machine: Machine, slot: int, after: float) -> None:
+        if not self._attempt_ended.wait(after):
+            with self._world.lock:
+                if self._attempt is not None:
+                    machine.time_out([slot], self._now)
+                    self._poll(machine)
+
+    def _keep_interrupting(self) -> None:
+        while self._interrupter.pending and not self._attempt_ended.wait(RETRY_INTERVAL):
+            self._interrupter.retry(real_seconds())
+
+    def _follow_world(self) -> None:
+        """The clock may have moved, and the feeds may have changed."""
+        wall = self._world.clock.now()
+        self._now, self._seen_wall = self._now + max(wall - self._seen_wall, 0.0), wall
+        if (machine := self._machine) is not None:
+            machine.cancels_changed(self._now, wall, up_to_date=True)
+            machine.breakers_changed(up_to_date=True)
+            if self._attempt is not None:
+                self._poll(machine)
+
+    def _poll(self, machine: Machine) -> None:
+        """Carry out effects until there are none. Questions to the actors lead back here, and need not poll again."""
+        if not self._polling:
+            self._polling = True
+            try:
+                while due := machine.poll(self._now, self._world.clock.now(), self._now, flush=True):
+                    for effect in due:
+                        self._carry_out(machine, effect)
+                    if machine.closed:
+                        break
+            finally:
+                self._polling = False
+
+    def _carry_out(self, machine: Machine, effect: effects.Effect) -> None:
+        world = self._world
+        match effect:
+            case effects.Report(messages, _, ended):
+                for message in messages:
+                    world.send(DISPATCHER, decode_message(message), is_news=False)
+                self._last_verdict = ended[-1].verdict if ended else self._last_verdict
+                machine.reported()
+            case effects.RequestLeases():
+                granted = world.ask(DISPATCHER, partial(Claim, leases=effect.leases), list[bool])
+                machine.leases_answered(effect, granted, world.clock.now())
+            case effects.RequestPermits():
+                permits = world.ask(COORDINATOR, partial(Acquire, requests=effect.requests), list[Permit])
+                machine.permits_answered(effect, permits, self._now, world.clock.now())
+            case effects.InterruptSlot(_, why, cleanup) if self._attempt is not None:
+                self._interrupter.interrupt(self._attempt, why, cleanup, real_seconds())
+                self._watch(self._keep_interrupting)

@@ -1,0 +1,120 @@
+"""When the dispatcher is told of leases and verdicts, and which parcels that lets the worker ack."""
+
+import math
+from collections import Counter
+
+from actorq.wire.codec import encode
+from actorq.wire.messages import Message, Verdict
+from actorq.worker.core.effects import BackUp, Effect, Ended, Report
+from actorq.worker.core.job import LocalJob, Parcel
+
+# Each report costs the broker and the dispatcher a disk sync. So while jobs overlap, reports are this far apart...
+STREAM_INTERVAL = 0.02
+# ...and this far, if nobody is likely to be waiting for them.
+LAZY_INTERVAL = 0.1
+# Other jobs may be waiting for an exclusive job's key or permit, so it takes this many of those to count as a stream.
+STREAM_MESSAGES = 8
+# A report that is unconfirmed for this long is copied to the supervisor, so that its verdicts outlive this process.
+BACKUP_AFTER = 1.0
+
+
+class Reports:
+    """One report is in flight at a time, and all that happens meanwhile shares the next."""
+
+    def __init__(self, *, measured: bool) -> None:
+        # The parcels that are not settled, oldest first, and how many of them each queue has.
+        self.parcels: dict[Parcel, None] = {}
+        self.open: Counter[str] = Counter()
+        # The broker has confirmed all that was added up to this time.
+        self.confirmed_until = 0.0
+        # A prefetch window is filling up, so acks must not wait.
+        self.crowded = False
+        self._measured = measured
+        self._messages: list[bytes] = []
+        self._complete: list[Parcel] = []
+        self._ended: list[Ended] = []
+        self._awaited = False
+        self._exclusive = False
+        self._in_flight: Report | None = None
+        self._being_acked: list[Parcel] = []
+        self._sent_at = -math.inf
+        self._in_stream = False
+        self._backed_up = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._in_flight or self._messages or self._complete)
+
+    @property
+    def due_at(self) -> float:
+        if self._in_flight or not (self._messages or self._complete):
+            return math.inf
+        if not (self._awaited or self.crowded):
+            return self._sent_at + LAZY_INTERVAL
+        return self._sent_at + STREAM_INTERVAL if self._in_stream else 0.0
+
+    def open_parcel(self, parcel: Parcel) -> None:
+        self.parcels[parcel] = None
+        self.open[parcel.queue] += 1
+        if not parcel.unreported:
+            self._complete.append(parcel)
+
+    def close_parcels(self, parcels: list[Parcel]) -> list[Parcel]:
+        """Gives those that were still open."""
+        still_open = [parcel for parcel in parcels if parcel in self.parcels]
+        for parcel in still_open:
+            del self.parcels[parcel]
+            self.open[parcel.queue] -= 1
+            parcel.jobs = []
+        return still_open
+
+    def add(self, message: Message | None, parcel: Parcel | None) -> None:
+        """`message` accounts for one of the parcel's messages. None is for one that the ledger has accounted for."""
+        if message is not None:
+            self._messages.append(encode(message))
+        if parcel is not None:
+            parcel.unreported -= 1
+            if not parcel.unreported:
+                self._complete.append(parcel)
+
+    def add_verdict(self, verdict: Verdict, local: LocalJob) -> None:
+        job = local.job
+        self.add(verdict, local.parcel)
+        if not self._awaited:
+            others_wait = local.exclusive or job.membership is not None
+            self._awaited = others_wait or job.awaited or bool(verdict.result) or verdict.outcome != "done"
+        self._exclusive |= local.exclusive
+        if self._measured:
+            first = local.turn.attempt == 1 and not local.turn.releases
+            self._ended.append(Ended(verdict, local.task is not None, first * max(job.enqueued_at, job.due_at)))
+
+    def hurry(self) -> None:
+        self._awaited = True
+
+    def send(self, effects: list[Effect], now: float, *, at_once: bool) -> None:
+        if self._in_flight is not None:
+            if now - self._sent_at > BACKUP_AFTER and (unsaved := self.not_backed_up()):
+                self._backed_up += len(unsaved)
+                effects.append(BackUp(unsaved))
+        elif self.due_at <= now or (at_once and not self.is_empty):
+            receipts = [parcel.receipt for parcel in self._complete if parcel in self.parcels]
+            self._in_flight, self._being_acked = Report(self._messages, receipts, self._ended), self._complete
+            self._messages, self._complete, self._ended = [], [], []
+            self._sent_at, self._awaited = now, False
+            effects.append(self._in_flight)
+
+    def confirmed(self, effects: list[Effect]) -> None:
+        assert self._in_flight is not None
+        # In a chain each job waits for the last one's report, so a pause between reports would only slow it.
+        count = len(self._in_flight.messages) + len(self._messages)
+        self._in_stream = count >= STREAM_MESSAGES or (count > 1 and not self._exclusive)
+        self.close_parcels(self._being_acked)
+        self._in_flight, self._being_acked, self._exclusive = None, [], False
+        self.confirmed_until = self._sent_at
+        if self._backed_up:
+            self._backed_up = 0
+            effects.append(BackUp([]))
+
+    def not_backed_up(self) -> list[bytes]:
+        """The unconfirmed messages that the supervisor does not have."""
+        return [*(self._in_flight.messages if self._in_flight else ()), *self._messages][self._backed_up :]

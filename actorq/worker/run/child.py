@@ -1,0 +1,110 @@
+"""A child process of the pool. It runs one attempt at a time in its main thread, until its parent closes the socket."""
+
+import signal
+import threading
+import time
+from multiprocessing.connection import Connection
+from typing import Any
+
+import anyio
+import msgspec
+
+from actorq.client.portal import new_event_loop
+from actorq.sdk.app import App
+from actorq.sdk.attempt_state import AttemptState
+from actorq.telemetry.observe import exporting
+from actorq.wire.codec import decode_job
+from actorq.wire.messages import Verdict
+from actorq.worker.core.job import Start
+from actorq.worker.loading import prepare
+from actorq.worker.run.children import Order, Progress, Stop, Waiting
+from actorq.worker.run.interrupt import RETRY_INTERVAL, Interrupter
+from actorq.worker.run.one_thread import OneThread
+from actorq.worker.run.runner import Runner
+from actorq.worker.settings import WorkerSettings
+from actorq.worker.spawn import exit_on_failure, join_parent, send
+
+PROGRESS_INTERVAL = 0.25
+
+_decode_order = msgspec.msgpack.Decoder(Order).decode
+
+
+class ChildProcess:
+    def __init__(self, app: App, parent: Connection, control: Connection) -> None:
+        self.state: Any = None
+        self.stopping = False
+        self.app = app
+        self._parent = parent
+        self._control = control
+        self._sending = threading.Lock()
+        self._attempt: AttemptState | None = None
+        self._interrupter = Interrupter(by_signal=True)
+        self._main_thread = OneThread(new_event_loop())
+
+    def run(self, worker: str) -> None:
+        threading.Thread(target=self._listen, name="actorq-control", daemon=True).start()
+        self._main_thread.run(self._serve(worker))
+
+    def lend_slot(self, attempt: AttemptState, *, lent: bool) -> None:
+        with self._sending:
+            if attempt is self._attempt:
+                send(self._parent, Waiting(lent))
+
+    async def _serve(self, worker: str) -> None:
+        async with self.app.running() as self.state:
+            with exporting("worker"):
+                runner = Runner(self.app, worker, time.time, self._main_thread)
+                send(self._parent, "ready")
+                while True:
+                    await anyio.wait_readable(self._parent.fileno())
+                    try:
+                        order = _decode_order(self._parent.recv_bytes())
+                    except (EOFError, OSError):
+                        return
+                    verdict = await self._run(runner, order)
+                    with self._sending:
+                        self._attempt = None
+                        send(self._parent, verdict)
+
+    async def _run(self, runner: Runner, order: Order) -> Verdict:
+        turn, queue, job = order.turn, order.queue, decode_job(order.turn.job)
+        spec = runner.specs[job.task]
+        gates = spec.gates(job, queue) if spec.gates else None
+        start = Start(job, turn, queue, "child", 0, order.started_at, 0.0, False, gates, order.permit, None)
+        attempt = self._attempt = AttemptState(job, turn, queue, self, 0, order.started_at, order.permit)
+        try:
+            return await runner.run_apart(start, attempt)
+        finally:
+            attempt.error = None
+
+    def _listen(self) -> None:
+        """In a thread: pass the attempt's progress up, and its interruption down. No job follows an interrupted one."""
+        stop, reported = Stop(), None
+        while True:
+            try:
+                if self._control.poll(RETRY_INTERVAL if stop.why else PROGRESS_INTERVAL):
+                    message = msgspec.msgpack.decode(self._control.recv_bytes(), type=Stop)
+                    stop = message if message.why else stop
+                    self.stopping |= message.why in (None, "shutdown")
+            except (EOFError, OSError):
+                return
+            with self._sending:
+                attempt = self._attempt
+                if attempt is not None and attempt.progress is not None and attempt.progress is not reported:
+                    send(self._parent, Progress(reported := attempt.progress))
+            if attempt is not None and stop.why:
+                self._interrupter.interrupt(attempt, stop.why, stop.cleanup, time.monotonic())
+                self._interrupter.retry(time.monotonic())
+
+
+def main() -> None:
+    parent, (control,) = join_parent()
+    # systemd signals every process of a service. When an attempt must stop is for the parent to say.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    settings, worker = msgspec.msgpack.decode(parent.recv_bytes(), type=tuple[WorkerSettings, str])
+    with exit_on_failure():
+        ChildProcess(prepare(settings), parent, Connection(control)).run(worker)
+
+
+if __name__ == "__main__":
+    main()
