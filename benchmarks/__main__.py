@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.cases import CASES
+from benchmarks.cases import CASES, GROUPS
 from benchmarks.chart import as_svg
 from benchmarks.contenders import CONTENDERS
 from benchmarks.race import Race
@@ -26,8 +26,8 @@ def main() -> int:
         epilog="Exits with 1 if a trial could not finish. A missed target shows only in the report.",
     )
     add = parser.add_argument
-    add("--only", type=_some_of(contenders), default=CONTENDERS, metavar="A,B", help=", ".join(contenders))
-    add("--cases", type=_some_of(cases), default=CASES, metavar="A,B", help=", ".join(cases))
+    add("--only", type=_some_of(contenders, {}), default=CONTENDERS, metavar="A,B", help=", ".join(contenders))
+    add("--cases", type=_some_of(cases, GROUPS), default=CASES, metavar="A,B", help=", ".join([*GROUPS, *cases]))
     add("--rounds", type=int, default=3, metavar="N", help="report the median of N rounds (default: 3)")
     add("--scale", type=float, default=1, metavar="X", help="multiply every number of jobs by X, such as 0.1")
     add("--json", action="store_true", help="print JSON, with every sample, instead of Markdown")
@@ -52,9 +52,9 @@ def main() -> int:
     return 1 if race.failures else 0
 
 
-def _some_of(choices: Mapping[str, T]) -> Callable[[str], list[T]]:
+def _some_of(choices: Mapping[str, T], groups: Mapping[str, list[str]]) -> Callable[[str], list[T]]:
     def parse(text: str) -> list[T]:
-        names = text.lower().split(",")
+        names = [name for word in text.lower().split(",") for name in groups.get(word, [word])]
         for name in names:
             if name not in choices:
                 raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(choices)}")

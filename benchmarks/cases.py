@@ -1,47 +1,33 @@
 """What is measured. A new case is a function here, a line in CASES, and its figures in metrics.py."""
 
-import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
-from benchmarks.contenders import Contender
+from benchmarks import everyday
+from benchmarks.contenders import BARE, Contender
 from benchmarks.installs import output
 from benchmarks.memory import watch_memory
-from benchmarks.servers import Servers
-from benchmarks.trial import Trial, open_trial
+from benchmarks.trial import Entry, Figures, Trial, named, open_trial
 from benchmarks.workloads import PYTHON_PEERS, WORKLOADS, Workload
-
-Figures = dict[str, float]
 
 WARM_UP = 1  # The job that a producer sends before it starts its clock.
 
 
-@dataclass(frozen=True)
-class Entry:
-    """What a case is given."""
-
-    contender: Contender
-    servers: Servers
-    scale: float
-
-    def jobs(self, full: int) -> int:
-        return max(10, round(full * self.scale))
-
-
 def bulk(entry: Entry) -> Figures:
     with open_trial(entry.contender, entry.servers) as trial:
-        return _named("bulk", _fill_and_drain(trial, "bulk", entry.jobs(entry.contender.backlog)))
+        return named("bulk", _fill_and_drain(trial, "bulk", entry.jobs(entry.contender.backlog)))
 
 
 def single(entry: Entry) -> Figures:
     with open_trial(entry.contender, entry.servers) as trial:
-        return _named("single", _fill_and_drain(trial, "single", entry.jobs(5_000)))
+        return named("single", _fill_and_drain(trial, "single", entry.jobs(5_000)))
 
 
 def through(entry: Entry) -> Figures:
-    return _named("through", _stream(entry, entry.jobs(100_000)))
+    return named("through", _stream(entry, entry.jobs(100_000)))
 
 
 def workload(load: Workload, entry: Entry) -> Figures:
@@ -49,9 +35,9 @@ def workload(load: Workload, entry: Entry) -> Figures:
     env = {**contender.env, "BENCH_WORKLOAD": load.name, "BENCH_WARM_UP": str(load.queues)}
     if load.traced:
         env |= {"OTEL_EXPORTER_OTLP_ENDPOINT": entry.servers.collector, "OTEL_METRICS_EXPORTER": "none"}
-    worker = contender.worker + (contender.with_slots if load.body == "sleep" else [])
+    worker = contender.worker + {"sleep": contender.with_slots, "process": contender.with_processes}.get(load.body, [])
     entry = replace(entry, contender=replace(contender, env=env, worker=worker))
-    return _named(load.name, _stream(entry, entry.jobs(load.jobs if contender.actors else load.peer_jobs), load.queues))
+    return named(load.name, _stream(entry, entry.jobs(load.jobs if contender.actors else load.peer_jobs), load.queues))
 
 
 def bursts(entry: Entry) -> Figures:
@@ -80,14 +66,6 @@ def imports(entry: Entry) -> Figures:
     return {"imports.ratio": time_import("actorq") / time_import("aio_pika, anyio, msgspec, opentelemetry.trace")}
 
 
-def idle(entry: Entry) -> Figures:
-    count = entry.jobs(100)
-    with open_trial(entry.contender, entry.servers) as trial:
-        trial.start_worker(count)
-        trial.produce("paced", count)
-        return {"idle.p50": 1000 * statistics.median(trial.wait_for_worker()["lateness"])}
-
-
 def delayed(entry: Entry) -> Figures:
     """A thousand jobs fall due each second, while ten times as many in all wait for a day."""
     count = entry.jobs(10_000)
@@ -98,9 +76,8 @@ def delayed(entry: Entry) -> Figures:
         trial.produce("delayed", count)
         worker = trial.wait_for_worker()
         ledger = trial.wait_for_ledger("done", count + WARM_UP) - worker["ended_at"]
-    late = sorted(1000 * seconds for seconds in worker["lateness"])
-    p99 = late[math.ceil(0.99 * len(late)) - 1]
-    return _named("delayed", {"min": late[0], "p50": statistics.median(late), "p99": p99, "ledger": ledger})
+    late = {"min": 1000 * min(worker["lateness"]), **everyday.percentiles(worker["lateness"])}
+    return named("delayed", late | {"ledger": ledger})
 
 
 def memory(entry: Entry) -> Figures:
@@ -116,7 +93,7 @@ def memory(entry: Entry) -> Figures:
         figures |= {f"{role}.{size}": peak for role, peak in peaks.items()}
     for role in peaks:
         figures[f"{role}.growth"] = 100 * (figures[f"{role}.large"] / figures[f"{role}.small"] - 1)
-    return _named("memory", figures | {"time": seconds["large"] / seconds["small"]})
+    return named("memory", figures | {"time": seconds["large"] / seconds["small"]})
 
 
 def _stream(entry: Entry, count: int, warm_up: int = WARM_UP) -> Figures:
@@ -133,8 +110,6 @@ def _stream(entry: Entry, count: int, warm_up: int = WARM_UP) -> Figures:
 
 def _fill_and_drain(trial: Trial, mode: str, count: int) -> Figures:
     figures = {"jobs": count, "enqueue": count / trial.produce(mode, count)["seconds"]}
-    if not trial.contender.worker:
-        return figures
     trial.wait_for_ledger("ready", count + WARM_UP)
     trial.start_worker(count)
     worker = trial.wait_for_worker()
@@ -142,10 +117,6 @@ def _fill_and_drain(trial: Trial, mode: str, count: int) -> Figures:
     if trial.contender.actors:
         figures["ledger"] = trial.wait_for_ledger("done", count + WARM_UP) - worker["ended_at"]
     return figures
-
-
-def _named(case: str, figures: Figures) -> Figures:
-    return {f"{case}.{name}": value for name, value in figures.items()}
 
 
 @dataclass(frozen=True)
@@ -164,15 +135,36 @@ def _actorq_and(*peers: str) -> Callable[[Contender], object]:
     return lambda contender: contender.actors or contender.name in peers
 
 
+def _one_at_a_time(name: str, *peers: str, **how: Any) -> Case:
+    """Without `peers`, it is compared with their figures from another case. Each of them has only one way to send."""
+    return Case(name, partial(everyday.one_at_a_time, name, **how), _actorq_and(*peers))
+
+
+EVERYDAY = (
+    _one_at_a_time("eight", *PYTHON_PEERS, BARE.name, producers=8, jobs=4_000),
+    _one_at_a_time("eight-blocking", producers=8, jobs=4_000, blocking=True),
+    _one_at_a_time("eight-tagged", producers=8, jobs=4_000, blocking=True, feature="tagged"),
+    _one_at_a_time("eight-delayed", producers=8, jobs=8_000, blocking=True, feature="delayed"),
+    _one_at_a_time("one", *PYTHON_PEERS, BARE.name, producers=1, jobs=2_000),
+    _one_at_a_time("one-blocking", producers=1, jobs=2_000, blocking=True),
+    _one_at_a_time("steady", *PYTHON_PEERS, producers=8, jobs=400, blocking=True, rate=everyday.STEADY_RATE),
+    Case("idle", everyday.idle, _actorq_and("BullMQ", *PYTHON_PEERS)),
+    Case("result", everyday.result, _actorq_and("Celery")),
+    Case("resting", everyday.resting, _actorq_and()),
+)
+
+# A name for several cases on the command line.
+GROUPS = {"everyday": [*(case.name for case in EVERYDAY), "process"]}
+
 CASES = (
+    *EVERYDAY,
     Case("bulk", bulk, _actorq_and("BullMQ", *PYTHON_PEERS)),
     Case("single", single, lambda contender: True),
     Case("through", through, _actorq_and(), with_variants=True),
-    Case("idle", idle, _actorq_and("BullMQ", *PYTHON_PEERS)),
     Case("bursts", bursts, _actorq_and(*PYTHON_PEERS), once=True),
     Case("harness", harness, _actorq_and(*PYTHON_PEERS), once=True),
     Case("imports", imports, _actorq_and(), once=True),
     Case("delayed", delayed, _actorq_and(), once=True),
     Case("memory", memory, _actorq_and(), once=True),
-    *(Case(load.name, partial(workload, load), _actorq_and(*load.peers), once=True) for load in WORKLOADS),
+    *(Case(load.name, partial(workload, load), _actorq_and(*load.peers), once=load.once) for load in WORKLOADS),
 )

@@ -1,5 +1,6 @@
 """Who races, and with which settings."""
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -10,9 +11,11 @@ from benchmarks.installs import NODE_MODULES, PEERS, node_versions, peer_node, p
 from benchmarks.servers import Servers
 from benchmarks.workloads import SLOTS
 
+CORES = os.cpu_count() or 1
 ACTORS = ("dispatcher", "scheduler", "coordinator", "tags", "batches")
 # The share of plain jobs' speed that each must reach, end to end.
-VARIANT_TARGETS = {"def": 0.4, "tagged": 0.5, "batched": 0.5, "unique": 0.25, "gated": 0.25}
+VARIANT_TARGETS = {"def": 0.4, "tagged": 0.5, "batched": 0.5, "unique": 0.3, "gated": 0.3}
+VARIANT_AIMS = {"tagged": 0.7, "unique": 0.5, "gated": 0.5}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +26,9 @@ class Contender:
     program: Callable[[], str]  # Installs the contender if need be, and returns its interpreter.
     versions: Callable[[], dict[str, str]]
     producer: list[str]  # Arguments for the interpreter. The mode and the count follow.
-    worker: list[str]  # Empty if it only publishes.
+    worker: list[str]
     with_slots: list[str] = field(default_factory=list)  # More arguments, to run SLOTS jobs at once.
+    with_processes: list[str] = field(default_factory=list)  # More arguments, to run jobs in child processes.
     env: Mapping[str, str] = field(default_factory=dict)
     actors: tuple[str, ...] = ()  # Only actorq has them, and with them a ledger.
     variant: bool = False  # actorq with one feature in use, which races only against plain actorq.
@@ -99,6 +103,7 @@ def celery(*, pool: str, concurrency: int, prefetch: int, lanes: int) -> Contend
             *("--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"),
         ],
         with_slots=["--pool=threads", f"--concurrency={SLOTS}", f"--prefetch-multiplier={prefetch // SLOTS}"],
+        with_processes=["--pool=prefork", f"--concurrency={CORES}", f"--prefetch-multiplier={prefetch // CORES}"],
         env={"BENCH_LANES": str(lanes)},
         backlog=8_000,
     )
@@ -122,13 +127,13 @@ def taskiq(*, concurrency: int, prefetch: int, lanes: int) -> Contender:
     )
 
 
-BARE_PUBLISH = Contender(
-    name="aio-pika",
-    settings="no job system, only a confirmed publish: the ceiling for one enqueue at a time",
+BARE = Contender(
+    name="aiormq",
+    settings="no job system, only confirmed publishes and acks: the limit for one job at a time",
     program=lambda: sys.executable,
-    versions=partial(python_versions, sys.executable, "aio-pika"),
-    producer=["-m", "benchmarks.apps.bare_publish"],
-    worker=[],
+    versions=partial(python_versions, sys.executable, "aiormq"),
+    producer=["-m", "benchmarks.apps.bare_amqp"],
+    worker=["-m", "benchmarks.apps.bare_amqp", "nothing_and_consume", "0"],
 )
 
 # Each peer has the best of the settings that were tried on 2 cores.
@@ -147,5 +152,5 @@ CONTENDERS = (
     celery(pool="solo", concurrency=1, prefetch=1000, lanes=8),
     # Tried: concurrency 10 to 1,000, prefetch 100 to 2,000, and 50 to 1,000 publishes in flight.
     taskiq(concurrency=200, prefetch=200, lanes=1000),
-    BARE_PUBLISH,
+    BARE,
 )

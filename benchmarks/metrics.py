@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from benchmarks.contenders import ACTORS, VARIANT_TARGETS
+from benchmarks.contenders import ACTORS, BARE, VARIANT_AIMS, VARIANT_TARGETS
 from benchmarks.workloads import PYTHON_PEERS, WORKLOADS
 
 BEST_PEER = "the best Python peer"
+CELERY_AND_TASKIQ = "Celery and Taskiq"
 
 # The figures of each contender, by its name and then the figure's.
 Results = Mapping[str, Mapping[str, float]]
@@ -14,7 +15,7 @@ Results = Mapping[str, Mapping[str, float]]
 
 @dataclass(frozen=True)
 class Ratio:
-    """At least `factor` times as good as `peer`."""
+    """At least `factor` times as good as `peer`, which may be several names joined by "and"."""
 
     factor: float
     peer: str
@@ -30,6 +31,13 @@ class Limit:
     value: float
 
 
+Targets = Ratio | Limit | tuple[Ratio, ...] | None
+
+
+def each(targets: Targets) -> tuple[Ratio | Limit, ...]:
+    return targets if isinstance(targets, tuple) else (targets,) if targets else ()
+
+
 @dataclass(frozen=True)
 class Metric:
     key: str
@@ -37,14 +45,20 @@ class Metric:
     unit: str
     digits: int = 1
     higher_is_better: bool = False
-    must: Ratio | Limit | None = None
-    aim: Ratio | Limit | None = None
+    must: Targets = None
+    aim: Targets = None
+    peers_key: str = ""  # The peers' figure to compare with, if it has another key.
+
+    def figure(self, results: Results, contender: str) -> float | None:
+        """A peer has a figure in another case's place only where actorq has its own."""
+        borrowed = self.peers_key and contender != "actorq" and self.key in results.get("actorq", {})
+        return results.get(contender, {}).get(self.peers_key if borrowed else self.key)
 
     def advantage(self, results: Results, contender: str, peer: str) -> float | None:
         """Return how many times better `contender` is than `peer`, if both were measured."""
         ours = results.get(contender, {}).get(self.key)
-        peers = PYTHON_PEERS if peer == BEST_PEER else [peer]
-        theirs = [figure for name in peers if (figure := results.get(name, {}).get(self.key))]
+        peers = PYTHON_PEERS if peer == BEST_PEER else peer.split(" and ")
+        theirs = [figure for name in peers if (figure := self.figure(results, name))]
         if not ours or not theirs:
             return None
         return ours / max(theirs) if self.higher_is_better else min(theirs) / ours
@@ -65,8 +79,8 @@ class Metric:
         return f"{'at least' if self.higher_is_better else 'at most'} {target.value:g} {self.unit}"
 
 
-def _rate(key: str, title: str, must: Ratio, aim: Ratio | None = None) -> Metric:
-    return Metric(key, title, "jobs/s", digits=0, higher_is_better=True, must=must, aim=aim)
+def _rate(key: str, title: str, must: Targets, aim: Targets = None, peers_key: str = "") -> Metric:
+    return Metric(key, title, "jobs/s", digits=0, higher_is_better=True, must=must, aim=aim, peers_key=peers_key)
 
 
 def _memory(role: str) -> tuple[Metric, ...]:
@@ -77,19 +91,54 @@ def _memory(role: str) -> tuple[Metric, ...]:
     )
 
 
+def _cpu(case: str, title: str, must: Targets = None, aim: Targets = None, peers: str = "") -> tuple[Metric, ...]:
+    """Over all processes, and then the part of each kind."""
+    parts = [(f".{role}", f"of that, the {role}") for role in ("producers", "broker", "worker", "actors")]
+    return (
+        Metric(f"{case}.cpu", f"CPU time per job, {title}", "µs", 0, False, must, aim, peers and f"{peers}.cpu"),
+        *(Metric(f"{case}.cpu{key}", words, "µs", 0) for key, words in parts if not peers),
+    )
+
+
+_EIGHT_MUST = (Ratio(1.5, CELERY_AND_TASKIQ), Ratio(1, "Dramatiq"))
+_EIGHT_AIM = (Ratio(2, CELERY_AND_TASKIQ), Ratio(0.85, BARE.name))
+
 METRICS = (
-    _rate("bulk.enqueue", "Bulk enqueue", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
-    _rate("bulk.drain", "Drain of a bulk backlog", Ratio(2, "BullMQ"), Ratio(4, "BullMQ")),
-    _rate("single.enqueue", "Enqueue one at a time", Ratio(1, BEST_PEER), Ratio(1, "aio-pika")),
+    _rate("eight.rate", "Eight producers, awaited", _EIGHT_MUST, _EIGHT_AIM),
+    _rate("eight-blocking.rate", "Eight producers, blocking", _EIGHT_MUST, _EIGHT_AIM, "eight.rate"),
+    *(
+        _rate(f"eight-{name}.rate", title, Ratio(must, CELERY_AND_TASKIQ), Ratio(aim, CELERY_AND_TASKIQ), "eight.rate")
+        for name, title, must, aim in (
+            ("tagged", "Eight producers, a tag on each job", 1, 1.5),
+            ("delayed", "Eight producers, a delay on each job", 0.7, 1),
+        )
+    ),
+    _rate("one.rate", "One producer, awaited", Ratio(1, BEST_PEER), Ratio(0.95, BARE.name)),
+    _rate("one-blocking.rate", "One producer, blocking", Ratio(1, BEST_PEER), Ratio(0.95, BARE.name), "one.rate"),
+    Metric("idle.p50", "Enqueue to start when idle, median", "ms", digits=2, must=Ratio(1, BEST_PEER)),
+    Metric("idle.p99", "Enqueue to start when idle, p99", "ms", digits=2, must=Ratio(1, BEST_PEER)),
+    Metric("result.p50", "Enqueue to result, median", "ms", digits=2, must=Ratio(1, "Celery"), aim=Ratio(2, "Celery")),
+    Metric("result.p99", "Enqueue to result, p99", "ms", digits=2),
+    *_cpu("eight", "eight producers, awaited"),
+    *_cpu("eight-blocking", "eight producers, blocking", peers="eight"),
+    *_cpu("steady", "at 100 a second", Ratio(1, "Celery"), Ratio(2, "Celery")),
+    Metric("resting.process", "CPU of an idle worker's busiest process", "% of a core", 2, must=Limit(0.3)),
+    Metric("resting.all", "CPU of an idle worker, with its supervisor", "% of a core", 2),
+    _rate("bulk.enqueue", "Bulk enqueue", Ratio(4, "BullMQ"), Ratio(6, "BullMQ")),
+    _rate("bulk.drain", "Drain of a bulk backlog", Ratio(4, "BullMQ"), Ratio(6, "BullMQ")),
+    _rate("single.enqueue", "Enqueue one at a time", Ratio(1, BEST_PEER), Ratio(0.95, BARE.name)),
     _rate("single.drain", "Drain of jobs sent singly", Ratio(1.5, "Dramatiq"), Ratio(2, "Dramatiq")),
     Metric("through.rate", "End to end", "jobs/s", digits=0, higher_is_better=True),
     *(
-        Metric(f"through.{variant}", f"End to end, {variant} against plain", "x", 2, True, must=Limit(share))
+        Metric(f"through.{variant}", f"End to end, {variant} against plain", "x", 2, True, Limit(share), aim)
         for variant, share in VARIANT_TARGETS.items()
+        for aim in [Limit(VARIANT_AIMS[variant]) if variant in VARIANT_AIMS else None]
     ),
-    Metric("idle.p50", "Enqueue to start when idle, median", "ms", digits=2, must=Ratio(1, BEST_PEER)),
     Metric("bursts.p50", "100 jobs to an idle worker, median", "ms", must=Ratio(1, BEST_PEER)),
-    *(_rate(f"{load.name}.rate", load.title, Ratio(1, BEST_PEER)) for load in WORKLOADS),
+    *(
+        _rate(f"{load.name}.rate", load.title, Ratio(load.must, BEST_PEER), load.aim and Ratio(load.aim, BEST_PEER))
+        for load in WORKLOADS
+    ),
     _rate("harness.rate", "In a test, with no server", Ratio(1, BEST_PEER)),
     Metric("imports.ratio", "Import time against that of the dependencies", "x", 2, must=Limit(1.3)),
     Metric("memory.time", "Time for 10 times the jobs", "x", must=Limit(12)),

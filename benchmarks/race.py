@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from benchmarks.cases import Case, Entry
+from benchmarks.cases import Case
 from benchmarks.contenders import VARIANT_TARGETS, Contender
 from benchmarks.metrics import Results
 from benchmarks.servers import Servers
+from benchmarks.trial import Entry
 from devkit.workspace import ProcessError
 
 

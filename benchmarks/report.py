@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
 from benchmarks.contenders import VARIANT_TARGETS
-from benchmarks.metrics import BEST_PEER, METRICS, Limit, Metric, Ratio, Results
+from benchmarks.metrics import BEST_PEER, METRICS, Limit, Metric, Ratio, Results, each
 from benchmarks.race import Race
 
 
@@ -21,7 +21,7 @@ def as_markdown(race: Race) -> str:
     notes = [
         *(f"**Failed:** {failure}" for failure in race.failures),
         f"Medians of interleaved rounds: {race.rounds}{f' (one for {once})' if once else ''}. "
-        f"Scale: {race.scale:g}. No-op jobs unless a row says otherwise, one producer process and one worker process. "
+        f"Scale: {race.scale:g}. Unless a row says otherwise: no-op jobs, one producer process and one worker. "
         "A drain is timed inside the worker, from the first job's start to the last one's end.",
         "On RabbitMQ, all use quorum queues, publisher confirms and late acks.",
         *(f"{contender.name}: {contender.settings}." for contender in race.contenders),
@@ -37,8 +37,8 @@ def as_json(race: Race) -> str:
     targets = [
         {"metric": metric.key, "kind": kind, "target": metric.describe(target)} | {"met": metric.meets(target, results)}
         for metric in METRICS
-        for kind, target in (("must", metric.must), ("aim", metric.aim))
-        if target
+        for kind, targets in (("must", metric.must), ("aim", metric.aim))
+        for target in each(targets)
     ]
     report = {
         "results": results,
@@ -70,7 +70,10 @@ def _targets(results: Results) -> str:
         [
             metric.title,
             f"{_figure(metric, results, 'actorq')} {metric.unit}",
-            *(_verdict(metric, target, results) for target in (metric.must, metric.aim)),
+            *(
+                "; ".join(_verdict(metric, target, results) for target in each(targets))
+                for targets in (metric.must, metric.aim)
+            ),
         ]
         for metric in METRICS
         if metric.must and metric.key in results.get("actorq", {})
@@ -79,13 +82,11 @@ def _targets(results: Results) -> str:
 
 
 def _figure(metric: Metric, results: Results, contender: str) -> str:
-    value = results[contender].get(metric.key)
+    value = metric.figure(results, contender)
     return "" if value is None else f"{value:,.{metric.digits}f}"
 
 
-def _verdict(metric: Metric, target: Ratio | Limit | None, results: Results) -> str:
-    if target is None:
-        return ""
+def _verdict(metric: Metric, target: Ratio | Limit, results: Results) -> str:
     word = {True: "pass", False: "**fail**", None: "not run"}[metric.meets(target, results)]
     advantage = metric.advantage(results, "actorq", target.peer) if isinstance(target, Ratio) else None
     return f"{metric.describe(target)}: {word}" + (f", at {advantage:.2f}x" if advantage else "")

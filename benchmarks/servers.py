@@ -39,6 +39,10 @@ class Servers:
         """For a contender that has no setting for the type of its queues."""
         return nullcontext(self._node.url + self._quorum_host)
 
+    @property
+    def rabbitmq_pid(self) -> int:
+        return self._node.pid
+
     @contextmanager
     def redis(self) -> Iterator[str]:
         # New for each trial, so that none pays for rewriting the log of an earlier one.

@@ -11,10 +11,11 @@ import time
 from contextlib import ExitStack
 
 from actorq import SyncClient
-from benchmarks.cases import Entry, bulk
+from benchmarks.cases import bulk
 from benchmarks.contenders import actorq
 from benchmarks.installs import ROOT
 from benchmarks.servers import Servers
+from benchmarks.trial import Entry
 from devkit.postgres import postgres
 from devkit.workspace import Process, Workspace
 

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmarks.contenders import Contender
@@ -17,6 +18,29 @@ from devkit.workspace import Process, ProcessError, Workspace
 
 _TIMEOUT = 600  # Seconds. Only a hang takes this long.
 _LEDGER_TIMEOUT = 120
+
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a case is given."""
+
+    contender: Contender
+    servers: Servers
+    scale: float
+
+    def jobs(self, full: int) -> int:
+        return max(10, round(full * self.scale))
+
+    def with_env(self, **env: object) -> "Entry":
+        more = {name: str(value) for name, value in env.items()}
+        return replace(self, contender=replace(self.contender, env={**self.contender.env, **more}))
+
+
+def named(case: str, figures: Figures) -> Figures:
+    return {f"{case}.{name}": value for name, value in figures.items()}
 
 
 class Trial:
@@ -46,11 +70,27 @@ class Trial:
 
     def produce(self, mode: str, count: int) -> dict[str, Any]:
         """Run a producer to its end. Most modes send one warm-up job before the `count` that they time."""
-        producer = self._spawn("producer", [*self.contender.producer, mode, str(count)])
+        return self.wait_for_producer(self.start_producer(mode, count))
+
+    def start_producer(self, mode: str, count: int, role: str = "producer") -> str:
+        self._spawn(role, [*self.contender.producer, mode, str(count)], BENCH_ROLE=role)
+        return role
+
+    def wait_for_warm_up(self) -> None:
+        def started() -> bool:
+            for process in self.processes.values():
+                if process.popen.poll():
+                    raise process.error(f"exited with status {process.popen.returncode}")
+            return (self.folder / "started").exists()
+
+        self._wait(self.processes["worker"], started)
+
+    def wait_for_producer(self, role: str) -> dict[str, Any]:
+        producer = self.processes[role]
         self._wait(producer, lambda: not producer.running)
         if producer.popen.returncode:
             raise producer.error(f"exited with status {producer.popen.returncode}")
-        return self._figures("producer")
+        return self._figures(role)
 
     def start_worker(self, expected: int) -> None:
         self._spawn("worker", self.contender.worker, BENCH_EXPECTED=str(expected))
@@ -96,7 +136,7 @@ class Trial:
     def check_processes(self) -> None:
         # A figure taken while an actor was down would flatter actorq.
         for role, process in self.processes.items():
-            if role != "producer" and not process.running:
+            if not role.startswith("producer") and not process.running:
                 raise process.error(f"exited with status {process.popen.returncode}")
 
     def _figures(self, role: str) -> dict[str, Any]:

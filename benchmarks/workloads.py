@@ -17,22 +17,25 @@ class Workload:
     # How jobs are sent: a method `send_WAY` of the contender's producer.
     way: str = "bulk"
     payload: int | Literal["model"] = 0
-    body: Literal["nothing", "def", "sleep", "burn", "fail once"] = "nothing"
+    body: Literal["nothing", "def", "process", "sleep", "burn", "fail once"] = "nothing"
     queues: int = 1
     traced: bool = False
     peers: tuple[str, ...] = PYTHON_PEERS
+    once: bool = True  # Only in the first round.
+    # Targets, as multiples of the best Python peer.
+    must: float = 1
+    aim: float | None = None
 
 
 WORKLOADS = (
-    Workload("async", "One at a time, awaited", 2_000, 2_000, way="single"),
-    Workload("sync", "One at a time, blocking", 2_000, 2_000, way="blocking", peers=BLOCKING),
+    Workload("process", "Jobs in child processes", 6_000, 3_000, body="process", peers=("Celery",), once=False, aim=2),
     Workload("name", "One at a time, by name", 2_000, 2_000, way="single_by_name"),
     Workload("threads", "32 producer threads", 16_000, way="threads", peers=BLOCKING),
     Workload("names", "In bulk, by name", way="bulk_by_name"),
     Workload("json", "Plain JSON, a message each", 8_000, way="json"),
     Workload("lines", "JSON lines to the command line", way="lines"),
     Workload("100b", "Arguments of 100 B", payload=100),
-    Workload("10kb", "Arguments of 10 KB", 6_000, 2_000, payload=10_000),
+    Workload("10kb", "Arguments of 10 KB", 6_000, 2_000, payload=10_000, once=False, must=2, aim=4),
     Workload("1mb", "Arguments of 1 MB", 100, 100, payload=1_000_000),
     Workload("model", "A Pydantic model", 20_000, payload="model"),
     Workload("def", "`def` tasks", body="def"),

@@ -21,11 +21,14 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "def": {},
     "tagged": {"tags": ["user:{number}"]},
     "batched": {},
+    "delayed": {},
     "unique": {"unique": Unique("{number}")},
     # Wide enough to hold nothing back, so that the figure is what asking costs.
     "gated": {"gates": [RateLimit("all", rate=100_000, burst=100_000), Concurrency("all", limit=100_000)]},
 }
 VARIANT = os.environ["BENCH_VARIANT"]
+# A blocking producer goes with a `def` task, as in a Django site.
+BLOCKING = bool(os.environ.get("BENCH_BLOCKING"))
 Payload = Order if HAS_MODEL else list[dict[str, Any]]
 
 app = App(retry=Retry(backoff=0))
@@ -39,7 +42,15 @@ def nothing_in_thread(number: int) -> None:
     probe.count()
 
 
-noop = app.task(name="noop", queue=QUEUES[0], **VARIANTS[VARIANT])(nothing_in_thread if VARIANT == "def" else nothing)
+body = nothing_in_thread if VARIANT == "def" or BLOCKING else nothing
+noop = app.task(name="noop", queue=QUEUES[0], **VARIANTS[VARIANT])(body)
+if VARIANT == "delayed":
+    noop = noop.options(delay=float(os.environ["BENCH_DELAY"]))
+
+
+@app.task(queue=QUEUES[0])
+def answer(number: int) -> int:
+    return number
 
 
 @app.task(queue=QUEUES[0])
@@ -55,7 +66,8 @@ def work_in_thread(number: int, payload: Payload) -> None:
     perform(number, payload)
 
 
-WORK = [app.task(name=queue, queue=queue)(work_in_thread if WORKLOAD.body == "def" else work) for queue in QUEUES]
+work_body = work_in_thread if WORKLOAD.body in ("def", "process") else work
+WORK = [app.task(name=queue, queue=queue, process=WORKLOAD.body == "process")(work_body) for queue in QUEUES]
 
 
 def bind_work(number: int) -> Any:
@@ -75,10 +87,16 @@ class ActorqProducer(Producer):
         await self._stack.aclose()
 
     async def enqueue(self, number: int) -> None:
-        await bind(number).enqueue()
+        if BLOCKING:
+            self.enqueue_blocking(number)
+        else:
+            await bind(number).enqueue()
 
     def enqueue_blocking(self, number: int) -> None:
         bind(number).enqueue_sync()
+
+    def enqueue_for_result(self, number: int) -> int:
+        return answer.enqueue_sync(number).result_sync(60)
 
     async def enqueue_timed(self, due: float) -> None:
         await timed.enqueue(due)

@@ -12,16 +12,17 @@ STARTED = FOLDER / "started"
 
 _expected = int(os.environ.get("BENCH_EXPECTED", "0"))
 # The producer's warm-up jobs are numbered up to 0. Unlike `+= 1`, `next` is safe in worker threads.
-_counter = itertools.count(1 - int(os.environ.get("BENCH_WARM_UP", "1")))
+_first_number = 1 - int(os.environ.get("BENCH_WARM_UP", "1"))
+_counter = itertools.count(_first_number)
 _first_start = 0.0
 _hundreds: list[float] = []
 _lateness: list[float] = []
 
 
-def count() -> None:
+def count(*, across_processes: bool = False) -> None:
     """Time the drain from the first job's start to the last one's end, and note when each hundredth ends."""
     global _first_start
-    number = next(_counter)
+    number = _next_across_processes() if across_processes else next(_counter)
     if number == 0:
         STARTED.touch()
         _first_start = time.perf_counter()
@@ -29,6 +30,12 @@ def count() -> None:
         _hundreds.append(time.time())
     if number == _expected:
         report("worker", seconds=time.perf_counter() - _first_start, ended_at=time.time(), hundreds=_hundreds)
+
+
+def _next_across_processes() -> int:
+    with (FOLDER / "counter").open("ab", buffering=0) as counter:
+        counter.write(b".")
+        return _first_number + counter.tell() - 1
 
 
 def clock(due: float) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 import sys
 import time
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from benchmarks.apps import probe
 from benchmarks.apps.work import QUEUES, WORKLOAD
 
 BURST = 100
+RESULTS_WARM_UP = 25
 PRODUCER_THREADS = 32
 
 
@@ -37,16 +39,15 @@ class Producer:
     async def enqueue_timed(self, due: float) -> None:
         raise NotImplementedError
 
+    def enqueue_for_result(self, number: int) -> int:
+        raise NotImplementedError
+
     async def send_bulk(self, numbers: range) -> None:
         raise NotImplementedError
 
     async def send_single(self, numbers: range) -> None:
         for number in numbers:
             await self.enqueue(number)
-
-    async def send_blocking(self, numbers: range) -> None:
-        for number in numbers:
-            self.enqueue_blocking(number)
 
     async def send_threads(self, numbers: range) -> None:
         in_threads(lambda lane: list(map(self.enqueue_blocking, lane)), numbers, PRODUCER_THREADS)
@@ -71,6 +72,32 @@ class Producer:
         began_at = time.time()
         await getattr(self, f"send_{WORKLOAD.way}")(range(len(QUEUES), len(QUEUES) + count))
         probe.report("producer", began_at=began_at)
+
+    async def produce_together(self, count: int) -> None:
+        """As one of several producers, which all start when the worker has had all their warm-up jobs."""
+        role, rate = os.environ["BENCH_ROLE"], float(os.environ["BENCH_RATE"])
+        await self.send_single(range(int(os.environ["BENCH_WARM_UP_EACH"])))
+        await self.wait_for_worker()
+        await asyncio.sleep(0.1 + (random.Random(role).random() / rate if rate else 0))
+        began_at, cpu = time.time(), time.process_time()
+        for number in range(count):
+            if rate:
+                await asyncio.sleep(began_at + number / rate - time.time())
+            await self.enqueue(number)
+        await asyncio.sleep(0.3)  # For what a client does in the background afterwards.
+        probe.report(role, began_at=began_at, cpu_seconds=time.process_time() - cpu)
+        while not (probe.FOLDER / "worker.json").exists():  # An exit would take CPU time from the others.
+            await asyncio.sleep(0.2)
+
+    async def produce_results(self, count: int) -> None:
+        seconds = []
+        for number in range(-RESULTS_WARM_UP, count):
+            await asyncio.sleep(0.02)
+            start = time.perf_counter()
+            if self.enqueue_for_result(number) != number:
+                raise RuntimeError("A job gave the wrong result.")
+            seconds.append(time.perf_counter() - start)
+        probe.report("producer", seconds=seconds[RESULTS_WARM_UP:])
 
     async def produce_paced(self, count: int) -> None:
         await self._warm_up()

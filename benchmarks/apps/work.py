@@ -67,7 +67,7 @@ def perform(number: int, payload: Any) -> None:
     elif WORKLOAD.body == "fail once" and number not in _failed:
         _failed.add(number)
         raise RuntimeError("The first attempt fails.")
-    probe.count()
+    probe.count(across_processes=WORKLOAD.body == "process")
 
 
 async def perform_async(number: int, payload: Any) -> None:

@@ -11,7 +11,7 @@ from benchmarks.apps import probe
 from benchmarks.apps.producer import PRODUCER_THREADS, Producer, in_threads
 from benchmarks.apps.work import QUEUES, WORKLOAD, as_json, export_spans, perform, queue_of
 
-app = Celery(broker=os.environ["BENCH_URL"])
+app = Celery(broker=os.environ["BENCH_URL"], backend=os.environ.get("BENCH_RESULTS"))
 app.conf.update(
     broker_transport_options={"confirm_publish": True},
     broker_pool_limit=PRODUCER_THREADS,
@@ -35,6 +35,11 @@ if WORKLOAD.traced:
 @app.task(name="noop")
 def noop(number: int) -> None:
     probe.count()
+
+
+@app.task(name="answer", ignore_result=False)
+def answer(number: int) -> int:
+    return number
 
 
 @app.task(name="timed")
@@ -62,6 +67,9 @@ class CeleryProducer(Producer):
                     self.enqueue_blocking(number, producer)
 
         in_threads(send, numbers)
+
+    def enqueue_for_result(self, number: int) -> int:
+        return int(answer.delay(number).get(timeout=60))
 
     async def enqueue_timed(self, due: float) -> None:
         timed.delay(due)
