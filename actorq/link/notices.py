@@ -5,9 +5,10 @@ import threading
 from collections import deque
 from functools import partial
 
+import anyio
+
 from actorq.link.link import Link
 from actorq.link.sender import PARCEL_BYTES
-from actorq.link.tasks import wait_up_to
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import encode
 from actorq.wire.messages import Notice
@@ -40,7 +41,8 @@ class Notices:
 
     async def wait_for_room(self) -> None:
         if not self.has_room:
-            await wait_up_to(self._wait_left(), self._room.wait())
+            with anyio.move_on_after(self._wait_left()):
+                await self._room.wait()
 
     def add(self, jobs: list[bytes], size: int) -> None:
         """From any thread. In a steady stream of small jobs it does not wake the loop."""

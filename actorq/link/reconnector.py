@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 from actorq.broker.port import MAX_MESSAGE_BYTES, Broker, Connection, Delivery, Depth, Queue
-from actorq.link.tasks import race, start_quietly
+from actorq.link.tasks import start_quietly, task_group
 from actorq.link.topology import Topology
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.addresses import DEAD_LETTERS, Address, inbox
@@ -129,9 +129,17 @@ class Reconnector:
 
 
 async def _run_until_lost(connection: Connection, session: Callable[[Connection], Awaitable[object]]) -> NoReturn:
+    async def run_session() -> None:
+        await session(connection)
+        group.cancel_scope.cancel()
+
     try:
-        await race(session(connection), connection.lost.wait())
-        raise BrokerUnreachable(connection.why_lost)
+        async with task_group() as group:
+            # In a task of its own, so that its shielded clean-up also outlasts a plain asyncio cancel of the caller.
+            group.start_soon(run_session)
+            await connection.lost.wait()
+            group.cancel_scope.cancel()
+        raise BrokerUnreachable(connection.why_lost or "Gave up the connection to the broker.")
     except BrokerError:
         await connection.close()  # So that whatever the session held goes back.
         raise

@@ -90,7 +90,8 @@ async def race(*work: Awaitable[object], until: str = asyncio.FIRST_COMPLETED) -
     finally:
         for task in tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        with anyio.CancelScope(shield=True):
+            await asyncio.gather(*tasks, return_exceptions=True)
     for task in done:
         task.result()
 
@@ -102,19 +103,19 @@ async def wait_up_to(seconds: float | None, work: Awaitable[object]) -> None:
             await work
 
 
-async def see_through(work: Awaitable[object], patience: float) -> None:
-    """If the caller is cancelled, the work has `patience` seconds more to end."""
+async def see_through(work: Awaitable[object], timeout: float) -> None:
+    """If the caller is cancelled, the work has `timeout` seconds more to end."""
     task = asyncio.ensure_future(work)
     try:
         await asyncio.shield(task)
     finally:
-        with contextlib.suppress(Exception):
-            await asyncio.wait_for(task, patience)
+        with contextlib.suppress(Exception), anyio.CancelScope(shield=True):
+            await asyncio.wait_for(task, timeout)
 
 
 @contextlib.asynccontextmanager
 async def answered_within(seconds: float) -> AsyncIterator[None]:
-    """Around calls to the broker, whose heartbeats take most of a minute to show that it is silent."""
+    """Around calls to the broker, which may otherwise wait for as long as a node is in an alarm or silent."""
     try:
         async with asyncio.timeout(seconds):
             yield
@@ -123,7 +124,10 @@ async def answered_within(seconds: float) -> AsyncIterator[None]:
 
 
 async def cancel_the_rest() -> None:
-    """Again and again. A loop that closes does it once, and waits for ever if a task then waits in its clean-up."""
+    """Cancel every other task, repeating until none is left.
+
+    A loop that closes cancels only once, and waits for ever if a task then waits in its clean-up.
+    """
     while others := asyncio.all_tasks() - {asyncio.current_task()}:
         for task in others:
             task.cancel()

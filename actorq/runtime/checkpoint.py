@@ -22,7 +22,7 @@ class StoreRefused(ConfigError):
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
-    """Written only after the commit that it names, so no crash leaves it ahead of its store."""
+    """A store's id and count of commits. It is written after that commit, so no crash leaves it ahead of the store."""
 
     store_id: str
     commits: int
@@ -42,7 +42,7 @@ def flaw(leader: Leader | None, checkpoint: Checkpoint | None) -> str | None:
 
 
 class Checkpoints:
-    """One actor's, in a queue that keeps only its latest message."""
+    """Reads and writes one actor's checkpoint, in a queue that keeps only its latest message."""
 
     def __init__(self, reconnector: Reconnector, actor: str) -> None:
         self._reconnector = reconnector
@@ -63,7 +63,7 @@ class Checkpoints:
         await connection.publish(self._queue, msgspec.json.encode(checkpoint))
 
     async def keep_up(self, latest: Callable[[], Checkpoint]) -> NoReturn:
-        """Runs beside the steps, none of which waits for it."""
+        """Write the latest checkpoint once a second. It runs beside the transactions, and none waits for it."""
         written = None
         while True:
             if (checkpoint := latest()) != written:
