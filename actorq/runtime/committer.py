@@ -11,6 +11,7 @@ from typing import NamedTuple
 from actorq.link.about import about_this_process
 from actorq.model.budget import PAGE_BYTES, TRANSACTION_BYTES, Budget, BytePage, OverBudget
 from actorq.model.errors import ActorqError
+from actorq.runtime import oversized_mail
 from actorq.runtime.checkpoint import Checkpoint, new_store_id
 from actorq.runtime.database import ActorStore, StoreError
 from actorq.telemetry import tracing
@@ -53,6 +54,7 @@ class Committer:
             self._epoch = leader.epoch = leader.epoch + 1
             leader.store_id = leader.store_id or new_store_id()
             store.rows(LEADER).put(leader)
+            oversized_mail.split(store.rows(OUTGOING))
             # The last leader may have published these before it stopped.
             self.inherited = self._last_outgoing = self._highest_outgoing()
             self.next_timer = self._earliest_timer()

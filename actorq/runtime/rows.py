@@ -18,6 +18,23 @@ KEYS_PER_STATEMENT = 10_000
 class SqlRows(RowCache[R]):
     def __init__(self, connection: sql.Connection, database: Database, table: Table[R], described: sql.Table) -> None:
         super().__init__(table, SqlStorage(connection, database, described))
+        self._connection = connection
+        self._described = described
+
+    def all_sizes(self) -> list[tuple[Any, int]]:
+        return [(key, size) for key, size, _ in self._storage.search(Query(self._key_field), 0)]
+
+    def read_part(self, key: Key, start: int, size: int) -> bytes:
+        """Some bytes of an encoded row."""
+        connection, table = self._connection, self._described
+        if connection.dialect.name != "sqlite":
+            part = sql.func.substr(table.c.data, start + 1, size)
+            return bytes(connection.execute(sql.select(part).where(table.c[0] == key)).scalar_one())
+        # SQLite's substr would load the whole row.
+        rowid = connection.scalar(sql.select(sql.literal_column("rowid")).where(table.c[0] == key))
+        driver: Any = connection.connection.driver_connection
+        with driver.blobopen(table.name, "data", rowid, readonly=True) as blob:
+            return bytes(blob[start : start + size])
 
 
 class SqlStorage(Generic[R]):

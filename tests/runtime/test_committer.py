@@ -1,9 +1,12 @@
+import random
+
 import pytest
 
+from actorq.runtime import oversized_mail
 from actorq.runtime.committer import Committer, Deposed
-from actorq.wire.addresses import DISPATCHER
+from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.messages import Ping, Ticket, TimerFired, Unreadable
-from actorq.wire.tables import OUTGOING, TIMERS, Timer
+from actorq.wire.tables import OUTGOING, TIMERS, Outgoing, Timer
 from tests.support.driver import START, Driver
 from tests.support.echo import ECHO
 
@@ -36,6 +39,30 @@ def test_confirmed_mail_leaves_the_outbox(driver):
     assert len(driver.rows(OUTGOING)) == 1
     driver.step()
     assert driver.rows(OUTGOING) == []
+
+
+def test_a_huge_outgoing_row_of_an_older_version_is_split_and_its_mail_keeps_its_order(driver, monkeypatch):
+    for name, size in {"OVERSIZED_BYTES": 200_000, "OUTGOING_ROW_BYTES": 10_000, "READ_BYTES": 50_000}.items():
+        monkeypatch.setattr(oversized_mail, name, size)
+    chance = random.Random(1)
+    many = [chance.randbytes(chance.choice([1, 300, 70_000])) for _ in range(40)]
+    stored = [
+        Outgoing(1, DISPATCHER, [b"first"], False),
+        Outgoing(300, work_queue("q" * 100), many, True),
+        Outgoing(301, DISPATCHER, [b"next", b"last"], False),
+    ]
+    with driver.store.transaction():
+        for row in stored:
+            driver.store.rows(OUTGOING).put(row)
+
+    committer = Committer(driver.actor, driver.store, driver.now)
+
+    def mail(rows):
+        return [(row.address, row.spread, message) for row in rows for message in row.messages]
+
+    rows = driver.rows(OUTGOING)
+    assert (mail(rows), committer.inherited) == (mail(stored), rows[-1].number)
+    assert max(sum(map(len, row.messages)) for row in rows) <= 80_000
 
 
 def test_a_timer_fires_once_at_the_earliest_time_asked_for_even_under_a_new_leader(driver):

@@ -1,4 +1,4 @@
-"""An actor that is just enough to test the shell with."""
+"""An actor that is just enough to test the runtime with."""
 
 from actorq.wire.addresses import DISPATCHER, SCHEDULER
 from actorq.wire.messages import Ticket, TimerFired
@@ -6,7 +6,7 @@ from actorq.wire.transaction import Actor
 
 
 def echo(tx, messages):
-    """A ticket sets a timer for a chore, and a chore is passed on. One named "bad" then breaks the step."""
+    """A ticket sets a timer, and a timer's message is passed on. One named "bad" then breaks the decision."""
     for message in messages:
         if isinstance(message, Ticket):
             tx.set_timer(message.id, message.due_at, TimerFired(message.id))
