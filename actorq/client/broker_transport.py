@@ -205,8 +205,7 @@ class BrokerTransport:
         with self.link.expect(job_id, Record) as ended:
             question = functools.partial(Inquire, id=job_id, watch=True)
             record: Record | None = await self.ask(DISPATCHER, question, Record | None, timeout=timeout)
-            # A duplicate's id leads to another job, whose end is announced under that job's own id.
-            if record is not None and not record.status.ended and record.status.id == job_id:
+            if record is not None and not record.status.ended:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout_at(deadline):
                         record = await ended

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from actorq.client.admin import cancel_jobs
 from actorq.client.queries import find_job, may_be_queued, no_such_job
@@ -25,10 +26,22 @@ WATCH_RENEWAL = 5.0
 QUEUED_POLL_INTERVAL = 0.5
 # Looks at an unknown id that is in no queue. Together they outlast a producer's notice and a worker's first report.
 MOST_MISSES = 6
+# For this long after a wait for a result, new jobs are expected to be waited for too.
+RESULTS_EXPECTED_FOR = 60.0
+
+_waited_at: WeakKeyDictionary[Transport, float] = WeakKeyDictionary()
+
+
+def expects_results(transport: Transport) -> bool:
+    """Whether this client has lately waited for a result. A worker reports other jobs at leisure, which is cheaper."""
+    return time.monotonic() - _waited_at.get(transport, -math.inf) < RESULTS_EXPECTED_FOR
 
 
 class BaseJob(Generic[R_co]):
-    """`duplicate` says whether the enqueue met a job with the same unique key, or is None if nobody could tell."""
+    """The handle of a job.
+
+    `duplicate` says whether the enqueue met a job with the same id or unique key, or is None if nobody could tell.
+    """
 
     __slots__ = ("_read_result", "_transport", "duplicate", "id")
 
@@ -54,6 +67,7 @@ class BaseJob(Generic[R_co]):
     async def _result(self, timeout: Duration | None = None) -> R_co:
         """Wait for what the task returned. Raises JobFailed if the job ends any other way, or ResultTimeout."""
         transport = self._transport()
+        _waited_at[transport] = time.monotonic()
         record = await wait_until(transport, _JobEnd(transport, self.id).look, timeout, f"Job {self.id} did not end")
         if record.status.state != "done" or record.status.reason == "purged":
             raise JobFailed(record.to_status())
@@ -100,7 +114,6 @@ class _JobEnd:
         if record is None:
             return await self._wait_to_hear(limit)
         status = record.status
-        self._id = status.id  # A duplicate's id leads to the job that does the work.
         why = f": {status.explanation}" if status.explanation else ""
         return record if status.ended else f"It is {status.state}{why}."
 

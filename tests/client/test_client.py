@@ -286,3 +286,10 @@ def test_an_autospec_of_a_sync_client_has_methods_that_block():
     client = mock.create_autospec(SyncClient, instance=True)
     client.enqueue.return_value, client.stats.return_value = "job", {}
     assert (client.enqueue("echo"), client.stats()) == ("job", {})
+
+
+def test_only_a_client_that_has_waited_for_a_result_asks_for_prompt_reports(idle):
+    with pytest.raises(ResultTimeout):
+        echo.enqueue_sync().result_sync(0)
+    echo.enqueue_sync()
+    assert [job.awaited for job in stored_jobs(idle, WORK)] == [False, True]

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import select
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -116,7 +117,8 @@ def test_a_loop_that_is_blocked_past_the_timeout_holds_up_nobody_and_learns_of_i
         with ThreadPoolExecutor(1) as thread:
             thread.submit(producer.echo.enqueue_sync, "other thread").result()
         producer.echo.enqueue_sync("same thread")
-        time.sleep(0.02)
+        assert select.select([producer.socket], [], [], 30)[0]
+        time.sleep(0.01)  # It blocks the loop.
         await first
 
     asyncio.run(enqueue())

@@ -69,7 +69,9 @@ async def test_a_job_that_blocks_in_a_wait_says_so_and_can_be_interrupted(client
             raise Interrupted("cancel")
 
     def wait():
-        running.set(types.SimpleNamespace(waiting=waiting, raise_if_cancelled=raise_if_cancelled))
+        running.set(
+            types.SimpleNamespace(waiting=waiting, raise_if_cancelled=raise_if_cancelled, raise_pending=lambda: None)
+        )
         with pytest.raises(Interrupted):
             client.job("child").result_sync()
         return client.job("child").status_sync().state  # Clean-up code is not interrupted.
