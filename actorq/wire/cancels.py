@@ -66,7 +66,7 @@ class AddEntries(Message, tag=74):
 
 
 class RemoveEntries(Message, tag=75):
-    """If `final`, these keys are never posted again, so a `AddEntries` of one that comes later is a stray copy."""
+    """If `final`, these keys are never added again, so a later `AddEntries` of one is a stray copy."""
 
     keys: list[str]
     final: bool = False

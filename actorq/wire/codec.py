@@ -18,7 +18,7 @@ VERSION = 1
 PARCEL_OVERHEAD = 7
 # What is kept of an unreadable body; more could not be passed on within RabbitMQ's 16 MiB.
 KEPT_BYTES = 8 << 20
-# Each entry of a body can become a row in one step.
+# Each entry of a body can become a row in one transaction.
 _BOUNDED = msgspec.Meta(max_length=100_000)
 Entries = Annotated[list[msgspec.Raw], _BOUNDED]
 

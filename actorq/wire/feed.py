@@ -23,7 +23,7 @@ class FeedEntry(Struct, frozen=True, array_like=True):
 
 
 class Change(Message, tag=60):
-    """Without an `entry`, the key was lifted. `origin` tells one store's numbering from another's."""
+    """Without an `entry`, the key was removed. `origin` tells one store's numbering from another's."""
 
     origin: float
     version: int

@@ -64,7 +64,7 @@ class Lines:
             gate = self.known_gate(use.gate)
             if gate is None or gate.waiting or gate.woken or gate.limit.idle_at() == math.inf:
                 continue  # Other jobs are using it.
-            if gate.posted:
+            if gate.in_feed:
                 tx.remove_entry(gate.key)
             self._delete(self._touched.pop(gate.key))
             key, limit = nameless_key(gate.key), gate.limit
@@ -193,11 +193,11 @@ class Lines:
         unused = idle_at <= tx.now
         tripped = isinstance(gate.limit, Breaker) and not unused and gate.limit.state(tx.now) != "closed"
         tripped &= not gate.key.startswith(NAMELESS)
-        if tripped and not gate.posted:
+        if tripped and not gate.in_feed:
             tx.add_entry(FeedEntry(gate.key, "breaker", gate.limit.rule.name))
-        elif gate.posted and not tripped:
+        elif gate.in_feed and not tripped:
             tx.remove_entry(gate.key)
-        gate.posted = tripped
+        gate.in_feed = tripped
         if unused:
             self._delete(gate)
             return

@@ -17,7 +17,7 @@ class GateRow(Row):
     waiting: int
     woken: dict[str, float]
     # Whether the feed says that this breaker is not closed.
-    posted: bool = False
+    in_feed: bool = False
 
 
 class LineRow(Row):

@@ -13,14 +13,14 @@ from actorq.wire.codec import encode
 from actorq.wire.messages import Turn
 
 
-def send(ledger: Ledger, lane: str) -> None:
+def send(ledger: Ledger, address: str) -> None:
     """Ever less often, since markers pile up in a queue that nobody reads."""
-    for oldest in ledger.outstanding.find(lane=lane, order_by="number", limit=1):
-        kind, queue = lane.split("\n")
+    for oldest in ledger.outstanding.find(lane=address, order_by="number", limit=1):
+        kind, queue = address.split("\n")
         waited = ledger.now - oldest.since
         if ledger.now >= oldest.since + cancels.FIRST_MARKER:
             send_one(ledger, (raw_queue if kind == "raw" else work_queue)(queue))
-        SendMarker(lane).set(ledger.tx, ledger.now + max(waited, cancels.FIRST_MARKER))
+        SendMarker(address).set(ledger.tx, ledger.now + max(waited, cancels.FIRST_MARKER))
 
 
 def send_one(ledger: Ledger, address: Address) -> None:
@@ -30,8 +30,8 @@ def send_one(ledger: Ledger, address: Address) -> None:
 
 
 def came_out(ledger: Ledger, marker: str) -> None:
-    lane, _, number = marker.rpartition("\n")
-    page = ledger.outstanding.find(lane=lane, order_by="number", until=int(number), limit=cancels.PAGE)
+    address, _, number = marker.rpartition("\n")
+    page = ledger.outstanding.find(lane=address, order_by="number", until=int(number), limit=cancels.PAGE)
     gone = [turn for turn in page if turn.holder is None]
     for turn in gone:
         cancels.heard_of(ledger, turn)

@@ -7,7 +7,7 @@ from actorq.wire.messages import FAILURES
 
 
 def save(ledger: Ledger) -> None:
-    """Once for a whole step, so that a job costs a few additions."""
+    """Once for a whole transaction, so that a job costs a few additions."""
     tallies = ledger.tx.rows(TALLIES)
     rows = {task: tallies.get(task) or TallyRow(task) for task in dict.fromkeys(each.task for each in ledger.attempts)}
     for verdict in ledger.attempts:

@@ -1,7 +1,7 @@
 """The tags actor knows which jobs carry which tag, and broadcasts the cancels that are in force."""
 
 from actorq.actors.tags.membership import Members
-from actorq.actors.tags.tables import CANCELS, LIFTED, TABLES, TAGS, CancelRow, LiftedRow
+from actorq.actors.tags.tables import CANCELS, REMOVED, TABLES, TAGS, CancelRow, RemovedRow
 from actorq.wire import addresses
 from actorq.wire.cancels import (
     AddEntries,
@@ -19,8 +19,8 @@ from actorq.wire.tables import FEED
 from actorq.wire.transaction import Actor, Transaction
 
 PAGE = 2000
-# How long a stray copy of a post may still turn up.
-LIFTED_MEMORY = 3600.0
+# How long a stray copy of an `AddEntries` may still turn up.
+REMOVED_MEMORY = 3600.0
 
 
 def tags() -> Actor:
@@ -38,9 +38,9 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
             case Untagged():
                 members.merge(message)
             case AddEntries():
-                _post(tx, message)
+                _add_entries(tx, message)
             case RemoveEntries():
-                _lift(tx, message)
+                _remove_entries(tx, message)
             case Find():
                 tx.send(addresses.DISPATCHER, _find(members, message))
             case CountTags():
@@ -50,29 +50,29 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
                 page = members.page(message.tag, message.after, message.limit, ended_too=message.ended_too)
                 tx.answer(message, [job_id for job_id, _ in page])
             case TimerFired(name="lifted"):
-                tx.rows(LIFTED).delete(message.subject)
+                tx.rows(REMOVED).delete(message.subject)
             case _:
                 tx.set_aside(message)
     if any(isinstance(each, AddEntries | RemoveEntries) for each in messages):
         tx.send(addresses.FEED_STATE, FeedState(empty=not tx.rows(FEED).find(limit=1)))
 
 
-def _post(tx: Transaction, message: AddEntries) -> None:
+def _add_entries(tx: Transaction, message: AddEntries) -> None:
     cancels = tx.rows(CANCELS)
-    tx.rows(LIFTED).load(entry.key for entry in message.entries)
+    tx.rows(REMOVED).load(entry.key for entry in message.entries)
     for entry in message.entries:
-        if tx.rows(LIFTED).get(entry.key):
+        if tx.rows(REMOVED).get(entry.key):
             continue
         tx.add_entry(entry)
         if entry.kind == "tag" and ((known := cancels.get(entry.subject)) is None or known.number < entry.value):
             cancels.put(CancelRow(entry.subject, entry.value, entry.key))
 
 
-def _lift(tx: Transaction, message: RemoveEntries) -> None:
+def _remove_entries(tx: Transaction, message: RemoveEntries) -> None:
     cancels = tx.rows(CANCELS)
     for key in message.keys if message.final else ():
-        tx.rows(LIFTED).put(LiftedRow(key))
-        tx.set_timer(f"lifted {key}", tx.now + LIFTED_MEMORY, TimerFired("lifted", key))
+        tx.rows(REMOVED).put(RemovedRow(key))
+        tx.set_timer(f"lifted {key}", tx.now + REMOVED_MEMORY, TimerFired("lifted", key))
     for entry in filter(None, map(tx.remove_entry, message.keys)):
         if entry.kind == "tag" and (known := cancels.get(entry.subject)) and known.key == entry.key:
             cancels.delete(entry.subject)

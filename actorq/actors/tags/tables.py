@@ -26,7 +26,7 @@ class CancelRow(Row):
     key: str
 
 
-class LiftedRow(Row):
+class RemovedRow(Row):
     """A key of the feed that must not come back."""
 
     key: str
@@ -35,6 +35,6 @@ class LiftedRow(Row):
 MEMBERS = Table("members", MemberRow, indexes=(("live", "key"),))
 TAGS = Table("tags", TagRow)
 CANCELS = Table("cancels", CancelRow)
-LIFTED = Table("lifted", LiftedRow)
+REMOVED = Table("lifted", RemovedRow)
 
-TABLES = (MEMBERS, TAGS, CANCELS, LIFTED)
+TABLES = (MEMBERS, TAGS, CANCELS, REMOVED)

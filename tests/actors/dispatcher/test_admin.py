@@ -52,7 +52,7 @@ def test_a_taken_job_outlasts_the_workers_lease_and_ignores_a_stale_copy():
     assert (ledger["a"].state, ledger["a"].worker) == ("running", "by hand")
 
 
-def test_a_pause_or_a_resume_that_arrives_twice_is_posted_once():
+def test_a_pause_or_a_resume_that_arrives_twice_reaches_the_feed_once():
     ledger = Ledger()
     ledger.step(Notice(job("a")))
     for paused in (True, True, False, False):

@@ -232,7 +232,7 @@ def test_another_cancel_does_not_keep_a_late_child_from_being_purged(pair, other
     assert pair["child"].reason == "purged"
 
 
-def test_a_job_that_is_heard_of_and_starts_in_the_step_of_its_queues_cancel_is_covered(pair):
+def test_a_job_that_is_heard_of_and_starts_in_the_transaction_of_its_queues_cancel_is_covered(pair):
     pair.tell(Notice(job("a")), Cancel("client", "cancel", "request", "queue", ["default"]), lease("a"))
     assert pair.answer("cancel") == 1
     assert ("job", "a") in pair.feed()

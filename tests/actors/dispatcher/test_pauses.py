@@ -1,4 +1,4 @@
-from actorq.actors.tags.tables import LIFTED
+from actorq.actors.tags.tables import REMOVED
 from actorq.wire.addresses import TAGS
 from actorq.wire.operations import Pause
 
@@ -16,13 +16,13 @@ def test_a_late_copy_of_a_pause_does_not_undo_the_resume(pair):
     assert pair.feed() == []
 
 
-def test_a_late_copy_of_its_post_does_not_pause_a_queue_for_good(pair):
+def test_a_late_copy_of_its_feed_entry_does_not_pause_a_queue_for_good(pair):
     pair.submit("a")
     pair.step(PAUSE, RESUME)
-    post, lift = pair.take(TAGS)
+    add, remove = pair.take(TAGS)
 
-    pair.tags.step(post, lift, post)
+    pair.tags.step(add, remove, add)
 
     assert pair.feed() == []
     pair.tags.advance(24 * 3600)
-    assert pair.tags.rows(LIFTED) == []
+    assert pair.tags.rows(REMOVED) == []
