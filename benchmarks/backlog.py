@@ -6,14 +6,14 @@ import os
 import secrets
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 
 from actorq.broker.rabbit import RabbitBroker
 from actorq.link.link import Link
 from actorq.model.settings import Settings
 from actorq.wire.addresses import ACTORS, DISPATCHER
-from actorq.wire.messages import Gone, Lease
+from actorq.wire.messages import Gone, Lease, Message, Wake
 from benchmarks.apps.backlog import app, carry
 from benchmarks.installs import ROOT
 from benchmarks.memory import watch_memory
@@ -43,14 +43,17 @@ class Backlog:
     def stages(self) -> Iterator[str]:
         """Carry out each stage, and then give its name."""
         for actor in ACTORS:
-            if actor.name != "scheduler":
-                self._start_actor(actor.name)
-        self._enqueue(delay=2)
+            self._start_actor(actor.name)
+        self._enqueue()
         yield "enqueued"
-        self._start_actor("scheduler")
+        # The wakes are sent from here, since nobody knows beforehand how long the enqueue will take.
+        ids = self._ids()
+        asyncio.run(self._tell_dispatcher([Wake(each, 1) for each in ids]))
         self._await("ready", self._count)
         yield "due at once"
-        asyncio.run(self._lose_worker())
+        # This plays a worker that dies while it runs every job. A real one would need the memory to hold them.
+        leases = [Lease(each, 1, 1, carry.name, "default", "lost", time.time()) for each in ids]
+        asyncio.run(self._tell_dispatcher([*leases, Gone("lost", crashed=True)]))
         self._await("ready", self._count)
         yield "worker died"
         worker = self._start("worker", "worker", "benchmarks.apps.backlog:app")
@@ -63,29 +66,31 @@ class Backlog:
         yield "kicked"
         self._expect(app.purge_tag_sync("all"))
         yield "purged"
-        self._enqueue(delay=DAY)
+        self._enqueue()
         self._expect(app.cancel_tag_sync("all"))
         yield "cancelled"
         self._workspace.stop(self.actors["dispatcher"])
         self._start_actor("dispatcher", "--retention-jobs", "1")
-        self._enqueue(delay=DAY, count=1)
+        self._enqueue(count=1)
         app.cancel_tag_sync("all")  # An ending sets off the pruning.
         self._until(lambda: len(app.jobs_sync(limit=2)) < 2)
         yield "pruned"
 
-    def _enqueue(self, delay: float, count: int = 0) -> None:
+    def _enqueue(self, count: int = 0) -> None:
         count = count or self._count
         texts = (secrets.token_hex(self._size // 2) for _ in range(count))  # PostgreSQL would compress a pattern.
-        app.enqueue_many_sync(map(carry.options(delay=delay).bind, texts))
+        app.enqueue_many_sync(map(carry.options(delay=DAY).bind, texts))
         self._await("delayed", count)
 
-    async def _lose_worker(self) -> None:
-        """Play a worker that dies while it runs every job. A real one would need the memory to hold them."""
-        ids, link = list[str](), Link(RabbitBroker(self._settings.url), self._settings.namespace)
-        while page := await app.list_tag("all", after=ids[-1] if ids else "", limit=10_000):
+    def _ids(self) -> list[str]:
+        ids: list[str] = []
+        while page := app.list_tag_sync("all", after=ids[-1] if ids else "", limit=10_000):
             ids += page
-        await link.send(DISPATCHER, *(Lease(each, 1, 1, carry.name, "default", "lost", time.time()) for each in ids))
-        await link.send(DISPATCHER, Gone("lost", crashed=True))
+        return ids
+
+    async def _tell_dispatcher(self, messages: Sequence[Message]) -> None:
+        link = Link(RabbitBroker(self._settings.url), self._settings.namespace)
+        await link.send(DISPATCHER, *messages)
         await link.close()
 
     def _start_actor(self, name: str, *options: str) -> None:

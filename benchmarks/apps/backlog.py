@@ -2,7 +2,7 @@
 
 from actorq import App, Permanent
 
-app = App(enqueue_timeout=120, max_bytes=2 << 20)
+app = App(enqueue_timeout=600, max_bytes=2 << 20)
 
 
 @app.task(tags=["all"])
