@@ -1,6 +1,6 @@
 """The private names of dependencies that actorq relies on. Raise an upper bound only if these pass on the new version.
 
-aiormq's are tested in tests/broker.
+Those of aiormq and aio-pika are tested in tests/broker/test_private_names.py.
 """
 
 import subprocess
@@ -27,7 +27,7 @@ print(tracing.is_on(), sends.is_on())
 """
 
 
-@pytest.mark.parametrize("name", ["opentelemetry-api", "sqlalchemy"])
+@pytest.mark.parametrize("name", ["aio-pika", "aiormq", "opentelemetry-api", "sqlalchemy"])
 def test_a_dependency_whose_private_names_are_used_has_an_upper_bound(name):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     lists = [project["dependencies"], *project["optional-dependencies"].values()]

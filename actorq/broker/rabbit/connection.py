@@ -19,17 +19,12 @@ from actorq.broker.rabbit.frames import REPEAT
 from actorq.broker.rabbit.inspection import inspect
 from actorq.broker.rabbit.limits import Limits, message_limit
 from actorq.broker.rabbit.sockets import Socket, describe
+from actorq.broker.rabbit.watchdog import STALL_TIMEOUT, Action, Watchdog
 from actorq.broker.urls import Endpoint
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.codec import pack
 
 CONNECT_TIMEOUT = 5.0
-# A node that works is never silent for more than one heartbeat period. It is given up this many seconds later.
-SILENCE_MARGIN = 3
-# Seconds with no confirm before a probe is sent, and before a node of a cluster is given up.
-PROBE_AFTER = 2
-STALL_TIMEOUT = 8
-STALL_LOG_INTERVAL = 60
 # How long RabbitMQ waits for a queue's leader before it answers that the queue is empty and has no consumer.
 COUNT_TIMEOUT = 0.25
 COUNT_TRIES = 8
@@ -69,7 +64,7 @@ class RabbitConnection:
         self._accepted_bytes = limits.small_message_bytes
         self._latest_only: set[str] = set()
         self._may_be_blocked = False
-        self._stalled_seconds = 0
+        self._watchdog = Watchdog(endpoint.heartbeat, clustered)
         self._watched_queue = ""
         self._watching: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -145,7 +140,7 @@ class RabbitConnection:
             contextlib.suppress(Rejected),  # A listener left at that moment.
         ):
             await self._publish(topic, "", body, None)
-        if waiting.cancelled_caught and self._stalled_seconds >= STALL_TIMEOUT:
+        if waiting.cancelled_caught and await self._sockets[0].is_blocked():
             raise BrokerUnreachable(f"RabbitMQ at {self._endpoint.label} takes no messages.")
 
     async def consume(self, queue: str, window: int, receive: Callable[[Delivery], None]) -> str:
@@ -227,10 +222,10 @@ class RabbitConnection:
                 self._may_be_blocked = True
                 raise
             except aiormq.PublishError:
-                self._stalled_seconds = 0
+                self._watchdog.stalled_seconds = 0
                 raise NoSuchQueue(f"RabbitMQ has no queue {key!r}.") from None
             except aiormq.DeliveryError:
-                self._stalled_seconds = 0
+                self._watchdog.stalled_seconds = 0
                 raise Rejected(f"RabbitMQ refused a message for {key!r}. Is the queue at its limit?") from None
             except aiormq.ChannelClosed as error:
                 if isinstance(error, aiormq.ChannelAccessRefused) and f"'{exchange or 'amq.default'}'" in str(error):
@@ -238,7 +233,7 @@ class RabbitConnection:
                 # The channel took every publish in flight with it, so none is known to be refused.
                 raise ConnectionError(describe(error)) from None
         if key:
-            self._stalled_seconds = 0
+            self._watchdog.stalled_seconds = 0
 
     async def _try_size(self, size: int) -> None:
         with self._translated():
@@ -345,42 +340,31 @@ class RabbitConnection:
             raise BrokerUnreachable(self.why_lost) from None
 
     async def _watch(self) -> None:
-        """Give up a node that has gone silent, or that has lost touch with the rest of its cluster.
-
-        It counts its own rounds and reads no clock, so a pause of this process is not blamed on the node.
-        """
         async with anyio.create_task_group() as probes:
             while True:
                 await asyncio.sleep(1)
-                for socket in self._sockets:
-                    socket.silent_seconds += 1
-                    if socket.silent_seconds > self._endpoint.heartbeat + SILENCE_MARGIN:
-                        self._abandon(f"it was silent for {socket.silent_seconds - 1} s")
-                needs_cluster = self._consumers.take_work or (self._direct is not None and self._direct.unconfirmed)
-                waits = self._publishing.confirmations or (self._clustered and needs_cluster)
-                self._stalled_seconds = self._stalled_seconds + 1 if waits else 0
-                if self._stalled_seconds == PROBE_AFTER and self._clustered and self._watched_queue:
-                    probes.start_soon(self._send_probe)
-                if self._stalled_seconds >= STALL_TIMEOUT:
-                    await self._on_stall()
+                match await self._tick_watchdog():
+                    case Action("probe") if self._watched_queue:
+                        probes.start_soon(self._send_probe)
+                    case Action("log", trouble):
+                        log.warning("RabbitMQ at %s %s. Still waiting.", self._endpoint.label, trouble)
+                    case Action("abandon", trouble):
+                        self._fail(f"it {trouble}")
+                        for socket in self._sockets:
+                            socket.abort()
+
+    async def _tick_watchdog(self) -> Action | None:
+        silent_seconds = max(socket.silent_seconds for socket in self._sockets)
+        for socket in self._sockets:
+            socket.silent_seconds += 1
+        needs_cluster = self._consumers.take_work or (self._direct is not None and self._direct.unconfirmed)
+        waiting = bool(self._publishing.confirmations) or (self._clustered and needs_cluster)
+        in_alarm = waiting and await self._sockets[0].is_blocked()
+        return self._watchdog.tick(silent_seconds, waiting=waiting, in_alarm=in_alarm)
 
     async def _send_probe(self) -> None:
         with contextlib.suppress(BrokerError):
             await self.probe(self._watched_queue)
-
-    async def _on_stall(self) -> None:
-        blocked = await self._sockets[0].is_blocked()
-        trouble = f"has confirmed nothing for {self._stalled_seconds} s"
-        if self._clustered and not blocked:
-            self._abandon(f"it {trouble}")
-        elif self._stalled_seconds % STALL_LOG_INTERVAL == STALL_TIMEOUT:
-            cause = ": it is short of memory or disk" if blocked else ""
-            log.warning("RabbitMQ at %s %s%s. Still waiting.", self._endpoint.label, trouble, cause)
-
-    def _abandon(self, reason: str) -> None:
-        self._fail(reason)
-        for socket in self._sockets:
-            socket.abort()
 
     def _on_closed(self, closing: asyncio.Future[object]) -> None:
         self._fail(describe(None if closing.cancelled() else closing.exception()))
