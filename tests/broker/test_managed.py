@@ -6,7 +6,7 @@ import logging
 
 import pytest
 
-from actorq import EnqueueRefused
+from actorq import EnqueueRefused, JobFailed
 from actorq.broker.port import Queue, TooLarge
 from actorq.broker.rabbit import RabbitBroker
 from actorq.client.doctor.broker import FIXED_QUEUES
@@ -21,7 +21,7 @@ from actorq.wire.messages import Answer, Turn, Wake
 from devkit.managed import CONSUMERS_PER_CHANNEL, MAX_MESSAGE_SIZE, ManagedNode
 from devkit.namespaces import fixed_queues
 from devkit.waiting import wait_until
-from tests.apps import steady
+from tests.apps import bulky, steady
 from tests.support.echo import ECHO
 from tests.support.fleet import Fleet
 
@@ -207,3 +207,23 @@ def test_with_the_least_rights_jobs_run_and_one_that_is_too_large_is_refused_alo
         assert steady.work.options(delay=2.5, tags=["a"]).enqueue_sync(4).result_sync(60) == 4
         fleet.await_counts(done=3, ready=0)
         assert wait_until(lambda: not problems(fleet), timeout=30), problems(fleet)
+
+
+def test_a_worker_on_many_queues_buries_only_the_jobs_that_outgrow_the_limit(fleet):
+    fleet.use(bulky.app)
+    fleet.queues.update(bulky.QUEUES)
+    fleet.actors()
+    worker = fleet.worker("tests.apps.bulky:app", "--queues", ",".join(["default", *bulky.QUEUES]))
+    large_result = bulky.make.enqueue_sync(600_000)
+    large_input = bulky.make.bind(300_000).then(bulky.echo, padding="y" * 300_000).enqueue_sync()
+    large_error = bulky.fail.enqueue_sync(600_000, padding="y" * 519_000)
+    large_status = bulky.echo.enqueue_sync("z" * 400_000)
+    neighbours = [bulky.make.options(queue=queue).enqueue_sync(1) for queue in bulky.QUEUES]
+
+    assert [job.result_sync(60) for job in neighbours] == ["x"] * len(bulky.QUEUES)
+    assert large_status.result_sync(60) == "z" * 400_000
+    assert "524,288" in fleet.await_state(large_result, "buried").explanation
+    assert fleet.await_state(large_error, "buried").args["size"] == 600_000
+    with pytest.raises(JobFailed, match="524,288"):
+        large_input.result_sync(60)
+    assert "Trying again" not in worker.log.read_text()
