@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from collections import deque
 from functools import partial
 
 import anyio
@@ -27,7 +26,7 @@ class Notices:
         self._loop = loop
         self._link = link
         self._longest_wait = longest_wait
-        self._gathered: deque[bytes] = deque()
+        self._gathered: list[bytes] = []
         self._gathered_bytes = 0  # Threads may race for it, which only moves a flush.
         self._ticking = threading.Lock()
         self._unconfirmed_bytes = 0
@@ -59,7 +58,8 @@ class Notices:
 
     def flush(self) -> None:
         self._gathered_bytes = 0
-        notices = [encode(Notice(self._gathered.popleft())) for _ in range(len(self._gathered))]
+        notices = list(map(encode, map(Notice, self._gathered.copy())))
+        del self._gathered[: len(notices)]  # Another thread may have added more meanwhile.
         for publication in self._link.publish(DISPATCHER, notices, TIMEOUT) if notices else ():
             self._count(publication.size)
             publication.outcome.add_done_callback(partial(self._count, -publication.size))
