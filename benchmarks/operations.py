@@ -132,7 +132,7 @@ def ticks(url: str, scale: float) -> None:
             run_blocking(announcement)
             wait_until(lambda: fleet.client.schedules(after=f"task-{SCHEDULES - 2}"), timeout=60)
             assert isinstance(transport, BrokerTransport)
-            lateness = sorted(process_portal().start(listen(transport.link, duration)).result())
+            lateness = sorted(run_blocking(process_portal().call(listen(transport.link, duration))))
         median, worst = lateness[len(lateness) // 2], lateness[-1]
         print(
             f"  {label:<20} {len(lateness):,} ticks: median {median * 1000:.0f} ms, worst {worst * 1000:.0f} ms, "

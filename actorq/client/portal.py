@@ -4,12 +4,13 @@ Broker I/O has a loop of its own so that no caller can starve its heartbeats.
 """
 
 import asyncio
-import concurrent.futures
+import atexit
 import contextlib
 import importlib.util
 import os
 import threading
-from collections.abc import Coroutine
+import time
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 # How often a job that is blocked in a wait for other jobs looks whether it has been interrupted.
 INTERRUPT_INTERVAL = 0.1
+EXIT_POLL_INTERVAL = 0.0005
+EXIT_TIMEOUT = 1.0
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
@@ -32,17 +35,36 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
 
 
 class Portal:
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.loop = loop
-        run = partial(green.run_in_this_greenlet, loop) if green.threads_are_green() else loop.run_forever
-        self.thread = threading.Thread(target=run, name="actorq-io", daemon=True)
-        self.thread.start()
+    """An event loop on a daemon thread of its own, for as long as the process lives."""
 
-    def start(self, work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
-        return asyncio.run_coroutine_threadsafe(work, self.loop)
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+        self._exiting = threading.Event()
+        if green.threads_are_green():
+            self.loop = green.new_green_loop()
+            run: Callable[[], None] = partial(green.run_in_this_greenlet, self.loop)
+        else:
+            self.loop, run = new_event_loop(), self._run
+            atexit.register(self._prepare_for_exit)
+        threading.Thread(target=run, name="actorq-io", daemon=True).start()
 
     async def call(self, work: Coroutine[Any, Any, T]) -> T:
         return await call_in(self.loop, work)
+
+    def _run(self) -> None:
+        self.loop.run_forever()
+        self._exiting.set()
+        # uvloop crashes the process if it wakes after Python has been finalized, and `sleep` does not. The loop must
+        # still work, since other exit handlers may enqueue.
+        while True:
+            self.loop.call_soon(self.loop.stop)
+            self.loop.run_forever()
+            time.sleep(EXIT_POLL_INTERVAL)
+
+    def _prepare_for_exit(self) -> None:
+        if os.getpid() == self._pid:  # A forked child inherits the handler, but not the thread.
+            self.loop.call_soon_threadsafe(self.loop.stop)
+            self._exiting.wait(EXIT_TIMEOUT)
 
 
 async def call_in(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
@@ -121,7 +143,7 @@ _locks: dict[int, threading.RLock] = {}
 def process_portal() -> Portal:
     with process_lock():
         if os.getpid() not in _portals:
-            _portals[os.getpid()] = Portal(green.new_green_loop() if green.threads_are_green() else new_event_loop())
+            _portals[os.getpid()] = Portal()
         return _portals[os.getpid()]
 
 

@@ -293,3 +293,30 @@ def test_only_a_client_that_has_waited_for_a_result_asks_for_prompt_reports(idle
         echo.enqueue_sync().result_sync(0)
     echo.enqueue_sync()
     assert [job.awaited for job in stored_jobs(idle, WORK)] == [False, True]
+
+
+# The C library's exit handler keeps the process alive for a while after Python has been finalized.
+EXITING = """
+import atexit, ctypes, time
+
+@atexit.register
+def late():
+    with app:
+        echo.enqueue_sync("late")
+    loop = process_portal().loop
+    loop.call_soon_threadsafe(loop.call_later, 0.8, int)
+    time.sleep(0.3)  # Until the loop has no earlier timer left.
+
+from actorq.client.portal import process_portal
+from tests.apps.errands import app, echo
+
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(800_000), None)
+echo.enqueue_sync("early")
+"""
+
+
+def test_an_exit_handler_can_enqueue_and_a_timer_after_pythons_end_crashes_nothing(idle):
+    done = subprocess.run([sys.executable, "-c", EXITING], env=idle.environment, capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert stored_values(idle) == ["early", "late"]
