@@ -57,6 +57,9 @@ class ActorStore(Protocol):
 class Statements(Protocol):
     """Bulk statements on one table. They go straight to the driver: SQLAlchemy's work per row would halve the speed."""
 
+    def prepare(self, query: sql.Select[Any, Any, Any]) -> Callable[[dict[str, Any]], Sequence[Any]]:
+        """A function that runs the query with the given parameters."""
+
     def select(self, keys: Sequence[Key], largest: int) -> list[bytes | None]:
         """The rows that exist, with None for each that takes more than `largest` bytes."""
 

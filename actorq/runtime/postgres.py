@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import psycopg
@@ -115,6 +115,9 @@ class ArrayStatements:
         )
         self._delete = f"DELETE FROM {name} WHERE {key} = ANY({arrays[0]})"
         self._upsert = upsert_statement(names, f"SELECT * FROM unnest({', '.join(arrays)})")
+
+    def prepare(self, query: "sql.Select[Any, Any, Any]") -> Callable[[dict[str, Any]], Sequence[Any]]:
+        return lambda given: self._connection.execute(query, given).all()
 
     def select(self, keys: Sequence[Key], largest: int) -> list[bytes | None]:
         return list(self._connection.exec_driver_sql(self._select, (largest, keys)).scalars().all())

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic
 
 import sqlalchemy as sql
@@ -61,12 +61,14 @@ class SqlStorage(Generic[R]):
         bounds = {"after": query.after, "until": query.until, "limit": query.limit}
         given = dict(query.equal) | {name: value for name, value in bounds.items() if value is not None}
         statement = self._statement(query.order_by, query.descending, *given)
-        return self._connection.execute(statement, given | {"largest": largest}).all()
+        return statement(given | {"largest": largest})
 
     def write(self, rows: list[R], encoded: list[bytes]) -> None:
         self._statements.upsert([*(list(map(getter, rows)) for getter in self._getters), encoded])
 
-    def _build_statement(self, order_by: str, descending: bool, *given: str) -> sql.Select[Any, Any, Any]:
+    def _build_statement(
+        self, order_by: str, descending: bool, *given: str
+    ) -> Callable[[dict[str, Any]], Sequence[Any]]:
         """Once for each shape, since building a query takes longer than running it."""
         columns = self._columns
         order = columns[order_by]
@@ -81,4 +83,4 @@ class SqlStorage(Generic[R]):
             else:
                 tests = {"after": order > value, "until": order <= value}
                 statement = statement.where(tests[name] if name in tests else columns[name] == value)
-        return statement
+        return self._statements.prepare(statement)

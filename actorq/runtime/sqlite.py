@@ -5,7 +5,7 @@ import functools
 import itertools
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,7 @@ class Sqlite:
         return sql.create_engine("sqlite://", creator=self._open, poolclass=sql.NullPool)
 
     def lock(self, connection: sql.Connection, purpose: Purpose) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        _run(connection.connection.driver_connection, "BEGIN IMMEDIATE")
 
     def evict(self, connection: sql.Connection) -> None:
         """A file's lock goes only with the process that holds it."""
@@ -113,11 +113,17 @@ class Sqlite:
 
 class GroupStatements:
     def __init__(self, connection: sql.Connection, table: sql.Table) -> None:
+        self._connection = connection
         self._driver: Any = connection.connection.driver_connection
         name, key, *_ = names = quoted_names(connection, table)
         self._select = f"SELECT CASE WHEN length(data) <= ? THEN data END FROM {name} WHERE {key} IN ({{}})"
         self._delete = f"DELETE FROM {name} WHERE {key} IN ({{}})"
         self._upsert = upsert_statement(names, "VALUES {}")
+
+    def prepare(self, query: "sql.Select[Any, Any, Any]") -> Callable[[dict[str, Any]], Sequence[Any]]:
+        compiled = query.compile(self._connection)
+        text, names, defaults = str(compiled), compiled.positiontup or (), compiled.params
+        return lambda given: _run(self._driver, text, [given.get(name, defaults[name]) for name in names])
 
     def select(self, keys: Sequence[Key], largest: int) -> list[bytes | None]:
         return self._execute(self._select, "?", keys, 1, largest)
@@ -126,23 +132,33 @@ class GroupStatements:
         self._execute(self._delete, "?", keys, 1)
 
     def upsert(self, columns: Sequence[Sequence[Any]]) -> None:
-        values = list(itertools.chain.from_iterable(zip(*columns, strict=True)))
-        self._execute(self._upsert, f"({', '.join('?' * len(columns))})", values, len(columns))
+        width = len(columns)
+        values: list[Any] = [None] * (width * len(columns[0]))
+        for place, column in enumerate(columns):
+            values[place::width] = column
+        # The driver binds a bytearray at once, but first looks for an adapter for bytes.
+        values[width - 1 :: width] = map(bytearray, columns[-1])
+        self._execute(self._upsert, f"({', '.join('?' * width)})", values, width)
 
     def _execute(
         self, statement: str, marks: str, values: Sequence[Any], width: int, *first: int
     ) -> list[bytes | None]:
         found: list[bytes | None] = []
         start = 0
-        try:
-            for size in GROUP_SIZES:
-                while len(values) - start >= size * width:
-                    group = values[start : (start := start + size * width)]
-                    rows = self._driver.execute(_repeated(statement, marks, size), [*first, *group])
-                    found += itertools.chain.from_iterable(rows)
-        except sqlite3.Error as error:
-            raise sql.exc.DBAPIError.instance(None, None, error, sqlite3.Error) from None
+        for size in GROUP_SIZES:
+            while len(values) - start >= size * width:
+                group = values[start : (start := start + size * width)]
+                rows = _run(self._driver, _repeated(statement, marks, size), [*first, *group] if first else group)
+                found += itertools.chain.from_iterable(rows)
         return found
+
+
+def _run(driver: Any, statement: str, values: Sequence[Any] = ()) -> list[Any]:
+    """Straight to the driver: SQLAlchemy takes several times as long over a small statement as SQLite does."""
+    try:
+        return list(driver.execute(statement, values))
+    except sqlite3.Error as error:
+        raise sql.exc.DBAPIError.instance(None, None, error, sqlite3.Error) from None
 
 
 @functools.cache
