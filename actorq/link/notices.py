@@ -12,8 +12,10 @@ from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import encode
 from actorq.wire.messages import Notice
 
-# Notices are gathered for this long, so a stream of lone enqueues costs the ledger four messages a second.
+# Notices are gathered for up to this long, so a stream of lone enqueues costs the ledger four messages a second.
 SEND_DELAY = 0.25
+# A timer may fire this much early.
+TIMER_SLACK = 0.005
 TIMEOUT = 60.0
 # A notice holds its whole job, and a mailbox can be slower to confirm than a work queue.
 UNCONFIRMED_BYTES = PARCEL_BYTES
@@ -54,7 +56,7 @@ class Notices:
         elif self._gathered_bytes >= PARCEL_BYTES:
             self._loop.call_soon_threadsafe(self.flush)
         elif self._ticking.acquire(blocking=False):
-            self._loop.call_soon_threadsafe(self._loop.call_later, SEND_DELAY, self._tick)
+            self._loop.call_soon_threadsafe(self._tick_later)
 
     def flush(self) -> None:
         self._gathered_bytes = 0
@@ -64,10 +66,15 @@ class Notices:
             self._count(publication.size)
             publication.outcome.add_done_callback(partial(self._count, -publication.size))
 
+    def _tick_later(self) -> None:
+        """All producers send at the same moments of the clock, so that their notices share the syncs to disk."""
+        due_in = SEND_DELAY - self._link.now() % SEND_DELAY
+        self._loop.call_later(due_in if due_in > TIMER_SLACK else due_in + SEND_DELAY, self._tick)
+
     def _tick(self) -> None:
         self._ticking.release()
         if self._gathered and self._ticking.acquire(blocking=False):  # More are likely to come.
-            self._loop.call_later(SEND_DELAY, self._tick)
+            self._tick_later()
         self.flush()
 
     def _wait_left(self) -> float:
