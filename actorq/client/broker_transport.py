@@ -46,6 +46,8 @@ FETCH_TIMEOUT = 0.2
 CLOSE_TIMEOUT = 5.0
 PROBE_TIMEOUT = 5.0
 FIRST_NOTICE_TIMEOUT = 1.0
+# A send still gets this long if its time went by while its caller's event loop was blocked.
+SHORTEST_TIMEOUT = 1.0
 # Bytes that a job leaves free under the broker's limit, for the lease or verdict that will carry it later.
 HEADROOM = 4096
 
@@ -136,8 +138,9 @@ class BrokerTransport:
     @on_io_loop
     async def _send_through_link(self, jobs: OutgoingJobs, began: float, lone: bool, maybe_stored: bool) -> None:
         # Whole tenths of a second, so that an error names the caller's own timeout unless much of it was used up.
-        timeout = self.timeout - math.floor(10 * (time.monotonic() - began)) / 10
-        publish = functools.partial(self.link.publish, timeout=max(timeout, 0), repeat=maybe_stored, headroom=HEADROOM)
+        used = math.floor(10 * (time.monotonic() - began)) / 10
+        timeout = max(self.timeout - used, min(self.timeout, SHORTEST_TIMEOUT))
+        publish = functools.partial(self.link.publish, timeout=timeout, repeat=maybe_stored, headroom=HEADROOM)
         published = {
             queue: publish(destination(queue), _as_messages(queue, part)) for queue, part in jobs.by_queue.items()
         }

@@ -6,6 +6,7 @@ import os
 import select
 import threading
 import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
@@ -123,6 +124,20 @@ def test_a_loop_that_is_blocked_past_the_timeout_holds_up_nobody_and_learns_of_i
 
     asyncio.run(enqueue())
     assert sorted(producer.stored()) == ["first", "other thread", "same thread"]
+
+
+def test_an_enqueue_that_waited_its_turn_on_a_blocked_loop_is_still_sent(producer, monkeypatch):
+    monkeypatch.setattr("actorq.client.broker_transport.SHORTEST_TIMEOUT", 30)
+
+    async def enqueue():
+        both = asyncio.gather(producer.echo.enqueue("first"), producer.echo.enqueue("second"))
+        await asyncio.sleep(0)
+        an_hour_later = types.SimpleNamespace(monotonic=lambda: time.monotonic() + 3600)
+        monkeypatch.setattr("actorq.client.broker_transport.time", an_hour_later)
+        await both
+
+    asyncio.run(enqueue())
+    assert producer.stored() == ["first", "second"]
 
 
 @pytest.mark.parametrize("enqueue", [lambda task: task.enqueue_sync(1), lambda task: asyncio.run(awaited(task, 1))])
