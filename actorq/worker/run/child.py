@@ -1,5 +1,8 @@
 """A child process of the pool. It runs one attempt at a time in its main thread, until its parent closes the socket."""
 
+import asyncio
+import contextlib
+import select
 import signal
 import threading
 import time
@@ -21,10 +24,14 @@ from actorq.worker.run.children import Order, Progress, Stop, Waiting
 from actorq.worker.run.interrupt import RETRY_INTERVAL, Interrupter
 from actorq.worker.run.one_thread import OneThread
 from actorq.worker.run.runner import Runner
+from actorq.worker.run.slots import Taken
 from actorq.worker.settings import WorkerSettings
 from actorq.worker.spawn import exit_on_failure, join_parent, send
 
 PROGRESS_INTERVAL = 0.25
+# Between blocking jobs the loop stays stopped: for this long in all, and while the next job comes this soon.
+LONGEST_RUN = 0.05
+NEXT_ORDER_MS = 2
 
 _decode_order = msgspec.msgpack.Decoder(Order).decode
 
@@ -52,30 +59,45 @@ class ChildProcess:
 
     async def _serve(self, worker: str) -> None:
         async with self.app.running() as self.state:
-            with exporting("worker"):
+            with exporting("worker"), contextlib.suppress(EOFError, ConnectionError):
                 runner = Runner(self.app, worker, time.time, self._main_thread)
                 send(self._parent, "ready")
                 while True:
                     await anyio.wait_readable(self._parent.fileno())
-                    try:
-                        order = _decode_order(self._parent.recv_bytes())
-                    except (EOFError, OSError):
-                        return
-                    verdict = await self._run(runner, order)
-                    with self._sending:
-                        self._attempt = None
-                        send(self._parent, verdict)
+                    taken: Taken | None = self._receive(runner)
+                    if taken is not None and _is_blocking(runner, taken[0]):
+                        taken = await asyncio.wrap_future(self._main_thread.submit(self._run_blocking, runner, taken))
+                    if taken is not None:
+                        self._reply(await runner.run_apart(*taken))
 
-    async def _run(self, runner: Runner, order: Order) -> Verdict:
+    def _run_blocking(self, runner: Runner, taken: Taken) -> Taken | None:
+        """Run this job and the blocking ones that follow at once, since starting the loop costs more than a short job.
+
+        Gives a job that it has received and not run.
+        """
+        until, orders = time.monotonic() + LONGEST_RUN, select.poll()
+        orders.register(self._parent, select.POLLIN)
+        while _is_blocking(runner, taken[0]):
+            self._reply(runner.run_blocking(*taken))
+            if time.monotonic() > until or not orders.poll(NEXT_ORDER_MS):
+                return None
+            taken = self._receive(runner)
+        return taken
+
+    def _receive(self, runner: Runner) -> Taken:
+        order = _decode_order(self._parent.recv_bytes())
         turn, queue, job = order.turn, order.queue, decode_job(order.turn.job)
         spec = runner.specs[job.task]
         gates = spec.gates(job, queue) if spec.gates else None
         start = Start(job, turn, queue, "child", 0, order.started_at, 0.0, False, gates, order.permit, None)
-        attempt = self._attempt = AttemptState(job, turn, queue, self, 0, order.started_at, order.permit)
-        try:
-            return await runner.run_apart(start, attempt)
-        finally:
-            attempt.error = None
+        self._attempt = AttemptState(job, turn, queue, self, 0, order.started_at, order.permit)
+        return start, self._attempt
+
+    def _reply(self, verdict: Verdict) -> None:
+        with self._sending:
+            assert self._attempt is not None
+            self._attempt.error, self._attempt = None, None
+            send(self._parent, verdict)
 
     def _listen(self) -> None:
         """In a thread: pass the attempt's progress up, and its interruption down. No job follows an interrupted one."""
@@ -95,6 +117,11 @@ class ChildProcess:
             if attempt is not None and stop.why:
                 self._interrupter.interrupt(attempt, stop.why, stop.cleanup, time.monotonic())
                 self._interrupter.retry(time.monotonic())
+
+
+def _is_blocking(runner: Runner, start: Start) -> bool:
+    task = runner.tasks.get(start.job.task)
+    return task is not None and not task.needs_loop
 
 
 def main() -> None:
