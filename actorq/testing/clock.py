@@ -1,5 +1,6 @@
 """The harness's clock, which stands still unless the test moves it or has patched `time.time()`."""
 
+import ctypes
 import time
 from types import BuiltinFunctionType
 
@@ -9,19 +10,19 @@ def real_seconds() -> float:
     return time.clock_gettime(time.CLOCK_MONOTONIC)
 
 
-# Some libraries patch the clock inside the interpreter. That shows only as a change in this difference.
-_REAL_OFFSET = time.time() - real_seconds()
-_TOLERANCE = 1.0
+# Some libraries patch the clock inside the interpreter, perhaps before this import. They leave the C library's alone.
+_real_time = ctypes.PYFUNCTYPE(ctypes.c_long, ctypes.c_void_p)(("time", ctypes.PyDLL(None)))
+_TOLERANCE = 2.0
 
 
 class HarnessClock:
     def __init__(self) -> None:
         self.advanced = 0.0
-        self._opened_at = float(int(real_seconds() + _REAL_OFFSET))
+        self._opened_at = float(_real_time(None))
 
     def now(self) -> float:
         shown = time.time()
-        is_real = isinstance(time.time, BuiltinFunctionType) and abs(shown - real_seconds() - _REAL_OFFSET) < _TOLERANCE
+        is_real = isinstance(time.time, BuiltinFunctionType) and abs(shown - _real_time(None)) < _TOLERANCE
         return (self._opened_at if is_real else shown) + self.advanced
 
 

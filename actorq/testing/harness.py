@@ -13,8 +13,7 @@ from actorq.client.client import BaseClient
 from actorq.client.portal import new_event_loop
 from actorq.client.running import running
 from actorq.client.sync import blocking
-from actorq.model.endings import CALLBACK_TASK
-from actorq.model.errors import ConfigError, RemoteError, suggest
+from actorq.model.errors import ConfigError, suggest
 from actorq.model.options import CallOptions
 from actorq.model.status import JobStatus
 from actorq.model.times import Duration, as_datetime, seconds
@@ -23,10 +22,11 @@ from actorq.sdk.attempt_state import AttemptState
 from actorq.sdk.current import Attempt
 from actorq.sdk.task import Task
 from actorq.testing.clock import HarnessClock
+from actorq.testing.drain import Drain
 from actorq.testing.transport import HarnessTransport
 from actorq.testing.worker import HarnessWorker
 from actorq.testing.world import World
-from actorq.wire.messages import Turn, Verdict
+from actorq.wire.messages import Turn
 from actorq.worker.run.one_thread import OneThread
 
 
@@ -89,7 +89,8 @@ class Harness:
         """Let a direct call of a task use `current()`. The options are those of `task.options(...)`."""
         now = self.world.clock.now()
         job = self.app.make_job(self.app.bind("direct_call", **options))
-        turn = Turn(b"", attempt=attempt, stamps=dict.fromkeys(job.tags, 1 << 62) or None)
+        with self.world.lock:
+            turn = Turn(b"", attempt=attempt, stamps=dict.fromkeys(job.tags, self.world.next_stamp()) or None)
         made_up = AttemptState(job, turn, job.queue or "default", self._worker, -1, now, None)
         token, state_before, self._worker.state = running.set(made_up), self._worker.state, state
         try:
@@ -101,8 +102,7 @@ class Harness:
     async def enqueued(self, task: Task[..., Any, Any] | str | None = None) -> list[JobStatus]:
         """The jobs that have not ended, in the order of their enqueue: all, or those of one task."""
         with self.world.lock:
-            self._worker.announce()
-            self._worker.report_progress()
+            self._worker.catch_up()
             jobs = self.world.live_jobs()
         if task is None:
             return jobs
@@ -118,6 +118,7 @@ class Harness:
         With `jump` the time passes at once, as in an outage, so that a schedule's many ticks cost nothing.
         """
         with self.world.lock:
+            self._worker.catch_up()
             self.world.advance(seconds("duration", duration), jump=jump)
 
     enqueued_sync = blocking(enqueued)
@@ -139,28 +140,12 @@ class Harness:
         if not self._draining.acquire(blocking=False):
             raise RuntimeError("The harness is draining already. That drain also runs what is enqueued now.")
         try:
+            most = math.inf if limit is None else limit
+            drain = Drain(self._worker, most, raise_errors=raise_errors, twice=self.twice)
             async with self._worker.working(only_thread):
-                attempts, error = await self._work(raise_errors, math.inf if limit is None else limit)
+                await drain.run()
         finally:
             self._draining.release()
-        if error is not None:  # Only now, since a lifespan never sees a job's error.
-            raise error
-        return attempts
-
-    async def _work(self, until_error: bool, limit: float) -> tuple[int, BaseException | None]:
-        """How many attempts ran, and the error that stopped the work, if one did."""
-        attempts = 0
-        while attempts < limit and (job := self._worker.next_job()) is not None:
-            if isinstance(job, Verdict):
-                verdict, error = job, None
-            else:
-                is_attempt = job.refusal is None and job.job.task != CALLBACK_TASK
-                twice = self.twice and is_attempt
-                verdict, error = await self._worker.run(job, twice=twice)
-                attempts += is_attempt + (twice and verdict.outcome == "done")
-            if isinstance(error, KeyboardInterrupt):
-                return attempts, error
-            if until_error and verdict.outcome in ("retry", "buried", "unknown"):
-                cannot_run = RemoteError(f"Job {verdict.id} ({verdict.task}) cannot run: {verdict.reason}.")
-                return attempts, cannot_run if error is None else error
-        return attempts, None
+        if drain.error is not None:  # Only now, since a lifespan never sees a job's error.
+            raise drain.error
+        return drain.attempts

@@ -87,7 +87,7 @@ class HarnessTransport:
         check_question(question)
         try:
             with self._world.lock:
-                self._worker.report_progress()
+                self._worker.catch_up()
                 return self._world.ask(actor, question, kind)
         except ActorUnavailable as error:
             await self.wait_for_work(timeout, str(error))

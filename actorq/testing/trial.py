@@ -7,6 +7,7 @@ import threading
 
 from actorq.sdk.app import App
 from actorq.testing.clock import RunningClock
+from actorq.testing.drain import Drain
 from actorq.testing.harness import Harness
 
 IDLE_DELAY = 0.02
@@ -29,7 +30,7 @@ class Trial(Harness):
         try:
             async with self._worker.working(None):
                 while True:
-                    await self._work(until_error=False, limit=math.inf)
+                    await Drain(self._worker, math.inf, raise_errors=False, twice=False).run()
                     await asyncio.sleep(IDLE_DELAY)
         finally:
             self._worker.is_working = False

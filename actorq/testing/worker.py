@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
+import math
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any, TypeVar
 
 from actorq.sdk.app import App
 from actorq.sdk.attempt_state import AttemptState
+from actorq.sdk.hooks import is_async
 from actorq.testing.clock import real_seconds
 from actorq.testing.world import World
 from actorq.wire.addresses import COORDINATOR, DISPATCHER
@@ -46,13 +48,14 @@ class HarnessWorker:
         self._checks = StartChecks(world.cancels.values, world.breakers.values)
         self._interrupter = Interrupter()
         self._attempt: AttemptState | None = None
-        # Threads that time the attempt on the real clock, or interrupt it, until this is set.
-        self._watchers: list[threading.Thread] = []
-        self._attempt_ended = threading.Event()
+        # A task's own code lives on the real clock, so either clock can time it out. A thread watches the real one.
+        self._real_timeout_at = math.inf
+        self._watcher: threading.Thread | None = None
+        self._drain_ended = threading.Event()
         self._last_verdict: Verdict | None = None
         self._now, self._seen_wall = 1.0, world.clock.now()
         self._polling = False
-        self._announced_tasks = -1
+        self._announced = 0
         world.on_settled = self._follow_world
 
     def lend_slot(self, attempt: AttemptState, *, lent: bool) -> None:
@@ -60,14 +63,15 @@ class HarnessWorker:
 
     def announce(self) -> None:
         """Make the app's tasks known. A worker that stayed would cost a tick for each second that passes."""
-        if self.is_working or self._announced_tasks != len(self.app.definitions):
-            self._announced_tasks = len(self.app.definitions)
-            self._world.send(DISPATCHER, Announce(NAME, self.app.queues, self.app.catalogue()))
-            stay = Heartbeat([NAME], ENDLESS_LEASE) if self.is_working else Gone(NAME, crashed=False)
-            self._world.send(DISPATCHER, stay)
+        self._announced = self._count_tasks()
+        self._world.send(DISPATCHER, Announce(NAME, self.app.queues, self.app.catalogue()))
+        stay = Heartbeat([NAME], ENDLESS_LEASE) if self.is_working else Gone(NAME, crashed=False)
+        self._world.send(DISPATCHER, stay)
 
-    def report_progress(self) -> None:
-        """A worker reports a running job after a moment. Here that happens when somebody asks."""
+    def catch_up(self) -> None:
+        """Before a question: tell the dispatcher of new tasks and callbacks, and of the running job."""
+        if self._announced != self._count_tasks():
+            self.announce()
         if self._machine is not None and (attempt := self._attempt) is not None:
             self._machine.progressed(attempt.slot, attempt.progress)
             self._machine.report_running(self._now)
@@ -83,7 +87,7 @@ class HarnessWorker:
                 self._machine = Machine(
                     NAME, self._runner.specs, QueuePlan({ANY_QUEUE: 1}), limits, self._checks, self._now
                 )
-                self.is_working = True
+                self.is_working, self.stopping = True, False
                 self.announce()
             try:
                 yield
@@ -91,6 +95,10 @@ class HarnessWorker:
                 with world.lock:
                     self._machine, self.is_working = None, False
                     world.send(DISPATCHER, Gone(NAME, crashed=False))
+                if (watcher := self._watcher) is not None:
+                    self._drain_ended.set()
+                    watcher.join()
+                    self._drain_ended.clear()
                 self._runner.close()
 
     def next_job(self) -> Start | Verdict | None:
@@ -100,6 +108,8 @@ class HarnessWorker:
         with world.lock:
             if machine.running.overran:
                 return machine.take("thread", self._now, world.clock.now())
+            if machine.closed:
+                return None
             if self._runner.learn_tasks():
                 self.announce()
             while (local := self._receive(machine)) is not None:
@@ -107,22 +117,57 @@ class HarnessWorker:
                     return outcome
             return None
 
-    async def run(self, start: Start, *, twice: bool) -> tuple[Verdict, BaseException | None]:
-        """Run the attempt and its callbacks. Gives its verdict, and its error if it has one."""
-        machine = self._machine
+    def needs_loop(self, start: Start) -> bool:
+        """Whether the job has any async code, in its task or around it."""
+        if (task := self._runner.tasks.get(start.job.task)) is None or task.needs_loop:
+            return True
+        return any(is_async(hook) for hooks in task.callbacks.values() for hook in hooks)
+
+    async def in_thread(self, work: Callable[[Start], T], start: Start) -> T:
+        return await asyncio.wrap_future(self._runner.threads.submit(work, start))
+
+    async def run(self, start: Start, *, twice: bool, on_loop: bool) -> tuple[Verdict, BaseException | None]:
+        """Run the attempt and its callbacks, and give its verdict and its error. It suspends only if `on_loop`."""
+        machine, runner = self._machine, self._runner
         assert machine is not None
-        running = asyncio.ensure_future(self._run_and_call_back(machine, start, twice))
-        try:
-            return await asyncio.shield(running)
-        except asyncio.CancelledError:
+        for _ in range(1 + twice):
+            attempt = AttemptState(start.job, start.turn, start.queue, self, start.slot, start.started_at, start.permit)
+            self._begin(machine, attempt)
+            verdict = await runner.run_apart(start, attempt) if on_loop else runner.run_blocking(start, attempt)
             with self._world.lock:
+                self._end(attempt)
+                hooks = runner.callbacks(verdict)
+                is_in_time = hooks and machine.calling_back(start.slot, verdict, self._now)
+            if hooks and is_in_time:
+                self._begin(machine, fresh := for_callbacks(attempt, verdict))
+                if on_loop:
+                    await in_own_task(fresh, partial(runner.call_back_async, fresh, verdict, hooks))
+                else:
+                    runner.call_back_blocking(fresh, verdict, hooks)
+                with self._world.lock:
+                    self._end(fresh)
+            if verdict.outcome != "done":
+                break
+        with self._world.lock:
+            machine.finished(start.slot, verdict, self._now)
+            self._world.has_news |= verdict.outcome != "done" or start.exclusive or start.job.membership is not None
+            self._poll(machine)
+        error, attempt.error = attempt.error, None
+        return verdict, error
+
+    def stop(self) -> None:
+        """Stop as a worker does that has no grace."""
+        with self._world.lock:
+            if self._machine is not None:
                 self.stopping = True
-                machine.stop(0, self._now)
-                self._poll(machine)
-            await asyncio.wait([running])
-            raise
-        finally:
-            self.stopping = False
+                self._machine.stop(0, self._now)
+                if self._attempt is not None:
+                    self._poll(self._machine)
+
+    def _count_tasks(self) -> int:
+        """Tasks and the events that have callbacks. A test can add either at any time, and remove neither."""
+        tasks = self.app.definitions.values()
+        return len(self.app.callbacks.by_event) + sum(1 + len(task.callbacks.by_event) for task in tasks)
 
     def _receive(self, machine: Machine) -> LocalJob | None:
         world, paused = self._world, self._checks.paused_queues
@@ -150,60 +195,37 @@ class HarnessWorker:
                 self._world.advance(local.permit.opens_at - self._now + 1e-6)
         return machine.child_ready(start.slot, self._now, clock.now()) or start if start.place == "child" else start
 
-    async def _run_and_call_back(
-        self, machine: Machine, start: Start, twice: bool
-    ) -> tuple[Verdict, BaseException | None]:
-        runner = self._runner
-        for _ in range(1 + twice):
-            attempt = AttemptState(start.job, start.turn, start.queue, self, start.slot, start.started_at, start.permit)
-            verdict = await self._watched(machine, attempt, partial(runner.run_apart, start, attempt))
-            with self._world.lock:
-                hooks = runner.callbacks(verdict)
-                is_in_time = hooks and machine.calling_back(start.slot, verdict, self._now)
-            if hooks and is_in_time:
-                fresh = for_callbacks(attempt, verdict)
-                call_back = partial(runner.call_back_async, fresh, verdict, hooks)
-                await self._watched(machine, fresh, partial(in_own_task, fresh, call_back))
-            if verdict.outcome != "done":
-                break
+    def _begin(self, machine: Machine, attempt: AttemptState) -> None:
         with self._world.lock:
-            machine.finished(start.slot, verdict, self._now)
-            self._world.has_news |= verdict.outcome != "done" or start.exclusive or start.job.membership is not None
-            self._poll(machine)
-        error, attempt.error = attempt.error, None
-        return verdict, error
+            self._attempt = attempt
+            if (local := machine.running.by_slot.get(attempt.slot)) is not None and local.timeout_at:
+                self._real_timeout_at = real_seconds() + local.timeout_at - self._now
+                self._start_watching()
+            if machine.closed:
+                self._poll(machine)
 
-    async def _watched(self, machine: Machine, attempt: AttemptState, run: Callable[[], Awaitable[T]]) -> T:
-        """A task's own code lives on the real clock, so either clock can time it out."""
-        self._attempt = attempt
-        if (local := machine.running.by_slot.get(attempt.slot)) is not None and local.timeout_at:
-            self._watch(partial(self._time_out, machine, attempt.slot, local.timeout_at - self._now))
-        try:
-            return await run()
-        finally:
+    def _end(self, attempt: AttemptState) -> None:
+        self._attempt, self._real_timeout_at = None, math.inf
+        self._interrupter.forget(attempt)
+
+    def _start_watching(self) -> None:
+        if self._watcher is None:
+            self._watcher = threading.Thread(target=self._watch, name="actorq-harness", daemon=True)
+            self._watcher.start()
+
+    def _watch(self) -> None:
+        """Time the attempt out and interrupt it, for as long as there is any need."""
+        while True:
+            self._drain_ended.wait(RETRY_INTERVAL)
             with self._world.lock:
-                self._attempt = None
-            if self._watchers:
-                self._attempt_ended.set()
-                while self._watchers:
-                    self._watchers.pop().join()
-                self._attempt_ended.clear()
-                self._interrupter.forget(attempt)
-
-    def _watch(self, work: Callable[[], None]) -> None:
-        (thread := threading.Thread(target=work, name="actorq-harness", daemon=True)).start()
-        self._watchers.append(thread)
-
-    def _time_out(self, machine: Machine, slot: int, after: float) -> None:
-        if not self._attempt_ended.wait(after):
-            with self._world.lock:
-                if self._attempt is not None:
-                    machine.time_out([slot], self._now)
-                    self._poll(machine)
-
-    def _keep_interrupting(self) -> None:
-        while self._interrupter.pending and not self._attempt_ended.wait(RETRY_INTERVAL):
-            self._interrupter.retry(real_seconds())
+                if self._machine and self._attempt and real_seconds() > self._real_timeout_at:
+                    self._real_timeout_at = math.inf
+                    self._machine.time_out([self._attempt.slot], self._now)
+                    self._poll(self._machine)
+                self._interrupter.retry(real_seconds())
+                if self._drain_ended.is_set() or not (self._interrupter.pending or self._real_timeout_at < math.inf):
+                    self._watcher = None
+                    return
 
     def _follow_world(self) -> None:
         """The clock may have moved, and the feeds may have changed."""
@@ -244,4 +266,4 @@ class HarnessWorker:
                 machine.permits_answered(effect, permits, self._now, world.clock.now())
             case effects.InterruptSlot(_, why, cleanup) if self._attempt is not None:
                 self._interrupter.interrupt(self._attempt, why, cleanup, real_seconds())
-                self._watch(self._keep_interrupting)
+                self._start_watching()

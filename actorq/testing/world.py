@@ -27,6 +27,7 @@ from actorq.wire.addresses import COORDINATOR, DISPATCHER, SCHEDULER, TAGS, Addr
 from actorq.wire.codec import decode_job, decode_message
 from actorq.wire.feed import Change
 from actorq.wire.messages import Answer, Message, Turn
+from actorq.wire.tables import LEADER
 
 INBOX = inbox("harness")
 ALL = 1 << 62
@@ -129,6 +130,13 @@ class World:
             record(row).to_status() for row in sorted(rows, key=lambda row: row.number) if row.task != CALLBACK_TASK
         ]
         return sorted(jobs, key=lambda job: (job.history[0].at, self._order.get(job.id, -1)))
+
+    def next_stamp(self) -> int:
+        """A stamp that later cancels cover, and earlier ones do not."""
+        self.settle()
+        leader = self._stores[DISPATCHER].peek(LEADER, DISPATCHER.name)
+        assert leader is not None
+        return leader.next_number
 
     def _age(self, queue: Address) -> tuple[float, int]:
         if not isinstance(turn := self.queues[queue][0], Turn):

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import threading
 import time
-from datetime import timedelta
+from datetime import date, timedelta
 
 import anyio
 import pytest
@@ -170,7 +170,7 @@ def test_a_task_that_runs_past_its_timeout_is_stopped(app, harness, kind):
 
     def spin():
         while True:
-            current().raise_if_cancelled()
+            pass
 
     app.task(hang if kind == "async" else spin, timeout=0.02).enqueue_sync()
     with pytest.raises(AttemptTimeout):
@@ -314,3 +314,74 @@ print(one.options(delay=0.1).bind().then(double).enqueue_sync().result_sync(30))
 """
     run = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
     assert (run.stdout, run.returncode, run.stderr.count("\n")) == ("1\n2\n", 0, 1), run.stderr
+
+
+def test_as_job_lets_a_direct_call_use_current_and_pass_on_its_tags(app, harness, note):
+    @app.task
+    def look():
+        job = current()
+        job.progress(1, 2)
+        with job.shielded():
+            note.enqueue_sync("child")
+        return job.attempt, job.meta, job.tags, job.state, job.stopping, job.args
+
+    with harness.as_job(attempt=3, state="pool", meta={"user": 7}, tags=["t"]):
+        assert look() == (3, {"user": 7}, ["t"], "pool", False, {})
+
+    assert app.cancel_tag_sync("t") == 1
+    with pytest.raises(RuntimeError, match="as_job"):
+        look()
+
+
+@pytest.mark.parametrize("kind", ["def", "async"])
+@pytest.mark.parametrize("delay", [0, 60])
+def test_a_job_that_is_cancelled_as_it_waits_gets_its_callback_once(app, harness, note, ran, kind, delay):
+    @app.task(tags=["t"])
+    def order(day: date):
+        ran.append("order")
+
+    def refund(event):
+        note.enqueue_sync([event.job.id, event.job.args["day"].year, event.job.tags])
+
+    async def refund_async(event):
+        refund(event)
+
+    order.on("cancelled")(refund if kind == "def" else refund_async)
+    job = order.options(delay=delay).enqueue_sync(date(2001, 2, 3))
+    app.cancel_tag_sync("t")
+
+    assert (harness.drain_sync(), ran) == (1, [[job.id, 2001, ["t"]]])
+
+
+@pytest.mark.anyio
+async def test_a_cancelled_drain_interrupts_its_def_job_and_starts_no_other(app, harness, note, ran):
+    started = threading.Event()
+
+    @app.task
+    def spin():
+        started.set()
+        while True:
+            pass
+
+    jobs = [await spin.enqueue(), await note.enqueue("next")]
+    draining = asyncio.create_task(harness.drain())
+    await asyncio.to_thread(started.wait)
+    draining.cancel()
+    await asyncio.wait([draining])
+
+    assert ([(await job.status()).state for job in jobs], ran) == (["ready", "ready"], [])
+
+
+def test_the_harness_needs_nothing_that_a_bare_install_lacks():
+    program = """
+import sys
+sys.modules.update(dict.fromkeys(["sqlalchemy", "sqlite3", "alembic", "psycopg", "psutil", "uvloop", "cyclopts"]))
+from actorq import App
+from actorq.testing import Harness
+from actorq.worker.loading import load_app
+app = App()
+with Harness(app) as harness:
+    app.task(lambda: 1, name="one", process=True, tags=["t"], timeout=9).enqueue_sync()
+    assert harness.drain_sync() == 1
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)

@@ -10,6 +10,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+import anyio
 import msgspec
 
 from actorq.client.running import running
@@ -70,7 +71,7 @@ class Runner:
     async def run_apart(self, start: Start, attempt: AttemptState) -> Verdict:
         """Run an attempt of any kind from an event loop: in a new asyncio task, or else in a thread."""
         if start.refusal is None and start.job.task in self.tasks and not self.tasks[start.job.task].needs_loop:
-            return await asyncio.wrap_future(self._threads.submit(self.run_blocking, start, attempt))
+            return await asyncio.wrap_future(self.threads.submit(self.run_blocking, start, attempt))
         return await in_own_task(attempt, partial(self.run_async, start, attempt))
 
     def run_blocking(self, start: Start, attempt: AttemptState) -> Verdict:
@@ -102,7 +103,7 @@ class Runner:
         return _in_context(self._context.copy(), self._call_back(attempt, verdict, hooks, on_loop=True), None)
 
     @cached_property
-    def _threads(self) -> Executor:
+    def threads(self) -> Executor:
         return self._only_thread or ThreadPoolExecutor(2 * MAX_CONCURRENCY, "actorq-job")
 
     @cached_property
@@ -110,8 +111,8 @@ class Runner:
         return Topology(self.app.settings.namespace)
 
     def close(self) -> None:
-        if self._only_thread is None and "_threads" in vars(self):
-            self._threads.shutdown()
+        if self._only_thread is None and "threads" in vars(self):
+            self.threads.shutdown()
 
     # The attempt
 
@@ -280,12 +281,13 @@ class Runner:
             except BaseException as error:  # A future would change some, such as StopIteration.
                 outcome[:] = (None, error)
 
-        done = asyncio.wrap_future(self._threads.submit(contextvars.copy_context().run, in_scope))
+        done = asyncio.wrap_future(self.threads.submit(contextvars.copy_context().run, in_scope))
         try:
             await asyncio.shield(done)
         finally:
             while not done.done():
-                await asyncio.wait([done])
+                with contextlib.suppress(asyncio.CancelledError), anyio.CancelScope(shield=True):
+                    await asyncio.wait([done])
         if outcome[1] is not None:
             raise outcome.pop()
         result: T = outcome[0]
