@@ -14,7 +14,7 @@ import msgspec
 from cyclopts import Parameter
 
 from actorq.cli import UsageError
-from actorq.cli.options import ClientOptions, Delay, checking_usage, duration
+from actorq.cli.options import ClientOptions, Delay, Duration, checking_usage, duration
 from actorq.cli.output import as_json, print_error
 from actorq.client.client import SyncClient
 from actorq.client.job import SyncJob
@@ -46,12 +46,15 @@ def enqueue(
     tag: Annotated[list[str] | None, Parameter(help="A tag, besides the task's own. May be repeated.")] = None,
     queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
     id: Annotated[str | None, Parameter(help="The job's id. Enqueueing the same id again adds nothing.")] = None,
+    timeout: Annotated[Duration | None, Parameter(help="For each attempt, instead of the task's own.")] = None,
     wait: Annotated[bool, Parameter(help="Wait for the job to end, and print its result after the id.")] = False,
     common: ClientOptions = ClientOptions(),
 ) -> None:
     with checking_usage():
         check_name("task name", task)
         options = Options().updated({"delay": duration("--delay", delay), "queue": queue, "id": id, "tags": tag})
+        if timeout is not None:
+            options = options.updated({"timeout": duration("--timeout", timeout)})
     many = arguments == "-" or (arguments is None and _is_piped())
     with common.client() as client, tempfile.TemporaryFile() as checked, tempfile.TemporaryFile("w+") as ids:
         # Every line is checked before any is sent, so that bad input changes nothing.

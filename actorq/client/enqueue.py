@@ -134,6 +134,8 @@ class Bulk:
 
     async def _flush(self) -> None:
         await self._confirm()
+        if (attempt := running.get(None)) is not None:
+            attempt.raise_pending()  # Nothing else interrupts a `def` job inside the client.
         if must_block.get() and (attempt := running.get(None)) is not None:
             attempt.raise_pending()  # Or a job could not be interrupted for as long as its calls last.
         jobs, self._gathered, self._send_by = self._gathered, OutgoingJobs(), self._now() + SEND_DELAY

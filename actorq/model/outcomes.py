@@ -15,6 +15,9 @@ class RequestedOutcome(Exception):
 class Retryable(RequestedOutcome):
     """Fail this attempt. `after` replaces the backoff before the next one."""
 
+    # For a subclass whose `__init__` does not call this one, such as a dataclass.
+    after: float | None = None
+
     def __init__(self, *args: object, after: Duration | None = None) -> None:
         super().__init__(*args)
         self.after = None if after is None else seconds("after", after)
@@ -33,6 +36,9 @@ class Release(RequestedOutcome):
 
     Once the job has been released `limit` times (0 for no limit), this is an ordinary failure.
     """
+
+    after = 0.0
+    limit = 0
 
     def __init__(self, *args: object, after: Duration = 0, limit: int = 0) -> None:
         super().__init__(*args)

@@ -59,6 +59,9 @@ class SharedStatus:
     def clear(self, slot: int) -> None:
         _TIME.pack_into(self._memory, _HEADER_SIZE + slot * _SLOT.size, 0.0)
 
+    def clear_timeout(self, slot: int) -> None:
+        _TIME.pack_into(self._memory, _HEADER_SIZE + slot * _SLOT.size + _TIME.size, 0.0)
+
     def running(self) -> list[RunningAttempt]:
         return [
             RunningAttempt._make((*numbers, job_id.rstrip(b"\0").decode(errors="replace")))

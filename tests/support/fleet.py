@@ -83,6 +83,12 @@ class Fleet:
             command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=90, **source
         )
 
+    def started(self, call, event="start"):
+        """Enqueue the call, and give its job once that has noted `event` in the journal."""
+        job = call.enqueue_sync()
+        self.journal.wait_for(event, id=job.id)
+        return job
+
     def await_state(self, job, state, timeout=60):
         """Give the job's status once it is in `state`."""
         handle, seen = self.client.job(getattr(job, "id", job)), []

@@ -150,6 +150,8 @@ class Children:
         if attempt.interruption or (begun := on_ready(start.slot)) is None:
             attempt.started_at = 0.0
             return self._runner.verdicts(start, attempt).ended("returned")
+        if attempt.host.stopping:  # Since before the attempt had a child.
+            send(child.control, Stop())
         child.jobs, attempt.started_at = child.jobs + 1, begun.started_at
         connection.send_bytes(msgspec.msgpack.encode(Order(start.turn, start.queue, begun.started_at, start.permit)))
         while not isinstance(reply := _decode_reply(connection.recv_bytes()), Verdict):

@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import dis
 import os
 import traceback
 from pathlib import Path
@@ -14,6 +15,7 @@ TRACEBACK_CHARS = 16_000
 
 _OURS = f"{Path(__file__).parents[2]}{os.sep}"
 _PLUMBING = (contextlib.__file__, *asyncio.__path__, *concurrent.futures.__path__)
+_ASSIGN = dis.opmap["STORE_ATTR"]
 
 
 def describe(error: BaseException) -> str:
@@ -22,6 +24,13 @@ def describe(error: BaseException) -> str:
     if isinstance(error, BaseExceptionGroup):
         text += f": {'; '.join(dict.fromkeys(map(_headline, leaves(error))))}"
     return clip(text, ERROR_CHARS)
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
 
 
 def format_traceback(error: BaseException) -> str:
@@ -43,12 +52,16 @@ def format_traceback(error: BaseException) -> str:
 def unmasked(error: BaseException) -> BaseException:
     """The error that the user's code raised, where Python has put another in its place on the way up."""
     while (original := error.__context__) is not None:
-        codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
-        raised_in = next((code.co_filename for code in reversed(codes) if code.co_name != "__setattr__"), "")
+        raised_in, was_assigning, entry = "", False, error.__traceback__
+        while entry is not None:
+            code = entry.tb_frame.f_code
+            raised_in = code.co_filename
+            # contextlib assigns to an error's traceback, which a frozen dataclass refuses.
+            was_assigning |= raised_in == contextlib.__file__ and code.co_code[entry.tb_lasti] == _ASSIGN
+            entry = entry.tb_next
         # No coroutine lets a StopIteration through.
         replaced = type(error) is RuntimeError and isinstance(original, StopIteration) and raised_in.startswith(_OURS)
-        # contextlib assigns to an error's traceback, which a frozen dataclass refuses.
-        if not (replaced or (isinstance(error, AttributeError) and raised_in == contextlib.__file__)):
+        if not (replaced or was_assigning):
             break
         error = original
     return error
@@ -68,8 +81,7 @@ def _headline(error: BaseException) -> str:
         text = "".join(traceback.format_exception_only(error)).strip()
     except Exception:
         text = kind.__qualname__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
-        with contextlib.suppress(Exception):
-            text += f": {error}"
+        text = f"{text}: {message_of(error)}".removesuffix(": ")
     return text.removeprefix(f"{kind.__module__}.") if kind.__module__.startswith("actorq.") else text
 
 

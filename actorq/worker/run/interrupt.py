@@ -29,9 +29,16 @@ SIGNAL = signal.SIGURG
 
 _OURS = f"{Path(__file__).parents[2]}{os.sep}"
 _CALLS_USER_CODE = f"{Path(__file__).parent}{os.sep}"
-_SHARED_WITH_OTHER_JOBS = tuple(f"{_OURS}{package}{os.sep}" for package in ("client", "link", "broker"))
+# Nothing that these call is interrupted either. A module that is half imported may never load in this process again.
+_SHARED_WITH_OTHER_JOBS = (
+    *(f"{_OURS}{package}{os.sep}" for package in ("client", "link", "broker")),
+    *importlib.__path__,
+    "<frozen importlib",
+)
 # An exception between taking a lock and entering its `try` would keep the lock from every other job.
-_TAKES_LOCKS = (logging.__file__, *importlib.__path__, "<frozen importlib")
+_TAKES_LOCKS = (logging.__file__, threading.__file__, contextlib.__file__)
+# The functions of those modules in which a job can spend most of its time. They are safe to interrupt.
+_BLOCKS = frozenset(("emit", "flush", "wait", "join", "_wait_for_tstate_lock"))
 
 
 def interruptible(attempt: AttemptState, work: Callable[..., T], /, **arguments: Any) -> T:
@@ -144,10 +151,11 @@ def _is_user_code(frame: FrameType | None) -> bool:
     """Whether an exception in this frame can leave nothing broken that other jobs need."""
     if frame is None or frame.f_code.co_filename.startswith(_OURS):
         return False
-    if frame.f_code.co_filename.startswith(_TAKES_LOCKS) and frame.f_code.co_name not in ("emit", "flush"):
+    if frame.f_code.co_filename.startswith(_TAKES_LOCKS) and frame.f_code.co_name not in _BLOCKS:
         return False
     while frame is not None and not frame.f_code.co_filename.startswith(_CALLS_USER_CODE):
-        if frame.f_code.co_filename.startswith(_SHARED_WITH_OTHER_JOBS):
+        # Python would swallow an exception in a finalizer.
+        if frame.f_code.co_filename.startswith(_SHARED_WITH_OTHER_JOBS) or frame.f_code.co_name == "__del__":
             return False
         frame = frame.f_back
     return True

@@ -163,11 +163,12 @@ class Slots:
         return taken
 
     def _begin_callbacks(self, attempt: AttemptState, verdict: Verdict) -> AttemptState | None:
+        """Call this as soon as the attempt ends. While its callbacks wait for the loop, its timeout could pass."""
         with self.lock:
             if not self._machine.calling_back(attempt.slot, verdict, self._now()):
                 return None
             self.interrupter.forget(attempt)
-            self._status.clear(attempt.slot)
+            self._status.clear_timeout(attempt.slot)  # If a callback kills the process, its job is to blame.
             fresh = self._attempts[attempt.slot] = for_callbacks(attempt, verdict)
             attempt.error = None
             return fresh
@@ -224,8 +225,9 @@ class Slots:
             attempt.task = task
             verdict = await runner.run_async(start, attempt, hand_over)
             attempt.task, ended = None, (attempt, verdict)
-            if runner.has_callbacks and (hooks := runner.callbacks(verdict)):
-                self._spawn(self._call_back_on_loop(attempt, verdict, hooks))
+            hooks = runner.has_callbacks and runner.callbacks(verdict)
+            if hooks and (fresh := self._begin_callbacks(attempt, verdict)):
+                self._spawn(self._call_back_on_loop(fresh, verdict, hooks))
                 ended = None
             if is_taking and (
                 self._machine.last_start > yield_at
@@ -237,10 +239,9 @@ class Slots:
             self._next(None, ended)
 
     async def _call_back_on_loop(self, attempt: AttemptState, verdict: Verdict, hooks: list[Callback]) -> None:
-        if (fresh := self._begin_callbacks(attempt, verdict)) is not None:
-            attempt, fresh.task = fresh, asyncio.current_task()
-            await self._runner.call_back_async(attempt, verdict, hooks)
-            attempt.task = None
+        attempt.task = asyncio.current_task()
+        await self._runner.call_back_async(attempt, verdict, hooks)
+        attempt.task = None
         with self.lock:
             self._next(None, (attempt, verdict))
 
@@ -285,12 +286,12 @@ class Slots:
             verdict = self._children.run(start, attempt, self._child_ready)
         else:
             verdict = runner.run_blocking(start, attempt)
-        if runner.has_callbacks and (hooks := runner.callbacks(verdict)):
+        hooks = runner.has_callbacks and runner.callbacks(verdict)
+        if hooks and (fresh := self._begin_callbacks(attempt, verdict)):
             if any(map(is_async, hooks)):
-                self._loop.call_soon_threadsafe(self._spawn, self._call_back_on_loop(attempt, verdict, hooks))
+                self._loop.call_soon_threadsafe(self._spawn, self._call_back_on_loop(fresh, verdict, hooks))
                 return None
-            if (fresh := self._begin_callbacks(attempt, verdict)) is not None:
-                runner.call_back_blocking(attempt := fresh, verdict, hooks)
+            runner.call_back_blocking(attempt := fresh, verdict, hooks)
         return attempt, verdict
 
     def _child_ready(self, slot: int) -> Start | None:

@@ -8,7 +8,7 @@ from actorq.model.retry import Retry
 from actorq.sdk.attempt_state import AttemptState
 from actorq.wire.messages import Outcome, Verdict
 from actorq.worker.core.job import Start, new_verdict
-from actorq.worker.run.errors import ERROR_CHARS, clip, describe, format_traceback
+from actorq.worker.run.errors import ERROR_CHARS, clip, describe, format_traceback, message_of
 
 NO_TIME = "its deadline leaves no time for another attempt"
 
@@ -54,12 +54,12 @@ class VerdictWriter:
         if isinstance(requested, Release) and requested.allowed(attempt.turn.releases):
             return self.released(requested)
         if isinstance(requested, Discard):
-            return self.ended("discarded", str(requested) or "discarded by its task")
+            return self.ended("discarded", message_of(requested) or "discarded by its task")
         if requested is error and isinstance(error, Release) and error.__cause__ is not None:
             error = error.__cause__  # It is out of releases, so the error behind it stands.
         try:
             wait, final = self._next_wait(error)
-        except Exception as broken:
+        except BaseException as broken:
             wait, final = 0.0, f"its retry policy raised {describe(broken)}"
         if final:
             verdict = self.buried(final, error)
@@ -75,7 +75,7 @@ class VerdictWriter:
     def released(self, release: Release) -> Verdict:
         if self._is_too_late(release.after):
             return self.buried(NO_TIME)
-        verdict = self.ended("released", str(release))
+        verdict = self.ended("released", message_of(release))
         verdict.due_at = self._now + release.after
         return verdict
 
@@ -120,6 +120,6 @@ def _counts(breaker: Breaker, error: BaseException) -> bool:
     try:
         suspects = (each for link in causes(error) for member in (link, *leaves(link)) for each in causes(member))
         return any(map(breaker.counts, {id(each): each for each in suspects}.values()))
-    except Exception as broken:
+    except BaseException as broken:
         log.error("The `on` of breaker %r failed, so the error counts.\n%s", breaker.rule.name, describe(broken))
         return True
