@@ -26,6 +26,7 @@ from actorq.model.groups import BatchStatus
 from actorq.model.keys import Unique
 from actorq.model.listings import ActorHealth, Finding, JobSummary, QueueInfo, ScheduleInfo, Taken, WorkerInfo
 from actorq.model.outcomes import AttemptTimeout, Discard, Interrupted, Permanent, Release, Retryable
+from actorq.model.placement import OrderBy
 from actorq.model.retry import Retry, exponential, fibonacci
 from actorq.model.schedules import Cron
 from actorq.model.status import JobStatus, QueueStats
@@ -72,6 +73,7 @@ __all__ = [
     "JobSummary",
     "LoginRefused",
     "NewJob",
+    "OrderBy",
     "Permanent",
     "Pipeline",
     "QueueInfo",

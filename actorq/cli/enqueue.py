@@ -47,12 +47,17 @@ def enqueue(
     queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
     id: Annotated[str | None, Parameter(help="The job's id. Enqueueing the same id again adds nothing.")] = None,
     timeout: Annotated[Duration | None, Parameter(help="For each attempt, instead of the task's own.")] = None,
+    order_by: Annotated[str | None, Parameter(help="An order key, instead of the task's own.")] = None,
+    fair_by: Annotated[str | None, Parameter(help="A fairness key, instead of the task's own.")] = None,
+    weight: Annotated[int | None, Parameter(help="How many turns its fairness key gets for another's one.")] = None,
+    priority: Annotated[int | None, Parameter(help="From -100 to 100. Higher goes first.")] = None,
     wait: Annotated[bool, Parameter(help="Wait for the job to end, and print its result after the id.")] = False,
     common: ClientOptions = ClientOptions(),
 ) -> None:
     with checking_usage():
         check_name("task name", task)
         options = Options().updated({"delay": duration("--delay", delay), "queue": queue, "id": id, "tags": tag})
+        options = options.updated({"order_by": order_by, "fair_by": fair_by, "weight": weight, "priority": priority})
         if timeout is not None:
             options = options.updated({"timeout": duration("--timeout", timeout)})
     many = arguments == "-" or (arguments is None and _is_piped())

@@ -30,7 +30,12 @@ class Request(Generic[R_co]):
 
     def is_plain(self, job: Envelope) -> bool:
         """Whether the job that this call became may go straight to its work queue."""
-        held_back = job.due_at > job.enqueued_at or job.membership or job.unique
+        held_back = (
+            job.due_at > job.enqueued_at
+            or job.membership
+            or job.unique
+            or (job.placement and not job.placement.is_plain)
+        )
         return not (held_back or job.by_name or job.tags or job.inherited or self.options.id)
 
     def __repr__(self) -> str:

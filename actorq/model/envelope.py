@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from actorq.model.groups import Membership
 from actorq.model.keys import UniqueKey
+from actorq.model.placement import Placement
 
 # A trace context, as W3C headers.
 Carrier = dict[str, str]
@@ -41,3 +42,5 @@ class Envelope(Struct, array_like=True, gc=False):
     parent: str = ""
     # Its producer has lately waited for results, so its worker should report its end at once.
     awaited: bool = False
+    # Its order key, fairness key and priority. If it came `by_name`, only what the call itself gave.
+    placement: Placement | None = None

@@ -1,4 +1,4 @@
-"""The tags and the unique key that a task gives its jobs."""
+"""The tags, the unique key and the placement that a task gives its jobs."""
 
 import hashlib
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from actorq.model.errors import ConfigError, InvalidArguments, check_choice
 from actorq.model.names import MAX_NAME_BYTES, check_name
+from actorq.model.placement import UNPLACED, Placement
 from actorq.model.templates import canonical, template
 from actorq.model.times import Duration, seconds
 
@@ -52,6 +53,7 @@ class Keys(Struct, frozen=True, array_like=True):
     defaults: bytes
     # The task's own name, so that a job sent under an alias gets the same key.
     task: str = ""
+    placement: Placement | None = None
 
     def arguments(self, args: bytes) -> dict[str, Any]:
         given: dict[str, Any] = msgspec.json.decode(args)
@@ -79,6 +81,27 @@ class Keys(Struct, frozen=True, array_like=True):
         holes = canonical(arguments if text is None else template(text).fill(arguments))
         key = digest(f"{self.task} {holes}".encode())  # A key outlasts a purge, so it must not spell out arguments.
         return tags, msgspec.structs.replace(self.unique, key=key)
+
+    def place(self, args: bytes, given: Placement | None) -> Placement | None:
+        """A job's placement: what its call has `given`, and for the rest its task's."""
+        if (own := self.placement) is None:
+            return given
+        given = given or UNPLACED
+        arguments = self.arguments(args) if own.order_key or own.fair_key else {}
+        if b".0" in args or b".0" in self.defaults:
+            arguments = _decode_numbers(canonical(arguments))
+        return Placement(
+            given.order_key or _render_key(own.order_key, arguments),
+            given.fair_key or _render_key(own.fair_key, arguments),
+            given.weight or own.weight,
+            own.priority if given.priority is None else given.priority,
+            own.on_failure,
+        )
+
+
+def _render_key(text: str, arguments: dict[str, Any]) -> str:
+    """An argument that is the empty string still gives a key."""
+    return text and (shorten(template(text).render(arguments)) or '""')
 
 
 def shorten(key: str) -> str:

@@ -13,6 +13,7 @@ from actorq.model.errors import ConfigError, check_choice, check_count
 from actorq.model.ids import new_id
 from actorq.model.keys import UniqueKey, check_tags
 from actorq.model.names import check_name, check_queue
+from actorq.model.placement import UNPLACED, Placement, check_priority, check_weight
 from actorq.model.times import Duration, instant, seconds
 
 T = TypeVar("T")
@@ -32,6 +33,10 @@ class CallOptions(TypedDict, total=False):
     tags: Iterable[str] | None
     inherit_tags: bool | None
     timeout: Duration | None
+    order_by: str | None
+    fair_by: str | None
+    weight: int | None
+    priority: int | None
 
 
 class Options(Struct, frozen=True):
@@ -48,6 +53,7 @@ class Options(Struct, frozen=True):
     inherit_tags: bool = True
     unique: UniqueKey | None = None
     timeout: float = 0.0
+    placement: Placement | None = None
 
     def updated(self, given: CallOptions) -> "Options":
         if not given:
@@ -76,6 +82,8 @@ class Options(Struct, frozen=True):
             changes["inherit_tags"] = bool(inherit_tags)
         if (timeout := given.get("timeout")) is not None:
             changes["timeout"] = seconds("timeout", timeout, positive=True)
+        if placed := _placement_changes(given):
+            changes["placement"] = msgspec.structs.replace(self.placement or UNPLACED, **placed)
         return msgspec.structs.replace(self, **changes)
 
     def make_job(
@@ -93,7 +101,21 @@ class Options(Struct, frozen=True):
         job_id, tags = self.id or new_id(), self.tags
         job = Envelope(job_id, task, self.queue, args, now, trace, due_at, deadline, self.meta, by_name, tags)
         job.unique, job.hints, job.timeout = self.unique, hints, self.timeout
+        job.placement = self.placement
         return job
+
+
+def _placement_changes(given: CallOptions) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    if (order_key := given.get("order_by")) is not None:
+        changes["order_key"] = check_name("key for order_by", order_key)
+    if (fair_key := given.get("fair_by")) is not None:
+        changes["fair_key"] = check_name("key for fair_by", fair_key)
+    if (weight := given.get("weight")) is not None:
+        changes["weight"] = check_weight(weight)
+    if (priority := given.get("priority")) is not None:
+        changes["priority"] = check_priority(priority)
+    return changes
 
 
 def encode_meta(meta: object) -> bytes:

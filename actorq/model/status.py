@@ -40,6 +40,11 @@ class JobStatus(Struct, frozen=True, kw_only=True):
     error: str | None
     traceback: str | None
     history: list[Event]
+    order_key: str | None = None
+    fair_key: str | None = None
+    priority: int = 0
+    # The job at the head of its line, unless that is this one.
+    behind: str | None = None
 
     @property
     def ended(self) -> bool:

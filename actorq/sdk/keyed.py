@@ -1,4 +1,4 @@
-"""Checks a task's tags, unique key and gates when it is defined."""
+"""Checks a task's tags, unique key, placement and gates when it is defined."""
 
 from collections.abc import Iterable
 from inspect import Parameter
@@ -10,6 +10,7 @@ from actorq.model.errors import ConfigError
 from actorq.model.gates import Gate
 from actorq.model.keys import Keys, Unique, check_tags
 from actorq.model.options import check_list
+from actorq.model.placement import UNPLACED, OrderBy, Placement, check_key_template, check_priority, check_weight
 from actorq.model.templates import template
 from actorq.sdk.signature import Signature
 
@@ -38,8 +39,27 @@ def check_agreement(known: dict[str, tuple[str, Gate]], task: str, gates: list[G
             )
 
 
+def check_placement(
+    order_by: str | OrderBy | None, fair_by: str | None, weight: int | None, priority: int | None
+) -> Placement | None:
+    order = order_by if isinstance(order_by, OrderBy | None) else OrderBy(order_by)
+    placement = Placement(
+        order.key if order else "",
+        "" if fair_by is None else check_key_template("fair_by", fair_by),
+        None if weight is None else check_weight(weight),
+        None if priority is None else check_priority(priority),
+        order.on_failure if order else "wait",
+    )
+    return None if placement == UNPLACED else placement
+
+
 def describe_keys(
-    task: str, signature: Signature, tags: Iterable[str], unique: Unique | None, gates: list[Gate]
+    task: str,
+    signature: Signature,
+    tags: Iterable[str],
+    unique: Unique | None,
+    gates: list[Gate],
+    placement: Placement | None,
 ) -> tuple[Keys, dict[str, Any]]:
     """The task's keys, still without their `defaults`, and the default arguments that their templates use."""
     if not isinstance(unique, Unique | None):
@@ -47,10 +67,12 @@ def describe_keys(
     tags, parameters = check_tags(check_list("tags", tags)), signature.parameters
     rule = unique.rule if unique else None
     texts = [*tags, *(gate.rule.name for gate in gates), *([rule.key] if rule and rule.key is not None else [])]
+    texts += filter(None, (placement.order_key, placement.fair_key) if placement else ())
     used = set(parameters) if rule and rule.key is None else set()
     for each in map(template, texts):
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
             each.check(task, parameters)
         used |= each.parameters
     defaults = {name: signature.default(name) for name in parameters if name in used}
-    return Keys(tags, rule, b"{}", task), {name: each for name, each in defaults.items() if each is not Parameter.empty}
+    keys = Keys(tags, rule, b"{}", task, placement)
+    return keys, {name: each for name, each in defaults.items() if each is not Parameter.empty}

@@ -14,6 +14,7 @@ from actorq.model.gates import Gate
 from actorq.model.keys import Keys, Unique, UniqueKey, check_tags, digest
 from actorq.model.names import DEFAULT_QUEUE, check_name
 from actorq.model.options import CallOptions, Options, check_keywords, check_list
+from actorq.model.placement import OrderBy
 from actorq.model.retry import Retry
 from actorq.model.schedules import Cron, CronRule
 from actorq.model.templates import Template, template
@@ -21,7 +22,7 @@ from actorq.model.times import Duration, seconds
 from actorq.model.values import DEFAULT_MAX_BYTES, NoJsonForm, Refused, UnknownType
 from actorq.sdk.fitting import describe, fits
 from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping
-from actorq.sdk.keyed import check_gates, describe_keys
+from actorq.sdk.keyed import check_gates, check_placement, describe_keys
 from actorq.sdk.owner import Owner
 from actorq.sdk.schema import Schema
 from actorq.sdk.signature import Signature
@@ -53,6 +54,10 @@ class TaskOptions(TypedDict, total=False):
     gates: Iterable[Gate]
     skip_if: Callable[..., Any] | None
     cron: str | Cron | None
+    order_by: str | OrderBy | None
+    fair_by: str | None
+    weight: int | None
+    priority: int | None
 
 
 class Definition:
@@ -80,10 +85,13 @@ class Definition:
         self.skip = None if skip_if is None else skipping(self.name, skip_if, list(signature.parameters))
         self.gates = check_gates(self.name, options.get("gates", ()))
         self._gate_names = [name for gate in self.gates if (name := template(gate.rule.name)).parameters]
-        self._keys, self._key_defaults = describe_keys(
-            self.name, signature, options.get("tags", ()), options.get("unique"), self.gates
+        placement = check_placement(
+            options.get("order_by"), options.get("fair_by"), options.get("weight"), options.get("priority")
         )
-        self._has_keys = bool(self._keys.tags or self._keys.unique)
+        self._keys, self._key_defaults = describe_keys(
+            self.name, signature, options.get("tags", ()), options.get("unique"), self.gates, placement
+        )
+        self._has_keys = bool(self._keys.tags or self._keys.unique or placement)
         cron = options.get("cron")
         self._cron = cron if isinstance(cron, Cron | None) else Cron(cron)
         with contextlib.suppress(UnknownType):  # The type's definition or its codec may come further down the module.
@@ -119,6 +127,7 @@ class Definition:
             args, hints = self.schema.write_arguments((), self._cron.args, DEFAULT_MAX_BYTES)
             self._check_gates(args)
             self.keys.resolve(args)
+            self.keys.place(args, None)
         except InvalidArguments as error:
             kind = UnknownType if isinstance(error.__context__, NoJsonForm) else ConfigError
             raise kind(f"{error} A schedule's arguments go in cron=Cron(..., args={{...}}).") from None
@@ -145,7 +154,9 @@ class Definition:
         elif piped and self.keys.unique and self.keys.unique.key is not None:
             _check_templates([template(self.keys.unique.key)], self.keys.arguments(encoded), piped)
         merged = check_tags([*tags, *options.tags]) if options.tags else tuple(tags)
-        call: Call[Any] = Call(self, encoded, hints, msgspec.structs.replace(options, tags=merged, unique=unique))
+        placement = options.placement if piped else self.keys.place(encoded, options.placement)
+        options = msgspec.structs.replace(options, tags=merged, unique=unique, placement=placement)
+        call: Call[Any] = Call(self, encoded, hints, options)
         call.by_name = bool(piped)  # The dispatcher fills in the rest, once it has that argument.
         return call
 

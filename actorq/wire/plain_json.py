@@ -29,6 +29,10 @@ class PlainJob(Struct, forbid_unknown_fields=True):
     meta: dict[str, Any] | None = None
     tags: list[str] | None = None
     timeout: float | None = None
+    order_by: str | None = None
+    fair_by: str | None = None
+    weight: int | None = None
+    priority: int | None = None
     traceparent: TraceHeader | None = None
     tracestate: TraceHeader | None = None
 
