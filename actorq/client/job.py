@@ -1,14 +1,15 @@
-"""The handle of a job: its status, its result and its cancel."""
+"""The handle of a job: its status, its result, its signals and its cancel."""
 
 import math
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from actorq.client.admin import cancel_jobs
 from actorq.client.queries import find_job, may_be_queued, no_such_job
 from actorq.client.running import waiting
+from actorq.client.signals import make_signal, send_signal
 from actorq.client.sync import Blocking, twins
 from actorq.client.transport import Transport
 from actorq.model.errors import ActorqError, JobFailed, JobNotFound, ResultTimeout
@@ -86,6 +87,12 @@ class BaseJob(Generic[R_co]):
             raise
         return await cancel_jobs(transport, "id", [record.status.id], wait=wait)
 
+    async def _signal(self, name: str, value: Any = None, *, id: str | None = None) -> None:
+        """Store a value for the job's `durable.wait_for(name)`. With `id`, sending it again adds nothing."""
+        client = cast(Any, self._transport).__self__  # A handle is given its client's `transport` method.
+        await send_signal(self._transport(), self.id, make_signal(name, value, id, client.codecs, client.max_bytes))
+
+    signal, signal_sync = twins(_signal, enqueues=True)
     status, status_sync = twins(_status)
     result, result_sync = twins(_result)
     cancel, cancel_sync = twins(_cancel)

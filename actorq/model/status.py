@@ -20,6 +20,26 @@ class Event(Struct, frozen=True):
     detail: str | None = None
 
 
+# "value" is a `now()` or a `uuid()`.
+StepKind = Literal["step", "sleep", "signal", "call", "value"]
+
+
+class StepStatus(Struct, frozen=True):
+    """A saved step or wait of a durable function. `detail` is the start of its result's JSON, or its error.
+
+    `job` is the id of its child job or its undo job. A wait for several signals has their names on separate lines.
+    """
+
+    number: int
+    kind: StepKind
+    name: str
+    state: Literal["waiting", "done", "failed", "undoing", "undone", "undo failed"]
+    at: datetime
+    due_at: datetime | None = None
+    detail: str | None = None
+    job: str | None = None
+
+
 class JobStatus(Struct, frozen=True, kw_only=True):
     """A job as the ledger has it. `attempt` is the latest that started, or 0."""
 
@@ -45,6 +65,9 @@ class JobStatus(Struct, frozen=True, kw_only=True):
     priority: int = 0
     # The job at the head of its line, unless that is this one.
     behind: str | None = None
+    # Of a durable function: its latest steps, oldest first, and the names of the signals that it waits for now.
+    steps: list[StepStatus] = []
+    awaited_signals: list[str] = []
 
     @property
     def ended(self) -> bool:

@@ -10,7 +10,7 @@ import msgspec
 
 from actorq.model.envelope import Envelope
 from actorq.model.values import CODEC_ERRORS
-from actorq.wire import cancels, cron, feed, gates, groups, messages, operations
+from actorq.wire import cancels, cron, feed, gates, groups, messages, operations, steps
 from actorq.wire.messages import Message, Turn, Unreadable
 
 VERSION = 1
@@ -24,7 +24,7 @@ Entries = Annotated[list[msgspec.Raw], _BOUNDED]
 
 _KINDS = [
     kind
-    for module in (messages, feed, cancels, gates, groups, cron, operations)
+    for module in (messages, feed, cancels, gates, groups, cron, operations, steps)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Message) and kind.__struct_config__.tag is not None
 ]
@@ -68,7 +68,7 @@ def unpack(body: bytes, source: str) -> list[Message]:
 
 def job_of(message: Message, queue: str, decode: Callable[[bytes], Envelope] = decode_job) -> Envelope | Unreadable:
     """For a message from a work queue."""
-    if type(message) is not Turn:
+    if not isinstance(message, Turn):
         return message if isinstance(message, Unreadable) else set_aside(f"queue {queue}", "it is not a job", message)
     try:
         return decode(message.job)

@@ -15,6 +15,7 @@ from actorq.model.groups import Inputs
 from actorq.model.keys import Keys
 from actorq.model.schedules import CronRule
 from actorq.model.settings import DEFAULT_LEASE
+from actorq.model.steps import Awaited
 
 
 class Message(Struct, array_like=True, gc=False):
@@ -70,6 +71,12 @@ class Turn(Message, tag=10):
     inputs: Inputs | None = None
     # With "isolate": it may run while other suspects do, each in a process of its own.
     side_by_side: bool = False
+    # The job may have saved steps, which must be loaded before it runs.
+    has_steps: bool = False
+
+
+class GuardedTurn(Turn, tag=140):
+    """A turn that a worker of version 0.1 must not run. It cannot read this tag, so it hands the turn back."""
 
 
 class Idle(Message, tag=11):
@@ -180,6 +187,7 @@ Outcome = Literal[
     "cancelled",
     "gated",
     "rerouted",
+    "suspended",
 ]
 FAILURES: frozenset[Outcome] = frozenset({"retry", "buried", "crashed"})
 # For each breaker, whether the attempt was healthy.
@@ -212,6 +220,8 @@ class Verdict(Message, tag=32):
     result_hints: bytes = b""
     # The worker has run the task's callbacks for this outcome.
     called_back: bool = False
+    # If it is "suspended": what it waits for, besides `due_at`.
+    awaited: Awaited | None = None
 
 
 class TaskInfo(Struct, frozen=True, array_like=True):

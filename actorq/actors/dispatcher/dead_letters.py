@@ -5,6 +5,7 @@ import base64
 import msgspec
 
 from actorq.actors.dispatcher import cancels
+from actorq.actors.dispatcher.admission import await_newer_worker
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import JobRow
 from actorq.model import values
@@ -14,17 +15,20 @@ from actorq.model.names import DEFAULT_QUEUE
 from actorq.wire import plain_json
 from actorq.wire.addresses import ACTORS, BATCHES, COORDINATOR, DISPATCHER, SCHEDULER, TAGS, Address, work_queue
 from actorq.wire.cancels import AddEntries, Find, RemoveEntries, Tagged, Untagged
-from actorq.wire.codec import decode_job, encode, set_aside, unpack
+from actorq.wire.codec import decode_job, encode, job_of, set_aside, unpack
 from actorq.wire.cron import SetSchedule
 from actorq.wire.gates import GateTicket, JobPurged, TurnEnded
 from actorq.wire.groups import GroupTicket, MemberEnded, MemberPurged, Seal
-from actorq.wire.messages import Message, Ticket, Turn, Unreadable
+from actorq.wire.messages import GuardedTurn, Message, Ticket, Turn, Unreadable
 
 UNREADABLE_TASK = "actorq.unreadable"
 
 
 def take_in(ledger: Ledger, message: Message) -> None:
     match message:
+        case Unreadable() if turn := _guarded_turn(message):
+            if row := cancels.open_copy(ledger, turn, message.source.removeprefix("queue ")):
+                await_newer_worker(ledger, row, "the workers of its queue run an actorq that is too old for it")
         case Unreadable():
             _bury(ledger, message)
         case Turn():
@@ -48,6 +52,14 @@ def reread(ledger: Ledger, row: JobRow) -> tuple[Address, list[Message]]:
     if source == plain_json.SOURCE:
         return DISPATCHER, plain_json.read(body, ledger.now)
     return next((actor for actor in ACTORS if actor.name == source), work_queue(row.queue)), unpack(body, source)
+
+
+def _guarded_turn(message: Unreadable) -> GuardedTurn | None:
+    """The turn that an old worker has handed back, if that is what this is."""
+    found = unpack(message.body, message.source) if message.source.startswith("queue ") else []
+    if len(found) == 1 and isinstance(turn := found[0], GuardedTurn) and isinstance(job_of(turn, ""), Envelope):
+        return turn
+    return None
 
 
 def _resend(ledger: Ledger, turn: Turn) -> None:

@@ -149,7 +149,7 @@ def read_parcel(tasks: Mapping[str, TaskSpec], body: bytes, queue: str) -> tuple
     for turn in unpack(body, f"queue {queue}"):
         if isinstance(job := job_of(turn, queue), Unreadable):
             unreadable.append(job)
-        elif type(turn) is Turn:
+        elif isinstance(turn, Turn):
             jobs.append(local_job(tasks, turn, job, queue))
     return jobs, unreadable
 
