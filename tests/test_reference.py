@@ -15,8 +15,8 @@ MODULES = ["actorq", *(f"actorq.{name}" for name in ("dashboard", "django", "out
 
 # What the other parts of actorq use of these classes, and users do not.
 INTERNAL = {
-    "App": "catalogue client codecs codecs_changed job_maker known_codecs layers make_job on_commit prepare queues "
-    "read_result running settings submit transport using",
+    "App": "catalogue client codecs codecs_changed in_worker job_maker known_codecs layers make_job on_commit "
+    "now prepare queues read_result running settings submit transport using",
     "Call": "args by_name definition hints is_plain link_to",
 }
 

@@ -128,9 +128,8 @@ async def enqueue_batch(
 
 async def finish_group(transport: Transport, group: str, total: int, jobs: list[Envelope]) -> None:
     """Send the group's last jobs, then say that no more will come."""
-    callbacks = sum(job.membership.index == CALLBACK for job in jobs if job.membership)
-    seal = Seal(group, total, callbacks > 0)
-    tracing.describe_batch(total + callbacks)
+    seal = make_seal(group, total, jobs)
+    tracing.describe_batch(total + _count_callbacks(jobs))
     await Bulk(transport).send(jobs)
     try:
         await transport.send(BATCHES, seal)
@@ -139,6 +138,14 @@ async def finish_group(transport: Transport, group: str, total: int, jobs: list[
         raise EnqueueUnknown(
             f"Its jobs were enqueued, but {group} may not be sealed. {error} {fix}", [group], total
         ) from error
+
+
+def make_seal(group: str, total: int, last_jobs: list[Envelope]) -> Seal:
+    return Seal(group, total, _count_callbacks(last_jobs) > 0)
+
+
+def _count_callbacks(jobs: list[Envelope]) -> int:
+    return sum(job.membership.index == CALLBACK for job in jobs if job.membership)
 
 
 def _refuse_own_id(call: Request[Any]) -> None:

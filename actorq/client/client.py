@@ -129,8 +129,12 @@ class BaseClient:
 
     def make_job(self, request: Request[Any]) -> Envelope:
         """The job that a call becomes here and now. It needs no connection."""
+        return self.job_maker().make_job(request, self.now())
+
+    def now(self) -> float:
+        """Seconds since the epoch, by a harness's clock inside one. It needs no connection."""
         transport = self._transports.get(os.getpid())
-        return self.job_maker().make_job(request, transport.now() if transport else time.time())
+        return transport.now() if transport else time.time()
 
     def on_enqueue(self, hook: Hook) -> Hook:
         """Call `hook(job)` for each job before it is sent, in the caller's own context, to fill in `job.meta`."""

@@ -9,11 +9,11 @@ from operator import attrgetter
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Delete, Table, Update, case, false, func, select, true
 
+from actorq.client.staged import PAGE_BYTES
 from actorq.model.errors import ConfigError
 from actorq.model.times import Duration, instant, seconds
 
 DEFAULT_LEASE = 30.0
-CLAIM_BYTES = 4 << 20
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -64,7 +64,7 @@ class Entries:
         totals = select(oldest.c.id, before.label("before")).subquery()
         claimed = connection.execute(
             self._table.update()
-            .where(row.id.in_(select(totals.c.id).where(totals.c.before < CLAIM_BYTES)))
+            .where(row.id.in_(select(totals.c.id).where(totals.c.before < PAGE_BYTES)))
             .values(available_at=until, attempts=row.attempts + 1, worker=worker, token=token)
             .returning(row.id, row.message, row.attempts)
         )

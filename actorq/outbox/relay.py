@@ -1,8 +1,4 @@
-"""Publishes what has been committed to the outbox.
-
-A row is deleted only after the broker's confirm, so none is lost. Its job's id was fixed when it was staged,
-so sending it again, after a crash or from a second relay, still gives one job.
-"""
+"""Publishes what has been committed to the outbox."""
 
 import asyncio
 import contextlib
@@ -18,12 +14,10 @@ from typing import TypeVar
 import anyio
 from sqlalchemy import Connection, inspect
 
-from actorq.client.transport import OutgoingJobs
+from actorq.client.staged import SET_ASIDE_DELAY, Page
 from actorq.link.tasks import in_background, task_group
-from actorq.model.envelope import Envelope
 from actorq.model.errors import ActorqError, ConfigError, EnqueueError, LoginRefused
 from actorq.model.times import Duration, as_datetime, seconds
-from actorq.model.values import CODEC_ERRORS
 from actorq.outbox.database import DATABASE_ERRORS, AnyEngine, DatabaseAway, is_away, transact
 from actorq.outbox.entries import DEFAULT_LEASE, Entry
 from actorq.outbox.staging import Outbox
@@ -31,7 +25,6 @@ from actorq.runtime.database import SILENCE_TIMEOUT, require_sqlite
 from actorq.runtime.postgres_connections import explain
 from actorq.telemetry.metrics import RELAYED
 from actorq.telemetry.readings import Reading
-from actorq.wire.codec import decode_job, encode
 
 T = TypeVar("T")
 
@@ -39,8 +32,6 @@ log = logging.getLogger("actorq.outbox")
 
 CLAIM_LIMIT = 4096
 RETRY_DELAY = 0.5
-# A row that this relay cannot read is kept, and offered again in case a newer one has been deployed.
-UNREADABLE_DELAY = 60.0
 # How long a stop waits for the rows that are on their way. If that is not enough, their lease runs out.
 STOP_TIMEOUT = 5.0
 
@@ -186,39 +177,27 @@ class Relay:
         await self._connect()  # Without a broker, rows are left for a relay that has one.
         transport, claimed = self._outbox.client.transport(), await self._claim()
         while claimed:
-            jobs, held = await self._load(claimed)
-            sending = transport.start(transport.send_jobs(jobs))
+            held, page = claimed, Page(claimed)
+            sending = transport.start(page.publish(transport))
             claimed = [] if stop.is_set() else await self._claim()  # While the broker works on the last.
             try:
                 async with in_background(partial(self._keep_leased, held + claimed)):
-                    await sending.wait()
+                    confirmed = await sending.wait()
             except EnqueueError as error:
                 await self._fail(held + claimed, 0, str(error))  # Available at once, so that none overtakes them.
                 raise
-            await self._transact(partial(self._outbox.entries.complete, entries=held))
-            total += len(held)
-            self._relayed += len(held)
+            await self._transact(partial(self._outbox.entries.complete, entries=confirmed))
+            for reason, entries in page.set_aside.items():
+                log.warning("Keeping %d outbox rows, from row %d. %s", len(entries), entries[0].id, reason)
+                await self._fail(entries, SET_ASIDE_DELAY, reason)
+            total += len(confirmed)
+            self._relayed += len(confirmed)
         return total
 
     async def _claim(self) -> list[Entry]:
         worker = f"{socket.gethostname()}:{os.getpid()}"
         claim = partial(self._outbox.entries.claim, worker=worker, limit=CLAIM_LIMIT, lease=self._lease)
         return await self._transact(claim)
-
-    async def _load(self, claimed: list[Entry]) -> tuple[OutgoingJobs, list[Entry]]:
-        """Return the jobs to send and their entries. The rest are set aside."""
-        jobs, readable, unreadable = OutgoingJobs(), [], []
-        for entry in claimed:
-            if (job := _read(entry.message)) is None:
-                unreadable.append(entry)
-            else:
-                jobs.add(job, plain=False)
-                readable.append(entry)
-        if unreadable:
-            reason = "It is not a job that this version of actorq can read."
-            log.warning("Keeping %d outbox rows, from row %d. %s", len(unreadable), unreadable[0].id, reason)
-            await self._fail(unreadable, UNREADABLE_DELAY, reason)
-        return jobs, readable
 
     async def _keep_leased(self, held: list[Entry]) -> None:
         while True:
@@ -228,12 +207,3 @@ class Relay:
     async def _fail(self, held: list[Entry], pause: float, reason: str) -> None:
         retry_at = as_datetime(time.time() + pause)
         await self._transact(partial(self._outbox.entries.fail, entries=held, retry_at=retry_at, reason=reason))
-
-
-def _read(message: bytes) -> Envelope | None:
-    try:
-        job = decode_job(message)
-    except CODEC_ERRORS:
-        return None
-    # A newer actorq may have staged fields that decoding dropped.
-    return job if len(encode(job)) >= len(message) else None

@@ -71,6 +71,10 @@ class App(Tasks, Client):
     def prepare(self) -> None:
         """Called once the app's module is imported, before its tasks are served. A framework sets itself up here."""
 
+    def in_worker(self) -> contextlib.AbstractContextManager[None]:
+        """A framework's background work, around each worker process but not its children or a harness."""
+        return contextlib.nullcontext()
+
     def lifespan(self, hook: Hook) -> Hook:
         """Wrap each worker process in a generator, sync or async. What it yields is `current().state`."""
         if self._lifespan is not None:

@@ -197,7 +197,8 @@ class Call(Step[R_co]):
 
     def enqueue_on_commit(self, *, using: str | None = None) -> None:
         """With `actorq.django`: enqueue once the transaction on database `using` commits, or now if there is none."""
-        self.definition.owner.on_commit(self.enqueue_sync, using)
+        owner = self.definition.owner
+        owner.on_commit([owner.client().make_job(self)], None, using)
 
     async def _enqueue(self) -> Job[R_co]:
         client = self.definition.owner.client()

@@ -1,15 +1,17 @@
 """A group of tasks, so that modules can define theirs without importing the app."""
 
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, overload
 
 from actorq.client.client import BaseClient
+from actorq.model.envelope import Envelope
 from actorq.model.errors import ConfigError
 from actorq.model.gates import Gate
 from actorq.model.options import check_list
 from actorq.model.values import Codecs
 from actorq.sdk.keyed import check_agreement
 from actorq.sdk.task import Definition, Task, TaskOptions
+from actorq.wire.groups import Seal
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -66,10 +68,10 @@ class Tasks:
         for definition in self.definitions.values():
             definition.codecs_changed()
 
-    def on_commit(self, action: Callable[[], object], using: str | None) -> None:
+    def on_commit(self, jobs: Sequence[Envelope], seal: Seal | None, using: str | None) -> None:
         if self._parent is None:
             raise ConfigError("enqueue_on_commit() needs Django. Make the app with `from actorq.django import App`.")
-        self._parent.on_commit(action, using)
+        self._parent.on_commit(jobs, seal, using)
 
     def client(self) -> BaseClient:
         if self._parent is None:

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from actorq.client.admin import cancel_jobs
-from actorq.client.batch import Batch, finish_group, group_id, place
+from actorq.client.batch import Batch, finish_group, group_id, make_seal, place
+from actorq.client.client import BaseClient
 from actorq.client.job import Job
 from actorq.client.request import Request
 from actorq.client.sync import blocking, needs_loop
 from actorq.client.transport import Transport
+from actorq.model.envelope import Envelope
 from actorq.model.errors import ConfigError, suggest
 from actorq.model.groups import Membership, member_id
 from actorq.model.names import check_name
@@ -87,20 +89,25 @@ class Graph(Generic[R_co]):
 
     def enqueue_on_commit(self, *, id: str | None = None, using: str | None = None) -> None:
         """With `actorq.django`: enqueue once the transaction on database `using` commits, or now if there is none."""
-        group = group_id(id)  # A bad id is refused now, while the transaction can still roll back.
-        self._nodes[0].call.definition.owner.on_commit(lambda: self.enqueue_sync(id=group), using)
+        owner, group = self._nodes[0].call.definition.owner, group_id(id)
+        jobs = self._make_jobs(owner.client(), group)
+        owner.on_commit(jobs, make_seal(group, len(self._nodes), jobs), using)
+
+    def _make_jobs(self, client: BaseClient, group: str) -> list[Envelope]:
+        nodes, maker, now, jobs = self._nodes, client.job_maker(), client.now(), []
+        followed = {index for node in nodes for index in node.needs}
+        for index, (node, sees) in enumerate(zip(nodes, _earlier(nodes), strict=True)):
+            membership = Membership(group, index, node.name, node.needs, sees, index in followed, node.into)
+            jobs.append(place(maker, node.call, now, member_id(group, index), membership))
+        return jobs
 
     async def _enqueue(self, *, id: str | None = None) -> GraphJob[R_co]:
         """With `id`, enqueueing again adds no step twice."""
         with tracing.sending():
             nodes, group = self._nodes, group_id(id)
             client = nodes[0].call.definition.owner.client()
-            transport, maker = client.transport(), client.job_maker()
-            followed = {index for node in nodes for index in node.needs}
-            now, jobs = transport.now(), []
-            for index, (node, sees) in enumerate(zip(nodes, _earlier(nodes), strict=True)):
-                membership = Membership(group, index, node.name, node.needs, sees, index in followed, node.into)
-                jobs.append(place(maker, node.call, now, member_id(group, index), membership))
+            transport = client.transport()
+            jobs = self._make_jobs(client, group)
             await finish_group(transport, group, len(jobs), jobs)
         last: GraphJob[R_co] = GraphJob(jobs[-1].id, client.transport, nodes[-1].call.definition.schema.read_result)
         last.batch = Batch(group, client.transport, client.read_result)

@@ -58,7 +58,8 @@ class WorkerProcess:
             runner = Runner(app, self._name, time.time)
             children = Children(self._settings, runner)
             gc.freeze()  # What the app built on import need not be scanned again.
-            await self._portal.call(self._run_io(runner, children, state, asyncio.get_running_loop()))
+            with app.in_worker():
+                await self._portal.call(self._run_io(runner, children, state, asyncio.get_running_loop()))
             await anyio.to_thread.run_sync(children.close)
             runner.close()
         self._telemetry.close()

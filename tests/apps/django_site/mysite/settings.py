@@ -1,6 +1,6 @@
 import os
 
-INSTALLED_APPS = ["shop"]
+INSTALLED_APPS = ["actorq.django", "shop"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
 if port := os.environ.get("SHOP_DATABASE_PORT"):

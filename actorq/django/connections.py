@@ -1,43 +1,15 @@
-"""An app for Django projects."""
+"""Treats an attempt as Django treats a request: stale database connections are closed before and after it."""
 
 import asyncio
 import contextlib
-import contextvars
-import os
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 
-import actorq
-from actorq.model.errors import ConfigError, MissingExtra
-
-with MissingExtra.guard("django"):
-    import django
-    from asgiref.sync import ThreadSensitiveContext
-    from django.apps import apps
-    from django.conf import ENVIRONMENT_VARIABLE, settings
-    from django.db import connections, transaction
-    from django.utils.module_loading import autodiscover_modules
-
-__all__ = ["App"]
+from asgiref.sync import ThreadSensitiveContext
+from django.db import connections
 
 
-class App(actorq.App):
-    """Its workers set Django up, find each installed app's `tasks` module, and treat an attempt as a request."""
-
-    def prepare(self) -> None:
-        if not apps.ready:
-            if not (settings.configured or os.environ.get(ENVIRONMENT_VARIABLE)):
-                raise ConfigError(f"Django has no settings. Set {ENVIRONMENT_VARIABLE}, as manage.py does.")
-            django.setup()
-        autodiscover_modules("tasks")
-        self.scope = self.scope or _Connections()
-
-    def on_commit(self, action: Callable[[], object], using: str | None) -> None:
-        context = contextvars.copy_context()  # The trace and the hooks' variables may have changed by then.
-        transaction.on_commit(lambda: context.run(action), using)
-
-
-class _Connections:
+class Connections:
     """Django keeps connections by thread, so they must be looked after in each thread that a job reaches."""
 
     def __init__(self) -> None:
