@@ -24,7 +24,16 @@ from actorq.model.errors import (
 from actorq.model.gates import Breaker, BreakerOpen, Concurrency, GateStatus, RateLimit
 from actorq.model.groups import BatchStatus
 from actorq.model.keys import Unique
-from actorq.model.listings import ActorHealth, Finding, JobSummary, QueueInfo, ScheduleInfo, Taken, WorkerInfo
+from actorq.model.listings import (
+    ActorHealth,
+    FailureGroup,
+    Finding,
+    JobSummary,
+    QueueInfo,
+    ScheduleInfo,
+    Taken,
+    WorkerInfo,
+)
 from actorq.model.outcomes import AttemptTimeout, Discard, Interrupted, Permanent, Release, Retryable
 from actorq.model.placement import OrderBy
 from actorq.model.retry import Retry, exponential, fibonacci
@@ -59,6 +68,7 @@ __all__ = [
     "EnqueueError",
     "EnqueueRefused",
     "EnqueueUnknown",
+    "FailureGroup",
     "Finding",
     "GateStatus",
     "Graph",

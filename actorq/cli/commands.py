@@ -21,6 +21,7 @@ COMMANDS = {
         "status:stat": "Count each queue's jobs by state.",
         "status:show": "Show all that is known about one job, and why it waits.",
         "lists:jobs": "List and find jobs, the latest to change first.",
+        "lists:failures": "Count buried and retrying jobs by cause.",
         "lists:workers": "List the worker processes, and what they are running.",
         "lists:gates": "List the rate limits, concurrency limits and breakers in use.",
         "lists:tags": "Count each tag's jobs that have not ended.",

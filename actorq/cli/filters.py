@@ -31,8 +31,10 @@ class Filter:
     queue: Annotated[str | None, Parameter(help="In this queue.")] = None
     task: Annotated[str | None, Parameter(help="Of this task.")] = None
     tag: Annotated[str | None, Parameter(help="With this tag.")] = None
-    match: Annotated[str | None, Parameter(help="With this text, or this KEY=VALUE, in the arguments.")] = None
+    match: Annotated[str | None, Parameter(help="With these words, or this KEY=VALUE, in the arguments.")] = None
     error: Annotated[str | None, Parameter(help="With this text in the error.")] = None
+    cause: Annotated[str | None, Parameter(help="With this cause, from `actorq failures`.")] = None
+    batch: Annotated[str | None, Parameter(help="In this batch or graph.")] = None
 
     def keywords(self) -> Filters:
         for name, value in asdict(self).items():

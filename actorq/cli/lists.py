@@ -12,7 +12,7 @@ from actorq.cli.options import ClientOptions
 from actorq.cli.output import print_list, relative, span
 from actorq.model.gates import GateStatus
 from actorq.model.groups import BatchStatus
-from actorq.model.listings import JobSummary, WorkerInfo
+from actorq.model.listings import FailureGroup, JobSummary, WorkerInfo
 from actorq.model.options import MAX_LISTED
 
 Limit = Annotated[int, Parameter(help="At most this many.", validator=validators.Number(gte=1, lte=MAX_LISTED))]
@@ -25,6 +25,13 @@ def jobs(*, matching: Filter = Filter(), limit: Limit = 50, common: ClientOption
         found = client.jobs(limit=limit, **matching.keywords())
     header = ["id", "state", "changed", "task", "queue", "detail"]
     print_list(found, header, map(_job_row, found), json=common.json, empty="No job matches.", limit=limit)
+
+
+def failures(*, limit: Limit = 50, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
+        found = client.failures(limit=limit)
+    header = ["cause", "state", "jobs", "task", "error"]
+    print_list(found, header, map(_failure_row, found), json=common.json, empty="No job is failing.", limit=limit)
 
 
 def workers(*, common: ClientOptions = ClientOptions()) -> None:
@@ -73,6 +80,11 @@ def _job_row(job: JobSummary) -> Sequence[object]:
     return job.id, job.state, relative(job.changed_at), job.task, job.queue, detail
 
 
+def _failure_row(group: FailureGroup) -> Sequence[object]:
+    state = "buried" if group.buried else "retrying"
+    return group.cause, state, group.count, group.task, MODULE_OF_ERROR.sub("", group.error)
+
+
 def _worker_row(worker: WorkerInfo) -> Sequence[object]:
     tasks = Counter(job.task for job in worker.running).most_common()
     running = ", ".join(task if count == 1 else f"{task} ({count:,})" for task, count in tasks)
@@ -89,7 +101,8 @@ def _gate_row(gate: GateStatus) -> Sequence[object]:
 def _batch_row(batch: BatchStatus) -> Sequence[object]:
     share = min(batch.ended / batch.total, 1) if batch.total else float(batch.sealed)
     bar = f"{'█' * int(share * BAR_WIDTH):░<{BAR_WIDTH}} {int(share * 100):3}%"
-    others = {"cancelled": batch.cancelled, "discarded": batch.discarded}
+    now = batch.counts_now
+    others = {"kicked": now["ready"], "cancelled": now["cancelled"], "discarded": now["discarded"]}
     notes = [f"{count:,} {state}" for state, count in others.items() if count]
     note = ", ".join(notes if batch.sealed else ["still being enqueued", *notes])
-    return batch.id, bar, batch.total, batch.done, batch.failed, relative(batch.created_at), note
+    return batch.id, bar, batch.total, now["done"], now["buried"], relative(batch.created_at), note

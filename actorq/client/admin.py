@@ -18,6 +18,7 @@ from actorq.model.errors import (
     suggest,
 )
 from actorq.model.ids import new_id
+from actorq.model.listings import JobSummary
 from actorq.model.names import check_name, check_queue
 from actorq.model.options import MAX_LISTED
 from actorq.model.status import ENDED
@@ -80,16 +81,16 @@ async def apply_to_all(
 ) -> int:
     """Do this to every job that matches and can take it. Gives how many did or, on a dry run, would."""
     check_choice("bulk verb", verb, get_args(BulkVerb))
-    count, search = 0, await queries.search(transport, filters)
+    count, search = 0, JobSearch(transport, await queries.check_filters(transport, filters))
     while not search.finished:
-        count += await _apply_to_page(transport, search, verb, dry_run)
+        jobs = list((await search.look(PAGE)).items.values())
+        count += await apply_to_jobs(transport, verb, jobs, dry_run=dry_run)
         if progress is not None:
             progress(count)
     return count
 
 
-async def _apply_to_page(transport: Transport, search: JobSearch, verb: BulkVerb, dry_run: bool) -> int:
-    jobs = await search.look(PAGE)
+async def apply_to_jobs(transport: Transport, verb: BulkVerb, jobs: list[JobSummary], *, dry_run: bool) -> int:
     if verb != "cancel":
         return await apply_to_each(transport, verb, [job.id for job in jobs], dry_run=dry_run)
     ids = [job.id for job in jobs if job.state not in ENDED]

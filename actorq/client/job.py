@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from actorq.client.admin import cancel_jobs
-from actorq.client.queries import find_job, may_be_queued, no_such_job
+from actorq.client.queries import find_job, may_be_queued, no_such_job, with_current_reasons
 from actorq.client.running import waiting
 from actorq.client.signals import make_signal, send_signal
 from actorq.client.sync import Blocking, twins
@@ -63,7 +63,9 @@ class BaseJob(Generic[R_co]):
 
     async def _status(self) -> JobStatus:
         """The job as the ledger has it now."""
-        return (await find_job(self._transport(), self.id)).to_status()
+        transport = self._transport()
+        [status] = await with_current_reasons(transport, [(await find_job(transport, self.id)).to_status()])
+        return status
 
     async def _result(self, timeout: Duration | None = None) -> R_co:
         """Wait for what the task returned. Raises JobFailed if the job ends any other way, or ResultTimeout."""

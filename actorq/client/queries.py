@@ -4,23 +4,27 @@ import math
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
+
+import msgspec
 
 from actorq.client.transport import Transport
-from actorq.model.errors import ConfigError, JobNotFound, check_choice, suggest
+from actorq.model.errors import ActorUnavailable, ConfigError, JobNotFound, check_choice, suggest
 from actorq.model.gates import BreakerState, GateStatus, gate_key
-from actorq.model.groups import BatchStatus
+from actorq.model.groups import BatchStatus, member_id
 from actorq.model.ids import is_generated
 from actorq.model.keys import shorten
-from actorq.model.listings import JobFilter, JobSummary, QueueInfo, ScheduleInfo, WorkerInfo
+from actorq.model.listings import FailureGroup, JobFilter, JobSummary, QueueInfo, ScheduleInfo, WorkerInfo
 from actorq.model.names import check_name
 from actorq.model.options import check_keywords, check_limit
-from actorq.model.status import STATES, QueueStats, State
+from actorq.model.paging import Listing, PageRequest
+from actorq.model.status import ENDED, STATES, JobStatus, QueueStats, State
 from actorq.wire.addresses import BATCHES, COORDINATOR, DISPATCHER, SCHEDULER, TAGS, work_queue
 from actorq.wire.cancels import CountTags, HasOutstanding, ListTagged
 from actorq.wire.cron import ListSchedules
-from actorq.wire.gates import ListGates
-from actorq.wire.groups import ListGroups
+from actorq.wire.gates import FindHolds, Hold, ListGates
+from actorq.wire.groups import InquireGroup, ListGroups
+from actorq.wire.listings import RankFailures
 from actorq.wire.messages import Inquire
 from actorq.wire.operations import Hits, ListQueues, ListWorkers, Search
 from actorq.wire.record import Record
@@ -37,6 +41,9 @@ MOST_EFFORT = 2048
 BYTES_PER_QUESTION = 2 << 20
 # While jobs are moving, a search leaves the dispatcher this many times as long as it takes from it.
 REST_FACTOR = 4
+HOLDS_TIMEOUT = 2.0
+
+Waiting = TypeVar("Waiting", JobSummary, JobStatus)
 
 
 class Filters(TypedDict, total=False):
@@ -48,52 +55,99 @@ class Filters(TypedDict, total=False):
     tag: str | None
     match: str | None
     error: str | None
+    cause: str | None
+    worker: str | None
+    gate: str | None
+    batch: str | None
+    ended: bool | None
 
 
 class JobSearch:
-    """Pages through matching jobs: by id with a tag, else latest change first, so that it ends as jobs change."""
+    """Pages through matching jobs: by id with a tag, in a batch's own order, or else the latest change first.
 
-    def __init__(self, transport: Transport, wanted: JobFilter, cursor: str | None = None) -> None:
+    So it ends even as jobs change. `backward` goes the other way from `cursor`.
+    """
+
+    def __init__(
+        self, transport: Transport, wanted: JobFilter, cursor: str | None = None, *, backward: bool = False
+    ) -> None:
         self.cursor = cursor
         self.finished = False
+        # The ledger's, when the search began. See `JobFilter.moved_before`.
+        self.first_number = 0
         self._transport = transport
         self._wanted = wanted
+        self._backward = backward
         self._effort = FIRST_EFFORT
         self._rest = 0.0
+        self._members: int | None = None
 
     async def next_page(self, limit: int, duration: float = math.inf) -> list[JobSummary]:
         """Up to `limit` jobs. It asks no further question after `duration` seconds."""
         found: list[JobSummary] = []
         deadline = time.monotonic() + duration
         while len(found) < limit and not self.finished and time.monotonic() < deadline:
-            found += await self.look(limit - len(found))
+            found += (await self.look(limit - len(found))).items.values()
         return found
 
-    async def look(self, limit: int) -> list[JobSummary]:
-        """One question. It may find nothing, though the search is not finished."""
+    async def look(self, limit: int) -> Listing[JobSummary]:
+        """One read of the ledger. It may find nothing, though the search is not finished."""
         transport, wanted, clock = self._transport, self._wanted, time.monotonic
         if self._rest:
             await transport.sleep(self._rest)
         began = clock()
-        if wanted.tag is None:
-            search = partial(
-                Search, filter=wanted, limit=limit, effort=self._effort, cursor=int(self.cursor or 0) or None
-            )
-            hits = await transport.ask(DISPATCHER, search, Hits)
+        search = partial(Search, filter=wanted, limit=limit, effort=self._effort)
+        if wanted.tag is None and wanted.batch is None:
+            cursor = int(self.cursor or 0) or None
+            hits = await transport.ask(DISPATCHER, partial(search, cursor=cursor, oldest_first=self._backward), Hits)
+            found = dict(zip(map(str, hits.positions), hits.jobs, strict=True))
             self.cursor = None if hits.cursor is None else str(hits.cursor)
         else:
-            size = min(limit, self._effort)
-            listing = partial(ListTagged, tag=wanted.tag, after=self.cursor or "", limit=size, ended_too=True)
-            ids = await transport.ask(TAGS, listing, list[str])
-            hits = await transport.ask(
-                DISPATCHER, partial(Search, filter=wanted, limit=size, effort=size, ids=ids), Hits
-            )
-            self.cursor = ids[-1] if len(ids) == size else None
-        self.finished = self.cursor is None
+            positions, self.cursor = await (self._batch_ids() if wanted.tag is None else self._tag_ids(wanted.tag))
+            hits = await transport.ask(DISPATCHER, partial(search, ids=list(positions)), Hits)
+            found = {positions[job.id]: job for job in hits.jobs}
+            if hits.cursor is not None:  # It stopped at the limit.
+                self.cursor = list(found)[-1]
+        self.finished, self.first_number = self.cursor is None, self.first_number or hits.next_number
         roomy = hits.bytes_read < BYTES_PER_QUESTION
         self._effort = min(self._effort * 2, MOST_EFFORT) if roomy else max(self._effort // 2, 1)
         self._rest = min((clock() - began) * REST_FACTOR, 0.25) if hits.busy else 0.0
-        return hits.jobs
+        if wanted.gate is not None:
+            holds = await _holds(transport, [job.id for job in found.values()])
+            found = {at: job for at, job in found.items() if job.id in holds and holds[job.id].gate == wanted.gate}
+        return Listing(found, self.cursor, hits.examined)
+
+    async def _tag_ids(self, tag: str) -> tuple[dict[str, str], str | None]:
+        """The next ids, each with its position, and the cursor after them."""
+        size, state = self._effort + 1, self._wanted.state
+        live = self._wanted.ended is False or (state is not None and state not in ENDED)
+        question = partial(ListTagged, tag=tag, after=self.cursor or "", limit=size, backward=self._backward)
+        ids = await self._transport.ask(TAGS, partial(question, ended_too=not live), list[str])
+        return {each: each for each in ids if each != self.cursor}, ids[-1] if len(ids) == size else None
+
+    async def _batch_ids(self) -> tuple[dict[str, str], str | None]:
+        batch = self._wanted.batch or ""
+        if self._members is None:
+            status = await self._transport.ask(BATCHES, partial(InquireGroup, group=batch), BatchStatus | None)
+            self._members = status.total if status else 0
+        at = -1 if self.cursor is None else int(self.cursor)
+        ahead = range(min(at, self._members) - 1, -1, -1) if self._backward else range(at + 1, self._members)
+        some = ahead[: self._effort]
+        return {member_id(batch, each): str(each) for each in some}, str(some[-1]) if some != ahead else None
+
+
+async def with_current_reasons(transport: Transport, jobs: list[Waiting]) -> list[Waiting]:
+    """Name the gates that hold these jobs now. The ledger knows only those that first turned them away."""
+    ids = [job.id for job in jobs if job.state == "waiting" and (job.reason or "").startswith("held by ")]
+    try:
+        holds = await _holds(transport, ids, timeout=HOLDS_TIMEOUT, if_running=True)
+    except ActorUnavailable:
+        holds = dict.fromkeys(ids, Hold("", "held at its gates, and the coordinator does not answer"))
+    return [msgspec.structs.replace(job, reason=holds[job.id].reason) if job.id in holds else job for job in jobs]
+
+
+async def _holds(transport: Transport, ids: list[str], **options: Any) -> dict[str, Hold]:
+    return await transport.ask(COORDINATOR, partial(FindHolds, ids=ids), dict[str, Hold], **options) if ids else {}
 
 
 async def find_job(transport: Transport, job_id: str) -> Record:
@@ -128,10 +182,20 @@ async def may_be_queued(transport: Transport, job_id: str) -> bool:
 
 async def jobs(transport: Transport, *, limit: int = 50, **filters: Unpack[Filters]) -> list[JobSummary]:
     """Jobs that match, the latest to change first."""
-    return await (await search(transport, filters)).next_page(check_limit(limit))
+    found = await JobSearch(transport, await check_filters(transport, filters)).next_page(check_limit(limit))
+    return await with_current_reasons(transport, found)
 
 
-async def search(transport: Transport, filters: Filters, cursor: str | None = None) -> JobSearch:
+async def failures(transport: Transport, *, limit: int = 50) -> list[FailureGroup]:
+    """Buried jobs by cause, and then those that are being retried: up to `limit` of the largest groups of each."""
+    groups: list[FailureGroup] = []
+    for buried in (True, False):
+        question = partial(RankFailures, page=PageRequest(check_limit(limit)), buried=buried)
+        groups += (await transport.ask(DISPATCHER, question, Listing[FailureGroup])).items.values()
+    return groups
+
+
+async def check_filters(transport: Transport, filters: Filters) -> JobFilter:
     """A mistyped state or queue is refused: it would match nothing, and pass for an empty one."""
     check_keywords(filters, Filters)
     wanted = JobFilter(**filters)
@@ -139,10 +203,10 @@ async def search(transport: Transport, filters: Filters, cursor: str | None = No
         check_choice("state", wanted.state, STATES)
     if wanted.queue is not None and wanted.queue not in (known := [each.name for each in await list_queues(transport)]):
         raise no_such_queue(wanted.queue, known)
-    for what, name in (("task name", wanted.task), ("tag", wanted.tag)):
+    for what, name in (("task name", wanted.task), ("tag", wanted.tag), ("batch id", wanted.batch)):
         if name is not None:
             check_name(what, name)
-    return JobSearch(transport, wanted, cursor)
+    return wanted
 
 
 def no_such_queue(queue: str, known: list[str]) -> ConfigError:

@@ -19,7 +19,7 @@ from actorq.wire.addresses import Address
 
 WAIT_TIMEOUT = 5.0
 PING_TIMEOUT = 2.0
-FILTERS = tuple(Filters.__annotations__)
+FILTERS = ("state", "queue", "task", "tag", "match", "error")
 # A live page asks again and again, so a rare match in a large ledger is looked for in stages.
 LONGEST_SEARCH = 1.0
 
@@ -63,7 +63,9 @@ class Visit:
         return {name: self.query[name] for name in names if self.query.get(name)}
 
     async def find(self, filters: Filters, limit: int, cursor: str | None = None) -> Found:
-        search = await queries.search(self.client.transport(), filters, cursor)
+        search = queries.JobSearch(
+            self.client.transport(), await queries.check_filters(self.client.transport(), filters), cursor
+        )
         return Found(await search.next_page(limit, LONGEST_SEARCH), search.cursor)
 
     async def require(self, *actors: Address) -> None:

@@ -4,6 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from actorq.model.status import State
+
 CALLBACK = -1
 
 
@@ -38,7 +40,9 @@ class MemberError(Struct, frozen=True):
 class BatchStatus(Struct, frozen=True, kw_only=True):
     """`failed` counts buried members. `errors` has the first of them, in the order in which they ended.
 
-    `total` is final once the batch is `sealed`, which it is when its enqueue has returned.
+    `total` is final once the batch is `sealed`, which it is when its enqueue has returned. Each member counts by
+    its first ending. `unburied` has those of the `failed` that were kicked or deleted since, by their state now, where
+    "ready" stands for any that has not ended.
     """
 
     id: str
@@ -50,10 +54,18 @@ class BatchStatus(Struct, frozen=True, kw_only=True):
     sealed: bool
     errors: list[MemberError]
     created_at: datetime
+    unburied: dict[State, int] = {}
 
     @property
     def ended(self) -> int:
         return self.done + self.failed + self.cancelled + self.discarded
+
+    @property
+    def counts_now(self) -> dict[State, int]:
+        """Members by their state now, of those that have ever ended."""
+        counts: dict[State, int] = {"done": self.done, "cancelled": self.cancelled, "discarded": self.discarded}
+        counts |= {"buried": max(self.failed - sum(self.unburied.values()), 0), "ready": 0}
+        return {state: count + self.unburied.get(state, 0) for state, count in counts.items()}
 
     @property
     def complete(self) -> bool:

@@ -13,9 +13,9 @@ RAW_TASK = "actorq.raw"
 
 
 class JobFilter(Struct, frozen=True, kw_only=True):
-    """`match` is text in the arguments' JSON, or KEY=VALUE for a whole number or the start of a text.
+    """`match` is words or KEY=VALUE in the arguments, `error` is text in the error, and `cause` a `FailureGroup`'s.
 
-    `error` is text in the error.
+    `worker` finds the jobs that a process is running, `gate` those in line at "KIND NAME", and `batch` its members.
     """
 
     state: State | None = None
@@ -24,6 +24,13 @@ class JobFilter(Struct, frozen=True, kw_only=True):
     tag: str | None = None
     match: str | None = None
     error: str | None = None
+    cause: str | None = None
+    worker: str | None = None
+    gate: str | None = None
+    batch: str | None = None
+    ended: bool | None = None
+    # Leaves out jobs that have changed state since the ledger gave out this number.
+    moved_before: int | None = None
 
 
 class JobSummary(Struct, frozen=True, kw_only=True):
@@ -46,6 +53,24 @@ class JobSummary(Struct, frozen=True, kw_only=True):
     batch: str | None
     step: str | None
     needs: list[str]
+    cause: str | None = None
+    started_at: datetime | None = None
+
+
+class FailureGroup(Struct, frozen=True, kw_only=True):
+    """The buried, or else the retrying, jobs of one task whose errors differ only in their ids and numbers.
+
+    `cause` is the group's id, and `error` what those errors have in common.
+    """
+
+    cause: str
+    task: str
+    buried: bool
+    count: int
+    error: str
+    latest_id: str
+    latest_error: str
+    latest_at: datetime
 
 
 class QueueInfo(Struct, frozen=True, kw_only=True):
@@ -56,7 +81,10 @@ class QueueInfo(Struct, frozen=True, kw_only=True):
 
 
 class WorkerInfo(Struct, frozen=True, kw_only=True):
-    """One worker process. `running` has the jobs that have run long enough to be reported."""
+    """One worker process. `running` has the jobs that have run long enough to be reported, the longest first.
+
+    `memory_bytes` and `jobs_started` are as of its last heartbeat.
+    """
 
     name: str
     queues: list[str]
@@ -64,6 +92,8 @@ class WorkerInfo(Struct, frozen=True, kw_only=True):
     since: datetime
     silent_seconds: float
     running: list[JobSummary]
+    memory_bytes: int | None = None
+    jobs_started: int | None = None
 
     @property
     def is_silent(self) -> bool:
@@ -81,11 +111,15 @@ class TaskStats(Struct, frozen=True, kw_only=True):
 
 
 class ScheduleInfo(Struct, frozen=True, kw_only=True):
+    """If the last tick was skipped, so were all from `skipped_since`, because the job `skipped_for` had not ended."""
+
     name: str
     expression: str
     paused: bool
     next_at: datetime | None
     last_at: datetime | None
+    skipped_since: datetime | None = None
+    skipped_for: str | None = None
 
 
 class Taken(Struct, frozen=True, kw_only=True):

@@ -15,11 +15,15 @@ class Row(Struct, array_like=True, weakref=True):
 
 R = TypeVar("R", bound=Row)
 Key = str | int
+HIGHEST_CHARACTER = "\U0010ffff"
 
 
 @dataclass(frozen=True, eq=False)
 class Table(Generic[R]):
-    """Rows are stored whole. Only the key and the fields in `indexes` can be searched."""
+    """Rows are stored whole. Only the key and the fields in `indexes` can be searched.
+
+    An index may also name a property of the row that gives text, such as the `rank` by which a list is ordered.
+    """
 
     name: str
     row: type[R]
@@ -77,3 +81,10 @@ def key_range(*parts: Key) -> tuple[str, str]:
     """The bounds of all keys that start with these parts."""
     start = join_key(*parts)
     return f"{start}\n", f"{start}\v"
+
+
+def prefix_range(prefix: str) -> tuple[str, str]:
+    """Bounds that take in all keys that start with this text, and perhaps a few that come just before them."""
+    last = ord(prefix[-1])
+    below = chr(last - 1) + HIGHEST_CHARACTER if last > 1 and last != 0xE000 else ""  # Or it would be no character.
+    return prefix[:-1] + below, prefix + HIGHEST_CHARACTER

@@ -10,9 +10,10 @@ import msgspec
 import sqlalchemy as sql
 
 from actorq.model.errors import ConfigError
-from actorq.model.tables import Table
+from actorq.model.tables import Row, Table
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+REBUILT_AT_ONCE = 200
 
 _ALEMBIC = threading.Lock()  # It keeps the running migration in a global.
 
@@ -23,7 +24,7 @@ def describe(tables: Iterable[Table[Any]]) -> sql.MetaData:
         fields = {field.name: field.type for field in msgspec.structs.fields(table.row)}
         key = next(iter(fields))
         names = dict.fromkeys([key, *(name for index in table.indexes for name in index)])
-        _sql_table(metadata, table.name, {name: fields[name] for name in names}, table.indexes)
+        _sql_table(metadata, table.name, {name: fields.get(name, str) for name in names}, table.indexes)
     return metadata
 
 
@@ -32,6 +33,23 @@ def create_table(name: str, /, *indexes: tuple[str, ...], **columns: Any) -> Non
     from alembic import op
 
     _sql_table(sql.MetaData(), name, columns, indexes).create(op.get_bind())
+
+
+def rebuild_table(row: type[Row], name: str, /, *indexes: tuple[str, ...], **columns: Any) -> None:
+    """As `create_table`, for one that exists. Each row is read as `row`, which gives the values of the new columns."""
+    from alembic import op
+
+    connection = op.get_bind()
+    op.execute(f'CREATE TABLE rebuilding AS SELECT data FROM "{name}"')
+    op.drop_table(name)
+    table = _sql_table(sql.MetaData(), name, columns, indexes)
+    table.create(connection)
+    stored = sql.text("SELECT data FROM rebuilding").execution_options(yield_per=REBUILT_AT_ONCE)
+    for some in connection.scalars(stored).partitions(REBUILT_AT_ONCE):
+        rows = ((msgspec.msgpack.decode(data, type=row), data) for data in some)
+        values = [{column: getattr(each, column) for column in columns} | {"data": data} for each, data in rows]
+        connection.execute(table.insert(), values)
+    op.drop_table("rebuilding")
 
 
 def _sql_table(

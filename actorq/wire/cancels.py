@@ -118,9 +118,10 @@ class CountTags(Question, tag=79):
 
 
 class ListTagged(Question, tag=80):
-    """Answered with the ids of a tag's jobs, in order."""
+    """Answered with the ids of a tag's jobs, in order. `backward` goes down from `after`, which it includes."""
 
     tag: str
     after: str
     limit: int
     ended_too: bool = False
+    backward: bool = False

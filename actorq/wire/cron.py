@@ -17,6 +17,14 @@ class SetSchedule(Message, tag=110):
     rule: CronRule | None
 
 
+class TicksSkipped(Message, tag=176):
+    """From the tick `at` on, none has made a job because `job` had not ended. With no `job`, that tick made one."""
+
+    task: str
+    at: float
+    job: str
+
+
 # From the scheduler to the dispatcher
 
 

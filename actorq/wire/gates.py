@@ -44,6 +44,19 @@ class ListGates(Question, tag=91):
     limit: int
 
 
+class FindHolds(Question, tag=175):
+    """Answered with a `Hold` by id, for those of these jobs that are in line."""
+
+    ids: list[str]
+
+
+class Hold(Struct, array_like=True):
+    """`gate` is the key of the gate at which the job stands. `reason` names each of its gates that has no room now."""
+
+    gate: str
+    reason: str
+
+
 # Between the dispatcher and the coordinator
 
 

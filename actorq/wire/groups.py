@@ -52,6 +52,15 @@ class MemberEnded(Message, tag=104):
     trace: Carrier | None = None
 
 
+class MemberChanged(Message, tag=177):
+    """A member that was counted as buried is "ready" again, or has ended again. The highest `number` stands."""
+
+    group: str
+    index: int
+    state: State
+    number: int
+
+
 class MemberPurged(Message, tag=107):
     """The member's error must not be kept any longer."""
 

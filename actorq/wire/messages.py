@@ -242,11 +242,19 @@ class Announce(Message, tag=33):
     concurrency: int = 0
 
 
+class Usage(Struct, array_like=True):
+    """What a worker process has used and done so far."""
+
+    memory_bytes: int
+    jobs_started: int
+
+
 class Heartbeat(Message, tag=34):
     """From a supervisor: these processes live, and may stay silent for `lease` seconds."""
 
     workers: list[str]
     lease: float = DEFAULT_LEASE
+    usage: dict[str, Usage] = {}
 
 
 class Gone(Message, tag=35):

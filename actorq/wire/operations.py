@@ -60,7 +60,8 @@ class Took(Struct, array_like=True):
 class Search(Question, tag=122):
     """Answered with `Hits`. It reads about `effort` rows, so that no search keeps jobs waiting.
 
-    It looks at `ids`, or else at the jobs that changed state before `cursor`, the latest first.
+    It looks at `ids`, or else at the jobs that changed state before `cursor`, the latest first. With
+    `oldest_first`, it looks at those that did so after `cursor`.
     """
 
     filter: JobFilter
@@ -68,13 +69,19 @@ class Search(Question, tag=122):
     effort: int
     cursor: int | None = None
     ids: list[str] | None = None
+    oldest_first: bool = False
 
 
 class Hits(Struct, array_like=True):
+    """`positions` has a cursor for each job. Whatever changes state from now on gets one above `next_number`."""
+
     jobs: list[JobSummary]
     cursor: int | None
     bytes_read: int
     busy: bool
+    positions: list[int] = []
+    examined: int = 0
+    next_number: int = 0
 
 
 class Pause(Question, tag=123):

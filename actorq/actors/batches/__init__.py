@@ -2,12 +2,15 @@
 
 from functools import partial
 
+from actorq.actors.batches import unburied
 from actorq.actors.batches.progress import Progress, status
 from actorq.actors.batches.tables import GROUPS, TABLES
 from actorq.model.groups import member_id
+from actorq.model.paging import read_page
 from actorq.model.settings import Retention
 from actorq.wire.addresses import BATCHES
-from actorq.wire.groups import GroupTicket, InquireGroup, ListGroups, MemberEnded, MemberPurged, Seal
+from actorq.wire.groups import GroupTicket, InquireGroup, ListGroups, MemberChanged, MemberEnded, MemberPurged, Seal
+from actorq.wire.listings import RankGroups
 from actorq.wire.messages import Message, TimerFired
 from actorq.wire.transaction import Actor, Transaction
 
@@ -25,6 +28,8 @@ def decide(retention: Retention, tx: Transaction, messages: list[Message]) -> No
                 progress.member_ended(message)
                 if message.trace:
                     tx.trace(message.trace, "count", member_id(message.group, message.index))
+            case MemberChanged():
+                unburied.member_changed(tx, message)
             case MemberPurged():
                 progress.member_purged(message)
             case GroupTicket():
@@ -38,6 +43,8 @@ def decide(retention: Retention, tx: Transaction, messages: list[Message]) -> No
             case ListGroups():
                 newest = groups.find(order_by="created_at", descending=True, limit=message.limit)
                 tx.answer(message, [status(group, with_errors=False) for group in newest])
+            case RankGroups():
+                tx.answer(message, read_page(groups, message.page, partial(status, with_errors=False)))
             case TimerFired(name="forget"):
                 progress.forget(message.subject)
             case _:

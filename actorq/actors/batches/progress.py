@@ -1,7 +1,7 @@
 """How far a group has come, and the callbacks that wait for that."""
 
 from actorq.actors.batches import graph, marks
-from actorq.actors.batches.tables import EDGES, GROUPS, MARKS, SETBACKS, WAITERS, GroupRow, SetbackRow
+from actorq.actors.batches.tables import EDGES, GROUPS, MARKS, SETBACKS, UNBURIED, WAITERS, GroupRow, SetbackRow
 from actorq.model.groups import CALLBACK, BatchStatus, MemberError, member_id
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key, key_range
@@ -91,7 +91,7 @@ class Progress:
             tx.send(DISPATCHER, Resume(job_id, turn, failed=f"the enqueue of batch {group.id} never finished"))
         if group.is_graph and not group.completed:
             tx.send(DISPATCHER, GroupEnded(group.id))
-        for rows in (tx.rows(MARKS), tx.rows(SETBACKS), tx.rows(EDGES)):
+        for rows in (tx.rows(MARKS), tx.rows(SETBACKS), tx.rows(EDGES), tx.rows(UNBURIED)):
             rows.delete_range(start, end)
 
     def _group(self, group_id: str) -> GroupRow:
@@ -134,4 +134,5 @@ def status(group: GroupRow, *, with_errors: bool = True) -> BatchStatus:
         sealed=group.total is not None,
         errors=list(group.errors) if with_errors else [],
         created_at=as_datetime(group.created_at),
+        unburied=dict(group.unburied),
     )

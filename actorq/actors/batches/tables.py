@@ -1,8 +1,11 @@
 """What the batches actor stores. It has no job's arguments or result: those stay in the ledger."""
 
+from msgspec import field
+
 from actorq.model.groups import MemberError
+from actorq.model.paging import countdown
 from actorq.model.status import State
-from actorq.model.tables import Row, Table
+from actorq.model.tables import Row, Table, join_key
 
 
 class GroupRow(Row):
@@ -21,6 +24,24 @@ class GroupRow(Row):
     # The seal comes straight from the client, so it can be far ahead of the last callback's ticket.
     has_callbacks: bool = False
     called_back: bool = False
+    # As in `BatchStatus`.
+    unburied: dict[State, int] = field(default_factory=dict)
+
+    @property
+    def rank(self) -> str:
+        has_buried = self.counts.get("buried", 0) > sum(self.unburied.values())
+        created = int(self.created_at * 1e6)
+        if not self.completed or "ready" in self.unburied:
+            return join_key(0 if has_buried else 1, f"{created:017}", self.id)
+        return join_key(2 if has_buried else 3, countdown(created), self.id)
+
+
+class UnburiedRow(Row):
+    """The state now of a member that was counted as buried, by the latest `MemberChanged`."""
+
+    key: str
+    state: State
+    number: int
 
 
 class MarksRow(Row):
@@ -50,10 +71,11 @@ class WaiterRow(Row):
     remaining: int
 
 
-GROUPS = Table("groups", GroupRow, indexes=(("created_at",),))
+GROUPS = Table("groups", GroupRow, indexes=(("created_at",), ("rank",)))
 MARKS = Table("marks", MarksRow)
 SETBACKS = Table("setbacks", SetbackRow)
 EDGES = Table("edges", EdgeRow)
 WAITERS = Table("waiters", WaiterRow)
+UNBURIED = Table("unburied", UnburiedRow)
 
-TABLES = (GROUPS, MARKS, SETBACKS, EDGES, WAITERS)
+TABLES = (GROUPS, UNBURIED, MARKS, SETBACKS, EDGES, WAITERS)

@@ -1,10 +1,11 @@
 """The coordinator keeps the gates: rate limits, concurrency limits and circuit breakers."""
 
-from actorq.actors.coordinator import permits
+from actorq.actors.coordinator import permits, queries
 from actorq.actors.coordinator.line import NAMELESS, Lines, line_key, nameless_key
 from actorq.actors.coordinator.tables import GATES, LINES, PERMITS, TABLES, WAITERS
 from actorq.wire.addresses import COORDINATOR
-from actorq.wire.gates import Acquire, GateTicket, JobPurged, ListGates, PermitRequest, TurnEnded
+from actorq.wire.gates import Acquire, FindHolds, GateTicket, JobPurged, ListGates, PermitRequest, TurnEnded
+from actorq.wire.listings import RankGates
 from actorq.wire.messages import Message, TimerFired
 from actorq.wire.transaction import Actor, Transaction
 
@@ -41,6 +42,12 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
                 gates = tx.rows(GATES).find_from(message.start, message.limit)
                 named = (gate for gate in gates if not gate.key.startswith(NAMELESS))
                 tx.answer(message, [gate.limit.status(tx.now, gate.waiting) for gate in named])
+            case RankGates():
+                lines.update()
+                tx.answer(message, queries.rank_gates(tx, message))
+            case FindHolds():
+                lines.update()
+                tx.answer(message, queries.find_holds(tx, message))
             case _:
                 tx.set_aside(message)
     lines.update()

@@ -5,6 +5,7 @@ import math
 from msgspec import Struct
 
 from actorq.model.gates import RATE_SLACK, GateStatus, RateRule
+from actorq.model.words import describe_rate
 
 # A permit may be for a moment ahead, so that no token goes unused while the next job is being woken.
 # The job spends what is left of that time in its slot, which is why the horizon is no longer than it must be.
@@ -51,7 +52,7 @@ class Rate(Struct, array_like=True, tag=1):
         return self.full_at
 
     def status(self, now: float, waiting: int) -> GateStatus:
-        rule = f"{1 / self.rule.interval:.4g} a second, burst {self.rule.burst}"
+        rule = f"{describe_rate(self.rule.interval)}, burst {self.rule.burst}"
         return GateStatus(kind=self.rule.kind, name=self.rule.name, rule=rule, waiting=waiting)
 
     @property

@@ -4,7 +4,8 @@ from actorq.actors.coordinator.breaker import Breaker
 from actorq.actors.coordinator.concurrency import Concurrency
 from actorq.actors.coordinator.rate import Rate
 from actorq.model.gates import Rule
-from actorq.model.tables import Row, Table
+from actorq.model.paging import countdown
+from actorq.model.tables import Row, Table, join_key
 
 Limit = Rate | Concurrency | Breaker
 
@@ -18,6 +19,10 @@ class GateRow(Row):
     woken: dict[str, float]
     # Whether the feed says that this breaker is not closed.
     in_feed: bool = False
+
+    @property
+    def rank(self) -> str:
+        return join_key(countdown(self.waiting), int(not self.in_feed), self.key)
 
 
 class LineRow(Row):
@@ -66,7 +71,7 @@ class HeardRow(Row):
     sent_at: float
 
 
-GATES = Table("gates", GateRow)
+GATES = Table("gates", GateRow, indexes=(("rank",),))
 LINES = Table("lines", LineRow, indexes=(("gate", "place"),))
 WAITERS = Table("waiters", WaiterRow, indexes=(("line", "place"),))
 PERMITS = Table("permits", PermitRow, indexes=(("audit_at",),))

@@ -9,6 +9,7 @@ from actorq.actors.dispatcher import (
     admission,
     cancels,
     catalogue,
+    causes,
     cron,
     dead_letters,
     groups,
@@ -38,6 +39,7 @@ from actorq.wire.codec import decode_job
 from actorq.wire.cron import Fire
 from actorq.wire.gates import Audit
 from actorq.wire.groups import GroupEnded, Resume
+from actorq.wire.listings import RankFailures, RankTags
 from actorq.wire.operations import AdminCommand, ListQueues, ListTasks, ListWorkers, Pause, Search, Take
 from actorq.wire.transaction import Actor, Transaction
 
@@ -158,7 +160,7 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
             groups.forget_outputs(ledger, message)
         case wire.TimerFired():
             _handle_timer(ledger, timers.read(message), keep)
-        case CountTags() | ListTagged():
+        case CountTags() | ListTagged() | RankTags():
             tx.send(TAGS, message)
         case wire.Question():
             ledger.save_counts()
@@ -191,6 +193,8 @@ def _answer(ledger: Ledger, question: wire.Question) -> object:
             return tally.list_tasks(ledger)
         case ListWorkers():
             return queries.list_workers(tx)
+        case RankFailures():
+            return causes.rank(tx, question)
         case Search():
             return search.search(tx, question, busy=ledger.busy)
         case AdminCommand():
@@ -221,6 +225,8 @@ def _handle_timer(ledger: Ledger, timer: timers.AnyTimer, keep: Retention) -> No
             markers.came_out(ledger, marker)
         case timers.FreeKey(key):
             unique.free_if_due(ledger, key)
+        case timers.CountCauses(after):
+            causes.count_earlier(ledger.tx, after)
         case timers.ResendLost(queue):
             lost.resend(ledger, queue)
         case _:

@@ -93,7 +93,7 @@ def _next_delay(row: JobRow, pacing: Pacing) -> float:
 def _kick(ledger: Ledger, row: JobRow) -> None:
     """A new life: all its attempts again, no deadline, and out of reach of earlier cancels.
 
-    Its batch or graph has counted it as buried, and does not hear of it again.
+    Its batch or graph has counted it as buried, and does not count it again.
     """
     job = decode_job(row.job)
     row.last_delay = row.last_delay or max(job.due_at - job.enqueued_at, 0)

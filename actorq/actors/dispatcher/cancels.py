@@ -140,8 +140,7 @@ def revoke(ledger: Ledger, sweep: SweepRow, row: JobRow) -> None:
     if row.state in ENDED:
         return
     if row.task == CALLBACK_TASK and sweep.cancel is not None and sweep.cancel.by != "id":
-        row.moved = next(ledger.tx.numbers)  # It is spared, so it must leave the sweep's pages.
-        ledger.jobs.put(row)
+        ledger.renumber(row)  # It is spared, so it must leave the sweep's pages.
         return
     extras, running = row.ensure_extras(), row.may_be_running
     if running or row.state == "ready":
@@ -152,8 +151,7 @@ def revoke(ledger: Ledger, sweep: SweepRow, row: JobRow) -> None:
     sweep.covered += not (sweep.cancel and sweep.cancel.by == "queue" and extras.cancel_reason == sweep.reason)
     if running:
         extras.cancel_reason = row.reason = sweep.reason
-        row.moved = next(ledger.tx.numbers)  # Out of reach of the next page.
-        ledger.jobs.put(row)
+        ledger.renumber(row)  # Out of reach of the next page.
     else:
         ledger.end(row, "cancelled", sweep.reason)
 

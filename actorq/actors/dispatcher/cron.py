@@ -11,7 +11,7 @@ from actorq.model.status import ENDED
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import SCHEDULER
 from actorq.wire.codec import encode
-from actorq.wire.cron import MISSED_AFTER, Fire, SetSchedule
+from actorq.wire.cron import MISSED_AFTER, Fire, SetSchedule, TicksSkipped
 
 LONG_AGO = 1.0
 
@@ -32,7 +32,13 @@ def fire(ledger: Ledger, tick: Fire) -> None:
     # A late job stands for every tick up to now. One that is skipped stays skipped, if it is sent again.
     runs.covered_until = ledger.now if missed else tick.at
     table.put(runs)
-    if _finish_if_spent(ledger, runs) or (runs.live_job and not rule.overlap):
+    if _finish_if_spent(ledger, runs):
+        return
+    skipped_for = "" if rule.overlap else runs.live_job
+    if runs.skipping != bool(skipped_for):
+        runs.skipping = bool(skipped_for)
+        ledger.tx.send(SCHEDULER, TicksSkipped(tick.task, tick.at, skipped_for))
+    if skipped_for:
         return
     job = Envelope(job_id(tick), tick.task, "", rule.args, tick.at, by_name=True, hints=rule.hints)
     if ledger.jobs.get(job.id) is None:

@@ -16,9 +16,9 @@ from actorq.wire import plain_json
 from actorq.wire.addresses import ACTORS, BATCHES, COORDINATOR, DISPATCHER, SCHEDULER, TAGS, Address, work_queue
 from actorq.wire.cancels import AddEntries, Find, RemoveEntries, Tagged, Untagged
 from actorq.wire.codec import decode_job, encode, job_of, set_aside, unpack
-from actorq.wire.cron import SetSchedule
+from actorq.wire.cron import SetSchedule, TicksSkipped
 from actorq.wire.gates import GateTicket, JobPurged, TurnEnded
-from actorq.wire.groups import GroupTicket, MemberEnded, MemberPurged, Seal
+from actorq.wire.groups import GroupTicket, MemberChanged, MemberEnded, MemberPurged, Seal
 from actorq.wire.messages import GuardedTurn, Message, Ticket, Turn, Unreadable
 
 UNREADABLE_TASK = "actorq.unreadable"
@@ -33,13 +33,13 @@ def take_in(ledger: Ledger, message: Message) -> None:
             _bury(ledger, message)
         case Turn():
             _resend(ledger, message)
-        case Ticket() | SetSchedule():
+        case Ticket() | SetSchedule() | TicksSkipped():
             ledger.tx.send(SCHEDULER, message)
         case GateTicket() | TurnEnded() | JobPurged():
             ledger.tx.send(COORDINATOR, message)
         case Tagged() | Untagged() | AddEntries() | RemoveEntries() | Find():
             ledger.tx.send(TAGS, message)
-        case Seal() | GroupTicket() | MemberEnded() | MemberPurged():
+        case Seal() | GroupTicket() | MemberEnded() | MemberChanged() | MemberPurged():
             ledger.tx.send(BATCHES, message)
         case _:
             _bury(ledger, set_aside(DISPATCHER.name, "it is not meant for the dispatcher", message))

@@ -76,6 +76,7 @@ def member_ended(ledger: Ledger, row: JobRow) -> None:
     membership = row.ensure_extras().membership
     if row.state != "buried":  # It will never run again, so it need not keep copies of other jobs' results.
         row.ensure_extras().inputs = None
+    ledger.tell_group(row)
     if membership is None or membership.index == CALLBACK or row.ensure_extras().counted:
         return
     row.ensure_extras().counted = True

@@ -75,7 +75,7 @@ def enrol(tx: Transaction, name: str) -> WorkerRow:
 def heartbeat(tx: Transaction, message: Heartbeat) -> None:
     for name in message.workers:
         worker = enrol(tx, name)
-        worker.missed, worker.lease = 0, message.lease
+        worker.missed, worker.lease, worker.usage = 0, message.lease, message.usage.get(name)
         tx.rows(WORKERS).put(worker)
 
 

@@ -8,7 +8,7 @@ import functools
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
-from actorq.actors.dispatcher import overdue, tables, timers
+from actorq.actors.dispatcher import causes, overdue, tables, timers
 from actorq.actors.dispatcher.callbacks import callback_job
 from actorq.actors.dispatcher.records import erase, record
 from actorq.actors.dispatcher.tables import HistoryLine, JobRow, OutstandingRow, QueueRow, SweepRow
@@ -18,10 +18,11 @@ from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
-from actorq.wire.addresses import COORDINATOR, SCHEDULER, TAGS, Address, raw_queue, work_queue
+from actorq.wire.addresses import BATCHES, COORDINATOR, SCHEDULER, TAGS, Address, raw_queue, work_queue
 from actorq.wire.cancels import Tagged, Untagged
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.gates import TurnEnded
+from actorq.wire.groups import MemberChanged
 from actorq.wire.messages import Question, Signals, StartMode, Ticket, Turn, Verdict
 from actorq.wire.transaction import Transaction
 
@@ -238,6 +239,12 @@ class Ledger:
             extras.skipped = False
             self.tag(row, tags, None)
         self._move(row, "ready")
+        self.tell_group(row)
+
+    def tell_group(self, row: JobRow) -> None:
+        """Report the state of a member that its batch or graph has counted as buried."""
+        if (extras := row.extras) is not None and extras.counted and (member := extras.membership):
+            self.tx.send(BATCHES, MemberChanged(member.group, member.index, row.state, row.moved))
 
     def purge(self, row: JobRow) -> None:
         """Erase the job's data as soon as it has ended. A buried one could not run again, so it is cancelled."""
@@ -246,6 +253,7 @@ class Ledger:
         self.jobs.put(row)
         if row.state == "buried":
             self._move(row, "cancelled")
+            self.tell_group(row)
             self.any_ended = True
         if row.state in ENDED:
             erase(self.tx, row)
@@ -283,6 +291,13 @@ class Ledger:
         """Whether a job waits for a worker to announce its task."""
         start, end = ForTask.holders()
         return bool(self.jobs.find(order_by="holder", after=start, until=end, limit=1))
+
+    def renumber(self, row: JobRow) -> None:
+        """List the job as if it had just changed state."""
+        row.moved = next(self.tx.numbers)
+        self.jobs.put(row)
+        if row.cause:
+            causes.track(self.tx, row)
 
     def reroute(self, row: JobRow, queue: str) -> None:
         self._counts[row.queue, row.state] -= 1
@@ -341,6 +356,8 @@ class Ledger:
         row.state = state
         row.changed_at, row.moved = self.now, next(self.tx.numbers)
         self.jobs.put(row)
+        if row.error or row.cause or state == "buried":
+            causes.track(self.tx, row)
         if self.tracing and state != "running":  # The worker's own span shows that.
             self.tx.trace(self.carrier(row), state, row.id)
 

@@ -61,7 +61,9 @@ def list_workers(tx: Transaction) -> list[WorkerInfo]:
             concurrency=worker.concurrency,
             since=as_datetime(worker.since),
             silent_seconds=worker.missed * TICK_INTERVAL,
-            running=running.get(worker.name, []),
+            running=sorted(running.get(worker.name, []), key=lambda job: job.started_at or job.changed_at),
+            memory_bytes=worker.usage.memory_bytes if worker.usage else None,
+            jobs_started=worker.usage.jobs_started if worker.usage else None,
         )
         for worker in tx.rows(WORKERS).find()
     ]

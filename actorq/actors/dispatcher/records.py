@@ -75,6 +75,8 @@ def summary(row: JobRow) -> JobSummary:
         batch=member.group if member else None,
         step=(member.name or None) if member else None,
         needs=[member_id(member.group, index) for index in member.needs] if member else [],
+        cause=row.cause or None,
+        started_at=as_datetime(row.started_at) if row.started_at else None,
     )
 
 

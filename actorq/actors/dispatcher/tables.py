@@ -4,13 +4,14 @@ from msgspec import Struct, field
 
 from actorq.actors.dispatcher.waits import ForGates, ForUniqueKey, Wait, read_wait
 from actorq.model.groups import Inputs, Membership, StepResult
+from actorq.model.paging import countdown
 from actorq.model.schedules import CronRule
 from actorq.model.settings import DEFAULT_LEASE
 from actorq.model.status import State
-from actorq.model.tables import Row, Table
+from actorq.model.tables import Row, Table, join_key
 from actorq.wire.cancels import Cancel
 from actorq.wire.feed import FeedEntry
-from actorq.wire.messages import TaskInfo
+from actorq.wire.messages import TaskInfo, Usage
 
 
 class HistoryLine(Struct, array_like=True):
@@ -93,6 +94,8 @@ class JobRow(Row):
     # Its process was killed with the attempt past its timeout. A worker has yet to apply the retry policy to that.
     overran: bool = False
     result_hints: bytes = b""
+    # The id of its `CauseRow`, while it is buried or being retried.
+    cause: str = ""
 
     def ensure_extras(self) -> Extras:
         if self.extras is None:
@@ -118,6 +121,29 @@ class JobRow(Row):
         return self.state == "running" or (
             self.is_leased and bool(self.extras and (self.extras.key or self.extras.gated))
         )
+
+
+class CauseRow(Row):
+    """How many buried, or else retrying, jobs of a task failed in the same way."""
+
+    id: str
+    task: str
+    buried: bool
+    count: int = 0
+
+    @property
+    def rank(self) -> str:
+        return join_key(self.buried, countdown(self.count), self.id)
+
+
+class FailureRow(Row):
+    """A job that has a cause. The index is kept apart from the jobs, so that it costs the others nothing."""
+
+    id: str
+    cause: str
+    moved: int
+    at: float
+    error: str
 
 
 class LostSearch(Struct, array_like=True):
@@ -157,6 +183,7 @@ class WorkerRow(Row):
     queues: tuple[str, ...] = ()
     catalogue: str = ""
     concurrency: int = 0
+    usage: Usage | None = None
 
 
 class CatalogueRow(Row):
@@ -191,6 +218,8 @@ class RunsRow(Row):
     covered_until: float = 0.0
     live_job: str = ""
     successes: int = 0
+    # The scheduler has been told that ticks are being skipped.
+    skipping: bool = False
 
 
 class KeyRow(Row):
@@ -274,5 +303,23 @@ OUTPUTS = Table("outputs", OutputRow)
 SWEEPS = Table("sweeps", SweepRow, indexes=(("posted_at",),))
 CUTOFFS = Table("cutoffs", CutoffRow)
 OUTSTANDING = Table("outstanding", OutstandingRow, indexes=(("holder",), ("lane", "number")))
+CAUSES = Table("causes", CauseRow, indexes=(("rank",),))
+FAILURES = Table("failures", FailureRow, indexes=(("cause", "moved"),))
 
-TABLES = (JOBS, QUEUES, WORKERS, CATALOGUES, TASKS, TALLIES, RUNS, KEYS, ALIASES, OUTPUTS, SWEEPS, CUTOFFS, OUTSTANDING)
+TABLES = (
+    JOBS,
+    QUEUES,
+    WORKERS,
+    CATALOGUES,
+    TASKS,
+    TALLIES,
+    RUNS,
+    KEYS,
+    ALIASES,
+    OUTPUTS,
+    SWEEPS,
+    CUTOFFS,
+    OUTSTANDING,
+    CAUSES,
+    FAILURES,
+)

@@ -62,8 +62,23 @@ class ResendLost(Timer, frozen=True, tag="resend"):
     queue: str
 
 
+class CountCauses(Timer, frozen=True, tag="causes"):
+    """Give causes to the next page of the jobs that version 0.1 left."""
+
+    after: str
+
+
 AnyTimer = (
-    SendTick | Prune | CheckOverdue | ReleaseTask | ReviewSweep | SendMarker | MarkerPassed | FreeKey | ResendLost
+    SendTick
+    | Prune
+    | CheckOverdue
+    | ReleaseTask
+    | ReviewSweep
+    | SendMarker
+    | MarkerPassed
+    | FreeKey
+    | ResendLost
+    | CountCauses
 )
 
 

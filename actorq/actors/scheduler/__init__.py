@@ -4,7 +4,8 @@ from actorq.actors.scheduler import cron
 from actorq.actors.scheduler.ladder import climb
 from actorq.actors.scheduler.tables import SCHEDULES, TABLES
 from actorq.wire.addresses import SCHEDULER
-from actorq.wire.cron import ListSchedules, PauseSchedule, SetSchedule
+from actorq.wire.cron import ListSchedules, PauseSchedule, SetSchedule, TicksSkipped
+from actorq.wire.listings import RankSchedules
 from actorq.wire.messages import Message, Ticket, TimerFired
 from actorq.wire.transaction import Actor, Transaction
 
@@ -15,7 +16,7 @@ def scheduler() -> Actor:
 
 def decide(tx: Transaction, messages: list[Message]) -> None:
     tx.rows(SCHEDULES).load(each.subject for each in messages if type(each) is TimerFired)
-    tx.rows(SCHEDULES).load(each.task for each in messages if type(each) is SetSchedule)
+    tx.rows(SCHEDULES).load(each.task for each in messages if isinstance(each, SetSchedule | TicksSkipped))
     for message in messages:
         match message:
             case Ticket():
@@ -28,5 +29,9 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
                 cron.pause(tx, message)
             case ListSchedules():
                 cron.list_schedules(tx, message)
+            case RankSchedules():
+                tx.answer(message, cron.rank_schedules(tx, message))
+            case TicksSkipped():
+                cron.note_skips(tx, message)
             case _:
                 tx.set_aside(message)

@@ -2,12 +2,14 @@
 
 import functools
 
-from actorq.actors.scheduler.tables import SCHEDULES, ScheduleRow
+from actorq.actors.scheduler.tables import REMOVED_RANK, SCHEDULES, ScheduleRow
 from actorq.model.cron import parse_schedule
 from actorq.model.listings import ScheduleInfo
+from actorq.model.paging import Listing, read_page
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.cron import MISSED_AFTER, Fire, ListSchedules, PauseSchedule, SetSchedule
+from actorq.wire.cron import MISSED_AFTER, Fire, ListSchedules, PauseSchedule, SetSchedule, TicksSkipped
+from actorq.wire.listings import RankSchedules
 from actorq.wire.messages import TimerFired
 from actorq.wire.transaction import Transaction
 
@@ -55,9 +57,30 @@ def list_schedules(tx: Transaction, question: ListSchedules) -> None:
     tx.answer(question, found)
 
 
+def rank_schedules(tx: Transaction, question: RankSchedules) -> Listing[ScheduleInfo]:
+    def describe(row: ScheduleRow) -> ScheduleInfo | None:
+        return _describe(row, row.rule.expression) if row.rule and question.page.matches(row.task) else None
+
+    return read_page(tx.rows(SCHEDULES), question.page, describe, end=REMOVED_RANK)
+
+
+def note_skips(tx: Transaction, message: TicksSkipped) -> None:
+    if (row := tx.rows(SCHEDULES).get(message.task)) is not None and message.at >= row.skipped_since:
+        row.skipped_since, row.skipped_for = message.at, message.job
+        tx.rows(SCHEDULES).put(row)
+
+
 def _describe(row: ScheduleRow, expression: str) -> ScheduleInfo:
     next_at, last_at = (as_datetime(at) if at else None for at in (row.next_at, row.last_at))
-    return ScheduleInfo(name=row.task, expression=expression, paused=row.paused, next_at=next_at, last_at=last_at)
+    return ScheduleInfo(
+        name=row.task,
+        expression=expression,
+        paused=row.paused,
+        next_at=next_at,
+        last_at=last_at,
+        skipped_since=as_datetime(row.skipped_since) if row.skipped_for else None,
+        skipped_for=row.skipped_for or None,
+    )
 
 
 def _arm(tx: Transaction, row: ScheduleRow, at: float = 0.0) -> None:

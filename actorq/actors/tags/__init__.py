@@ -1,7 +1,9 @@
 """The tags actor knows which jobs carry which tag, and broadcasts the cancels that are in force."""
 
 from actorq.actors.tags.membership import Members
-from actorq.actors.tags.tables import CANCELS, REMOVED, TABLES, TAGS, CancelRow, RemovedRow
+from actorq.actors.tags.tables import CANCELS, REMOVED, TABLES, TAGS, CancelRow, RemovedRow, TagRow
+from actorq.model.paging import Listing, read_page
+from actorq.model.tables import prefix_range
 from actorq.wire import addresses
 from actorq.wire.cancels import (
     AddEntries,
@@ -14,6 +16,7 @@ from actorq.wire.cancels import (
     Tagged,
     Untagged,
 )
+from actorq.wire.listings import RankTags
 from actorq.wire.messages import Message, TimerFired
 from actorq.wire.tables import FEED
 from actorq.wire.transaction import Actor, Transaction
@@ -46,8 +49,12 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
             case CountTags():
                 rows = tx.rows(TAGS).find_from(message.start, message.limit)
                 tx.answer(message, {row.tag: row.live for row in rows})
+            case RankTags():
+                tx.answer(message, _rank(tx, message))
             case ListTagged():
-                page = members.page(message.tag, message.after, message.limit, ended_too=message.ended_too)
+                page = members.page(
+                    message.tag, message.after, message.limit, ended_too=message.ended_too, backward=message.backward
+                )
                 tx.answer(message, [job_id for job_id, _ in page])
             case TimerFired(name="lifted"):
                 tx.rows(REMOVED).delete(message.subject)
@@ -55,6 +62,16 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
                 tx.set_aside(message)
     if any(isinstance(each, AddEntries | RemoveEntries) for each in messages):
         tx.send(addresses.FEED_STATE, FeedState(empty=not tx.rows(FEED).find(limit=1)))
+
+
+def _rank(tx: Transaction, question: RankTags) -> Listing[tuple[str, int]]:
+    def describe(row: TagRow) -> tuple[str, int] | None:
+        return (row.tag, row.live) if row.tag.startswith(prefix) and question.page.matches(row.tag) else None
+
+    if not (prefix := question.prefix):
+        return read_page(tx.rows(TAGS), question.page, describe)
+    start, end = prefix_range(prefix)
+    return read_page(tx.rows(TAGS), question.page, describe, order_by="tag", start=start, end=end)
 
 
 def _add_entries(tx: Transaction, message: AddEntries) -> None:

@@ -1,5 +1,7 @@
 """Which jobs carry which tag."""
 
+from functools import partial
+
 from actorq.actors.tags.tables import CANCELS, MEMBERS, TAGS, MemberRow, TagRow
 from actorq.model.tables import join_key, key_range
 from actorq.wire.addresses import DISPATCHER
@@ -36,13 +38,14 @@ class Members:
             if live and (cancel := self._cancels.get(tag)) and stamp <= cancel.number:
                 self._tx.send(DISPATCHER, LateMatch(message.id))
 
-    def page(self, tag: str, after: str, limit: int, *, ended_too: bool) -> list[tuple[str, int]]:
+    def page(
+        self, tag: str, after: str, limit: int, *, ended_too: bool, backward: bool = False
+    ) -> list[tuple[str, int]]:
         """Job ids in order, each with its stamp."""
         start, end = key_range(tag)
-        if ended_too:
-            rows = self._members.find(after=start + after, until=end, limit=limit)
-        else:
-            rows = self._members.find(live=tag, after=start + after, limit=limit)
+        low, high = (start, start + after) if backward else (start + after, end)
+        find = partial(self._members.find, after=low, until=high, descending=backward, limit=limit)
+        rows = find() if ended_too else find(live=tag)
         return [(row.key.removeprefix(start), row.stamp) for row in rows]
 
     def _count(self, tag: str, change: int) -> None:

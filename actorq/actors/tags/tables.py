@@ -1,5 +1,6 @@
 """What the tags actor stores. The cancels themselves are the entries of its feed."""
 
+from actorq.model.paging import countdown
 from actorq.model.tables import Row, Table
 
 
@@ -17,6 +18,10 @@ class TagRow(Row):
     tag: str
     live: int
 
+    @property
+    def rank(self) -> str:
+        return countdown(self.live) + self.tag
+
 
 class CancelRow(Row):
     """The highest number that a tag is cancelled up to, and the feed entry that says so."""
@@ -33,7 +38,7 @@ class RemovedRow(Row):
 
 
 MEMBERS = Table("members", MemberRow, indexes=(("live", "key"),))
-TAGS = Table("tags", TagRow)
+TAGS = Table("tags", TagRow, indexes=(("rank",),))
 CANCELS = Table("cancels", CancelRow)
 REMOVED = Table("lifted", RemovedRow)
 

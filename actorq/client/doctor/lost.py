@@ -51,5 +51,5 @@ async def _ready_and_not_queued(transport: Transport, queue: str) -> AsyncIterat
 async def _each(transport: Transport, wanted: JobFilter) -> AsyncIterator[JobSummary]:
     search = JobSearch(transport, wanted)
     while not search.finished:
-        for job in await search.look(MOST_EFFORT):
+        for job in await search.next_page(MOST_EFFORT):
             yield job

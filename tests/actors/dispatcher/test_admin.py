@@ -105,9 +105,19 @@ def test_pages_miss_and_repeat_nothing_while_jobs_arrive(jobs, wanted, limit, ef
 
 
 @pytest.mark.parametrize(
-    ("match", "expected"), [("n=7", "ac"), ("n=70", "b"), ("n=an", "d"), ("7", "abce"), ("a=b", "f"), (".*", "")]
+    ("match", "expected"),
+    [
+        ("n=7", "ac"),
+        ("n=70", "b"),
+        ("n=an", ""),
+        ("n=an*", "d"),
+        ("7", "ac"),
+        ("7*", "abce"),
+        ("a=b", "f"),
+        ("[0-9]", ""),
+    ],
 )
-def test_a_match_is_text_or_a_key_with_a_whole_number_or_the_start_of_a_text(match, expected):
+def test_a_match_is_whole_words_or_a_key_with_its_whole_value_unless_a_star_leaves_it_open(match, expected):
     ledger = Ledger()
     for name, value in zip("abcdef", [7, 70, {"n": 7}, "ann", 7.5, "?a=b"], strict=True):
         ledger.step(Notice(encode(Envelope(name, "work", "default", json.dumps({"n": value}).encode(), START))))
@@ -115,7 +125,7 @@ def test_a_match_is_text_or_a_key_with_a_whole_number_or_the_start_of_a_text(mat
     assert "".join(sorted(each.id for each in hits.jobs)) == expected
 
 
-@pytest.mark.parametrize("match", ["José", "år=José", 'år=José "J" C:\\', "🙂"])
+@pytest.mark.parametrize("match", ["José", "år=José*", 'år=José "J" C:\\🙂', "🙂"])
 def test_a_match_finds_text_however_its_producer_escaped_it(match):
     ledger = Ledger()
     for name, text, escaped in [("a", 'José "J" C:\\🙂', True), ("b", 'José "J" C:\\🙂', False), ("c", "Jose", True)]:
