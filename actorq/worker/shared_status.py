@@ -19,7 +19,12 @@ _SLOT = struct.Struct(f"ddqq?{MAX_NAME_BYTES}s")
 class Header(ctypes.Structure):
     """Monotonic times: when the process last polled (0 before that), and when its last confirmed heartbeat was sent."""
 
-    _fields_ = (("polled_at", ctypes.c_double), ("renewed_at", ctypes.c_double), ("connection_state", ctypes.c_int))
+    _fields_ = (
+        ("polled_at", ctypes.c_double),
+        ("renewed_at", ctypes.c_double),
+        ("connection_state", ctypes.c_int),
+        ("jobs_started", ctypes.c_int64),
+    )
 
 
 _HEADER_SIZE = ctypes.sizeof(Header)
@@ -45,6 +50,7 @@ class SharedStatus:
         self.header = Header.from_buffer(self._memory)
 
     def set(self, start: Start, cleanup: float) -> None:
+        self.header.jobs_started += 1
         _SLOT.pack_into(
             self._memory,
             _HEADER_SIZE + start.slot * _SLOT.size,

@@ -43,4 +43,4 @@ async def around(job, call_next):
 @double.on("done")
 @linger.on("cancelled")
 def tell(event):
-    note(event.name, arguments=event.job.arguments, result=event.result)
+    note(event.name, arguments=event.job.args, result=event.result)

@@ -211,7 +211,8 @@ class Supervisor:
         now, lease = time.monotonic(), self._settings.lease
         if now >= self._heartbeat_at and self._handles:
             self._heartbeat_at = now + heartbeat_interval(lease)
-            heartbeat = Heartbeat([handle.name for handle in self._handles], lease)
+            usage = {handle.name: handle.usage() for handle in self._handles}
+            heartbeat = Heartbeat(list(usage), lease, usage)
             (publication,) = self._link.publish(DISPATCHER, [encode(heartbeat)], lease)
             publication.outcome.add_done_callback(partial(self._renew, now))
 

@@ -1,6 +1,7 @@
 """A supervisor's view of one worker process."""
 
 import asyncio
+import contextlib
 import logging
 import math
 import secrets
@@ -8,10 +9,12 @@ import socket
 import tempfile
 import time
 
+import psutil
+
 from actorq.model.words import describe_exit
 from actorq.telemetry.tally import Tally
 from actorq.wire.codec import encode
-from actorq.wire.messages import Gone, Lease
+from actorq.wire.messages import Gone, Lease, Usage
 from actorq.worker import ipc
 from actorq.worker.core.health import KILL_AFTER
 from actorq.worker.run.slots import LONGEST_BLOCK
@@ -95,6 +98,12 @@ class ProcessHandle:
             self.process.kill()
         fresh, self._leased = set(running) - self._leased, set(running)
         return [_encode_lease(self.name, each) for each in fresh]
+
+    def usage(self) -> Usage:
+        memory = 0
+        with contextlib.suppress(psutil.Error):  # It has just died.
+            memory = self.process.memory()
+        return Usage(memory, self.status.header.jobs_started)
 
     def reap(self) -> list[bytes]:
         """Clean up after the dead process, and give its exit report."""
