@@ -7,11 +7,8 @@ import os
 import sys
 
 from actorq.cli.output import print_error, with_notes
+from actorq.cli.usage import UsageError
 from actorq.model.errors import ActorqError, MissingExtra
-
-
-class UsageError(ActorqError):
-    """The command line is wrong."""
 
 
 def main() -> None:

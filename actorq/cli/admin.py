@@ -6,10 +6,10 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from actorq.cli import UsageError
 from actorq.cli.filters import AreYouSure, DryRun, Filter, apply_to_matching, report
 from actorq.cli.options import ClientOptions, Delay, Duration, JobId, Queue, checking_usage, duration
 from actorq.cli.output import as_json, print_error
+from actorq.cli.usage import UsageError
 from actorq.client.admin import BulkVerb
 from actorq.client.queries import no_such_queue
 from actorq.model import values

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from actorq.cli import UsageError
 from actorq.cli.filters import AreYouSure, DryRun, Filter, apply_to_matching, report
 from actorq.cli.options import ClientOptions, JobId, Queue, Tag
+from actorq.cli.usage import UsageError
 from actorq.model.errors import ActorqError
 
 ERASED = " Every job with the tag is erased as soon as it has ended."

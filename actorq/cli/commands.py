@@ -5,7 +5,7 @@ from typing import Literal
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
-from actorq.cli import UsageError
+from actorq.cli.usage import UsageError
 
 # MODULE:COMMAND, or MODULE:commands for subcommands under the module's own name.
 COMMANDS = {

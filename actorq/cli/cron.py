@@ -6,9 +6,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from actorq.cli import UsageError
 from actorq.cli.options import AsJson, ClientOptions, checking_usage
 from actorq.cli.output import as_json, print_list, relative
+from actorq.cli.usage import UsageError
 from actorq.model.cron import find_zone, parse_schedule
 from actorq.model.errors import check_count
 from actorq.model.listings import ScheduleInfo

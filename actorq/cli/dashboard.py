@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
-from actorq.cli import UsageError
 from actorq.cli.options import BrokerOptions, LogOptions, checking_usage
-from actorq.link.tasks import race, until_signalled
+from actorq.cli.usage import UsageError
+from actorq.link.tasks import in_background, until_signalled
 from actorq.model.errors import ConfigError, MissingExtra
 from actorq.model.settings import Settings
 
@@ -57,7 +57,12 @@ def dashboard(
 
     listener = listen(site.host, site.port)
     logs.set_up_logging()
-    asyncio.run(race(until_signalled(), serve(pages, listener)))
+
+    async def serve_until_signalled() -> None:
+        async with in_background(lambda: serve(pages, listener)):
+            await until_signalled()
+
+    asyncio.run(serve_until_signalled())
 
 
 async def keep_dashboard(site: DashboardOptions, broker: Settings) -> None:

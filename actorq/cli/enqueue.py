@@ -13,9 +13,9 @@ from typing import IO, Annotated, Any
 import msgspec
 from cyclopts import Parameter
 
-from actorq.cli import UsageError
 from actorq.cli.options import ClientOptions, Delay, Duration, checking_usage, duration
 from actorq.cli.output import as_json, print_error
+from actorq.cli.usage import UsageError
 from actorq.client.client import SyncClient
 from actorq.client.job import SyncJob
 from actorq.client.request import Request

@@ -9,9 +9,9 @@ from typing import Annotated, cast
 
 from cyclopts import Parameter
 
-from actorq.cli import UsageError
 from actorq.cli.options import ClientOptions
 from actorq.cli.output import as_json
+from actorq.cli.usage import UsageError
 from actorq.client.admin import BulkVerb
 from actorq.client.queries import Filters
 from actorq.model.errors import ActorqError

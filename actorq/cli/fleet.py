@@ -1,6 +1,7 @@
 """`actorq run`, which starts a process for each actor, a worker pool, and the dashboard."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -11,7 +12,7 @@ from actorq.cli.dashboard import DashboardOptions, keep_dashboard
 from actorq.cli.options import BrokerOptions, ServiceOptions
 from actorq.cli.serve import RetentionOptions, WorkerOptions
 from actorq.cli.store import StoreOption
-from actorq.link.tasks import race, until_signalled
+from actorq.link.tasks import in_background, until_signalled
 from actorq.model.settings import store_location
 from actorq.wire.addresses import ACTORS
 from actorq.worker.supervisor import Supervisor
@@ -49,14 +50,12 @@ def run(
         await (await RabbitBroker(broker.url).connect()).close()
         first, *others = (actor.name for actor in ACTORS)
         store_accepted = asyncio.Event()
-
-        async def the_rest() -> None:
+        async with in_background(partial(keep_actor, first, environment, store_accepted)):
             # If the namespace belongs to another project, no worker or other actor of ours may touch it.
-            await race(store_accepted.wait(), until_signalled())
+            await until_signalled(or_until=store_accepted.wait)
             if store_accepted.is_set():
-                actors = [keep_actor(name, environment, asyncio.Event()) for name in others]
-                await race(supervisor.run() if supervisor else until_signalled(), *actors, keep_dashboard(site, broker))
-
-        await race(keep_actor(first, environment, store_accepted), the_rest())
+                actors = [partial(keep_actor, name, environment, asyncio.Event()) for name in others]
+                async with in_background(*actors, partial(keep_dashboard, site, broker)):
+                    await (supervisor.run() if supervisor else until_signalled())
 
     service.run("worker", serve, *filter(None, [supervisor]))

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from actorq.broker.urls import parse_urls
-from actorq.cli import UsageError
+from actorq.cli.usage import UsageError
 from actorq.client.client import BaseClient, SyncClient
 from actorq.client.portal import new_event_loop
 from actorq.link.tasks import cancel_the_rest

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from cyclopts import App, Parameter
 
-from actorq.cli import UsageError
 from actorq.cli.options import AsJson
 from actorq.cli.output import as_json, print_error, print_list
+from actorq.cli.usage import UsageError
 from actorq.link.tasks import STOP_SIGNALS
 from actorq.model import values
 from actorq.model.errors import ActorqError, ConfigError

@@ -4,21 +4,23 @@ import contextlib
 import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
+import anyio
 from cyclopts import Parameter
 
 from actorq.broker.rabbit import RabbitBroker
-from actorq.cli import UsageError
 from actorq.cli.actor_process import errors_to_parent, stay_with_parent
 from actorq.cli.options import BrokerOptions, Duration, ServiceOptions, checking_usage, duration
 from actorq.cli.output import print_error
 from actorq.cli.store import ActorName, StoreOption, advising_adoption, choose_stores
+from actorq.cli.usage import UsageError
 from actorq.link.link import Link
-from actorq.link.tasks import in_background, race, until_signalled
+from actorq.link.tasks import in_background, until_signalled
 from actorq.model.errors import check_count
 from actorq.model.settings import DEFAULT_LEASE, Retention, store_location
-from actorq.telemetry.observe import exporter_names
+from actorq.telemetry.environment import exporter_names
 from actorq.worker.loading import load_app
 from actorq.worker.settings import DEFAULT_CONCURRENCY, DEFAULT_GRACE, QueuePlan, WorkerSettings, parse_size
 
@@ -140,10 +142,11 @@ def _run_actors(
         await run_actor(each, RabbitBroker(settings.url), settings.namespace, database, status, after)
 
     async def serve() -> None:
-        parent = [stay_with_parent(first.store_accepted)] if has_parent else []
+        actors = [partial(run_one, index) for index in range(len(chosen))]
+        parent_has_gone = partial(stay_with_parent, first.store_accepted) if has_parent else anyio.sleep_forever
         try:
-            async with in_background(*(monitor.run for monitor in monitors)):
-                await race(until_signalled(), *map(run_one, range(len(chosen))), *parent)
+            async with in_background(*(monitor.run for monitor in monitors), *actors):
+                await until_signalled(or_until=parent_has_gone)
         finally:
             await link.close()
 

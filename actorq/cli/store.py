@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import App, Parameter
 
 from actorq.broker.rabbit import RabbitBroker
-from actorq.cli import UsageError
 from actorq.cli.options import ClientOptions
 from actorq.cli.output import as_json
+from actorq.cli.usage import UsageError
 from actorq.model.errors import suggest
 from actorq.model.settings import Retention, store_location
 from actorq.wire.transaction import Actor
@@ -58,7 +58,7 @@ def choose_stores(
 ) -> list[tuple[Actor, "Database"]]:
     """The actors that are named, each with its store."""
     from actorq.compose import all_actors
-    from actorq.runtime.database import locate
+    from actorq.runtime.location import locate
 
     actors = all_actors(retention)
     choices = f"Name any of {', '.join(actors)}, or all."

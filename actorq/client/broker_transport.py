@@ -8,6 +8,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import anyio
 import msgspec
 
 from actorq.broker.port import SMALL_MESSAGE_BYTES, BrokerState, Delivery, Depth, Queue
@@ -19,7 +20,7 @@ from actorq.link.link import Link
 from actorq.link.notices import Notices
 from actorq.link.pacer import Pacer
 from actorq.link.sender import not_confirmed
-from actorq.link.tasks import answered_within, wait_up_to
+from actorq.link.tasks import answered_within
 from actorq.model.errors import (
     ActorUnavailable,
     BrokerError,
@@ -233,7 +234,8 @@ class BrokerTransport:
         async def consume() -> None:
             async with answered_within(self.timeout):
                 consumer = await connection.consume(self.topology.name(address), count, receive)
-                await wait_up_to(FETCH_TIMEOUT, full.wait())
+                with anyio.move_on_after(FETCH_TIMEOUT):
+                    await full.wait()
                 await connection.cancel(consumer)
 
         consuming = asyncio.create_task(consume())  # Shielded, because cancelling a call on a channel closes it.

@@ -10,7 +10,6 @@ from actorq.client.request import Request
 from actorq.client.running import running
 from actorq.client.sync import must_block
 from actorq.client.transport import OutgoingJobs, Started, Transport
-from actorq.link.tasks import wait_up_to
 from actorq.model.envelope import Envelope
 from actorq.model.errors import ActorqError, ConfigError, EnqueueError
 from actorq.wire.addresses import DISPATCHER
@@ -121,7 +120,8 @@ class Bulk:
             await sending
 
     async def _flush_soon(self, hurry: asyncio.Event) -> None:
-        await wait_up_to(SEND_DELAY, hurry.wait())
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(hurry.wait(), SEND_DELAY)
         await self._flush()
 
     def _add_call(self, call: Request[Any], make_job: MakeJob) -> bool:

@@ -6,6 +6,7 @@ import logging
 import socket
 from collections.abc import Iterator
 
+import anyio
 import uvicorn
 
 from actorq.dashboard.app import Dashboard
@@ -40,4 +41,5 @@ async def serve(dashboard: Dashboard, listener: socket.socket) -> None:
         await asyncio.shield(serving)
     finally:
         server.should_exit = True
-        await serving
+        with anyio.CancelScope(shield=True):
+            await serving

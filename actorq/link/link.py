@@ -138,7 +138,8 @@ class Link:
     async def close(self) -> None:
         for sender in self._senders.values():
             sender.task.cancel()
-        await self.reconnector.close()
+        with anyio.CancelScope(shield=True):
+            await self.reconnector.close()
 
     def _new_ref(self) -> str:
         return f"\n{next(self._refs)}"  # No job id, which is the other kind of ref, has a line break.

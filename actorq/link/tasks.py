@@ -82,37 +82,6 @@ async def in_background(*work: Callable[[], Coroutine[Any, Any, object]]) -> Asy
         group.cancel_scope.cancel()
 
 
-async def race(*work: Awaitable[object], until: str = asyncio.FIRST_COMPLETED) -> None:
-    """Run until the first ends, then cancel and await the rest. Unlike a task group's, its error is not wrapped."""
-    tasks = list(map(asyncio.ensure_future, work))
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=until)
-    finally:
-        for task in tasks:
-            task.cancel()
-        with anyio.CancelScope(shield=True):
-            await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()
-
-
-async def wait_up_to(seconds: float | None, work: Awaitable[object]) -> None:
-    """For a wait that may well run out, which is no error."""
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await work
-
-
-async def see_through(work: Awaitable[object], timeout: float) -> None:
-    """If the caller is cancelled, the work has `timeout` seconds more to end."""
-    task = asyncio.ensure_future(work)
-    try:
-        await asyncio.shield(task)
-    finally:
-        with contextlib.suppress(Exception), anyio.CancelScope(shield=True):
-            await asyncio.wait_for(task, timeout)
-
-
 @contextlib.asynccontextmanager
 async def answered_within(seconds: float) -> AsyncIterator[None]:
     """Around calls to the broker, which may otherwise wait for as long as a node is in an alarm or silent."""
@@ -134,8 +103,14 @@ async def cancel_the_rest() -> None:
         await asyncio.wait(others, timeout=CLEAN_UP_TIME)
 
 
-async def until_signalled() -> None:
+async def until_signalled(or_until: Callable[[], Awaitable[object]] = anyio.sleep_forever) -> None:
     stop = asyncio.Event()
+
+    async def stop_after() -> None:
+        await or_until()
+        stop.set()
+
     for number in STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    await stop.wait()
+    async with in_background(stop_after):
+        await stop.wait()

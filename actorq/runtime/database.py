@@ -1,15 +1,12 @@
-"""The interfaces of a store and its database, and which database a setting names. Imports no SQL library."""
+"""The interfaces of a store and its database. Imports no SQL library."""
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
-from actorq.model.errors import ActorqError, ConfigError, MissingExtra
+from actorq.model.errors import ActorqError, ConfigError
 from actorq.model.tables import Key, R, Rows, Table
 
 if TYPE_CHECKING:
@@ -21,10 +18,6 @@ Purpose = Literal["migrate", "step"]
 
 # How long a database may leave a call unanswered before its process logs that, and is no longer ready.
 SILENCE_TIMEOUT = 5.0
-
-_UNEXPANDED = re.compile(r"\$[{(]?[A-Za-z_]\w*[})]?|%[A-Za-z_]\w+%|\{\{.*?\}\}")
-# A URL, a libpq connection string, an address or a name of SQLite's, perhaps still in its quotes.
-_NOT_A_FOLDER = re.compile(r""":/|\b(password|host|dbname)=|^(:memory:|file:|sqlite3?:|["']|[\w.@:-]+:\d+(/|$))""")
 
 
 class StoreError(ActorqError):
@@ -83,35 +76,6 @@ class Database(DatabaseInfo, Protocol):
 
     def is_mistake(self, error: BaseException) -> bool:
         """Whether this failure to open it lies in the settings, so that waiting would not help."""
-
-
-def locate(location: str, namespace: str, actor: str) -> Database:
-    """`location` is the value of ACTORQ_STORE."""
-    if location.startswith(("postgresql://", "postgres://")):
-        with MissingExtra.guard("postgres"):
-            from actorq.runtime.postgres import Postgres
-
-        return Postgres(location, namespace, actor)
-    from actorq.runtime.sqlite import Sqlite
-
-    require_sqlite((3, 32), "A store")  # Before that, a statement could have only 999 parameters.
-    return Sqlite(_folder(location) / f"{namespace}.{actor}.sqlite3")
-
-
-def _folder(location: str) -> Path:
-    """Refuse what was not meant as a folder, since one of that name would be made. It may hold a password."""
-    if not os.path.isdir(location):  # noqa: PTH112 (Path raises for a long name, and would quote it.)
-        if _NOT_A_FOLDER.search(location):
-            raise ConfigError(
-                "ACTORQ_STORE must be a folder for SQLite files, or a URL that starts with postgresql://, without "
-                "quotes. It cannot be in memory, since it must outlive the actors."
-            )
-        if variable := _UNEXPANDED.search(location):
-            raise ConfigError(f"ACTORQ_STORE holds {variable[0]}, which nothing has expanded. Write the path in full.")
-    try:
-        return Path(location).expanduser().absolute()
-    except RuntimeError:
-        raise ConfigError("ACTORQ_STORE starts with ~, but names no user's home. Write the path in full.") from None
 
 
 def require_sqlite(needed: tuple[int, int], what: str) -> None:

@@ -9,9 +9,11 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
+import anyio
+
 from actorq.broker.port import Connection, Delivery, TooLarge
 from actorq.link.link import Link
-from actorq.link.tasks import race, see_through, wait_up_to
+from actorq.link.tasks import in_background
 from actorq.runtime.checkpoint import Checkpoints, StoreRefused, flaw
 from actorq.runtime.committer import Committed, Committer, Deposed
 from actorq.runtime.compaction import Compactor
@@ -84,7 +86,8 @@ class ActorLoop:
             self._status.store_accepted.set()
             log.info("The %s actor is running.", self._actor.name)
             if self._store.database.durable:
-                await race(self._lead(committer), self._checkpoints.keep_up(lambda: committer.checkpoint))
+                async with in_background(lambda: self._checkpoints.keep_up(lambda: committer.checkpoint)):
+                    await self._lead(committer)
             else:
                 await self._lead(committer)
         except Deposed as error:
@@ -151,8 +154,14 @@ class ActorLoop:
         deliveries = self._mail.take(MAIL_BYTES)
         if all(is_parcel(delivery.body) for delivery in deliveries):
             await self._act_on(committer, deliveries)
-        else:  # Plain JSON may have no id, so a stop between its commit and its ack would make two jobs of it.
-            await see_through(self._act_on(committer, deliveries), STOP_TIMEOUT)
+            return
+        # Plain JSON may have no id, so a stop between its commit and its ack would make two jobs of it.
+        acting = asyncio.create_task(self._act_on(committer, deliveries))
+        try:
+            await asyncio.shield(acting)
+        finally:
+            with contextlib.suppress(Exception), anyio.CancelScope(shield=True):
+                await asyncio.wait_for(acting, STOP_TIMEOUT)
 
     async def _act_on(self, committer: Committer, deliveries: list[Delivery]) -> None:
         sent, self._confirmed = self._confirmed, []
@@ -246,12 +255,14 @@ class ActorLoop:
             self._has_work.clear()
             # Event loops round timers to the millisecond, and one that fires early would spin.
             pause = min(max(wake_at - now, 0.001), LONGEST_SLEEP) if wake_at < math.inf else None
-            await wait_up_to(pause, self._has_work.wait())
+            with anyio.move_on_after(pause):
+                await self._has_work.wait()
 
     async def _gather(self) -> None:
         while len(self._mail) < WINDOW // 2 and (left := self._gather_until - asyncio.get_running_loop().time()) > 0:
             self._has_work.clear()
-            await wait_up_to(max(left, 0.001), self._has_work.wait())
+            with anyio.move_on_after(max(left, 0.001)):
+                await self._has_work.wait()
 
     async def _in_store(self, work: Callable[..., T], *args: Any) -> T:
         return await self._status.await_store(lambda: self._store.run(work, *args))

@@ -3,33 +3,18 @@
 import asyncio
 import contextlib
 import logging
-import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from actorq.model.errors import ConfigError, MissingExtra
+from actorq.telemetry.environment import exporter_names
 from actorq.telemetry.metrics import READY
 from actorq.telemetry.readings import Reading, Subject
 
 if TYPE_CHECKING:
     from actorq.telemetry.sdk import Sdk
 
-Signal = Literal["traces", "metrics"]
-
 log = logging.getLogger("actorq")
-
-
-def otlp_setting(signal: Signal, name: str) -> str:
-    own, shared = f"OTEL_EXPORTER_OTLP_{signal.upper()}_{name}", f"OTEL_EXPORTER_OTLP_{name}"
-    return (os.environ.get(own) or os.environ.get(shared, "")).strip()
-
-
-def exporter_names(signal: Signal) -> list[str]:
-    """The exporters that the environment names. An endpoint alone means OTLP, and with neither there are none."""
-    if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
-        return []
-    names = os.environ.get(f"OTEL_{signal.upper()}_EXPORTER") or ("otlp" if otlp_setting(signal, "ENDPOINT") else "")
-    return [name for name in names.lower().replace(",", " ").split() if name != "none"]
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 
 from actorq.telemetry import sends, tracing
-from actorq.telemetry.observe import Signal, exporter_names, otlp_setting
+from actorq.telemetry.environment import Signal, exporter_names, otlp_setting
 
 # Exporters retry for longer than this, but a collector that is away must not hold up a stop.
 FLUSH_TIMEOUT = 3.0

@@ -12,9 +12,9 @@ from actorq.link.link import Link
 from actorq.link.notices import UNCONFIRMED_BYTES
 from actorq.link.sender import PARCEL_BYTES
 from actorq.model.envelope import Envelope
-from actorq.testing.virtual import VirtualLoop
 from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.codec import unpack
+from tests.support.virtual_loop import VirtualLoop
 
 TIMEOUT = 10
 JOB_BYTES = PARCEL_BYTES

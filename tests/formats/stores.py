@@ -5,7 +5,7 @@ import contextlib
 from actorq.compose import all_actors
 from actorq.model.settings import Retention
 from actorq.runtime.committer import Committer
-from actorq.runtime.database import locate
+from actorq.runtime.location import locate
 from actorq.runtime.store import Store
 from actorq.wire.tables import RUNTIME_TABLES
 from tests.support.driver import Driver

@@ -10,12 +10,12 @@ from actorq.link.feed import Feed
 from actorq.link.link import Link
 from actorq.runtime.loop import serve
 from actorq.runtime.store import Store
-from actorq.testing.virtual import VirtualLoop
 from actorq.wire.addresses import TAGS
 from actorq.wire.cancels import AddEntries, RemoveEntries
 from actorq.wire.feed import FeedEntry
 from actorq.wire.transaction import Transaction
 from tests.support.copies import store_copies
+from tests.support.virtual_loop import VirtualLoop
 
 pytestmark = pytest.mark.anyio
 

@@ -16,7 +16,7 @@ from actorq.broker.rabbit import RabbitBroker
 from actorq.compose import run_actor
 from actorq.link.link import Link
 from actorq.runtime.checkpoint import Checkpoint, Checkpoints, flaw
-from actorq.runtime.database import locate
+from actorq.runtime.location import locate
 from actorq.runtime.status import ActorStatus
 from actorq.wire.tables import Leader
 from devkit.waiting import run_blocking, wait_until

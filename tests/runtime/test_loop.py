@@ -14,7 +14,6 @@ from actorq.model.settings import Retention
 from actorq.runtime.committer import Committer
 from actorq.runtime.loop import WINDOW, serve
 from actorq.runtime.store import Store
-from actorq.testing.virtual import VirtualLoop
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import decode_job, unpack
 from actorq.wire.messages import Inquire, Ping, Submit
@@ -22,6 +21,7 @@ from actorq.wire.record import Record
 from actorq.wire.tables import OUTGOING
 from tests.support.driver import START
 from tests.support.ledger import job
+from tests.support.virtual_loop import VirtualLoop
 
 WORK = "test.work.default"
 

@@ -9,7 +9,8 @@ from actorq import ConfigError
 from actorq.outbox import Outbox
 from actorq.outbox.database import open_engine
 from actorq.runtime.committer import Committer, Deposed
-from actorq.runtime.database import StoreError, locate
+from actorq.runtime.database import StoreError
+from actorq.runtime.location import locate
 from actorq.runtime.store import Store
 from actorq.wire.messages import TimerFired
 from actorq.wire.tables import TIMERS, Timer

@@ -11,7 +11,8 @@ from actorq.compose import all_actors
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key, key_range
 from actorq.runtime.committer import Committer, Deposed
-from actorq.runtime.database import StoreError, locate
+from actorq.runtime.database import StoreError
+from actorq.runtime.location import locate
 from actorq.runtime.schema import describe
 from actorq.runtime.sqlite import Sqlite
 from actorq.runtime.store import Store

@@ -7,7 +7,7 @@ import os
 import secrets
 import weakref
 
-from actorq.runtime.database import locate
+from actorq.runtime.location import locate
 from actorq.runtime.store import Store
 from devkit.postgres import postgres
 

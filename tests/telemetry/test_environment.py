@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
+from actorq.telemetry.environment import exporter_names
 from actorq.telemetry.logs import JsonFormatter, TextFormatter
-from actorq.telemetry.observe import exporter_names, exporting
+from actorq.telemetry.observe import exporting
 from actorq.telemetry.sdk import load_exporters
 
 ENDPOINT = {"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:1"}
