@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := .cache/lowest
 
-.PHONY: demo test check bench chaos soak cluster containers lowest compiled clean
+.PHONY: demo test check bench chaos soak cluster containers upgrade lowest compiled clean
 
 demo: compiled
 	$(BIN)/python -m devkit.demo
@@ -33,6 +33,10 @@ cluster: compiled
 # Needs a container engine. See docs/deploy.md.
 containers: $(VENV)/installed
 	$(BIN)/pytest tests/deploy/test_containers.py $(ARGS)
+
+# Installs the last release from the repository's history, upgrades it under load, and runs the examples of its docs.
+upgrade: compiled
+	$(BIN)/pytest tests/upgrade/test_rolling.py tests/upgrade/test_released_docs.py $(ARGS)
 
 # The lowest versions that pyproject.toml allows. The tests are the main job, the sample shop, and one for each extra.
 lowest: $(VENV)/installed

@@ -45,17 +45,18 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.fixture
-def redis_if_needed(page, fleet):
+def pages_with_examples(root):
+    return [page for page in (root / "README.md", *sorted((root / "docs").rglob("*.md"))) if any(examples(page))]
+
+
+def check_examples(page, fleet):
     with contextlib.ExitStack() as stack:
         if any("REDIS_URL" in program for program, _ in examples(page)):
             fleet.environment |= {"REDIS_URL": stack.enter_context(redis()), "REDIS_PROVIDER": ""}
-        yield
+        run_page(page, fleet)
 
 
-@pytest.mark.usefixtures("redis_if_needed")
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=name)
-def test_the_examples_print_what_the_page_shows(page, fleet):
+def run_page(page, fleet):
     for block in BLOCK.finditer(page.read_text()):
         if block["file"]:
             (fleet.folder / block["file"]).write_text(block["body"])
@@ -83,6 +84,11 @@ def test_the_examples_print_what_the_page_shows(page, fleet):
     for program, expected, printed in zip(programs, shown, run.stdout.split(SEPARATOR), strict=True):
         printed = re.sub(r" +\n", "\n", printed)
         assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), f"{program}\n{printed}"
+
+
+@pytest.mark.parametrize("page", pages_with_examples(ROOT), ids=name)
+def test_the_examples_print_what_the_page_shows(page, fleet):
+    check_examples(page, fleet)
 
 
 def test_the_readme_lists_every_page():
