@@ -29,6 +29,9 @@ IDLE_LIFETIME = 300.0
 EXIT_TIMEOUT = 5.0
 # A process takes long to start, so a job waits this long for one that is busy with a short job.
 REUSE_TIMEOUT = 0.01
+# While jobs this short pass through the pool, this process limits their rate, and more children would not help.
+SHORT_JOB = 0.001
+SHORT_JOBS_RECENT = 0.2
 
 
 class Order(Struct, array_like=True):
@@ -88,6 +91,7 @@ class Children:
         self._waiters: deque[queue.SimpleQueue[Child]] = deque()
         self._busy: dict[AttemptState, Child | None] = {}
         self._starting = 0
+        self._short_job_at = 0.0
 
     def expect(self, attempt: AttemptState) -> None:
         self._busy[attempt] = None
@@ -121,6 +125,8 @@ class Children:
                 child.close()
                 return self._verdict_on_death(child, start, attempt)
             self._busy[attempt] = None
+            if verdict.ended_at - verdict.started_at < SHORT_JOB:
+                self._short_job_at = time.monotonic()
             # Closing an interrupted child also ends whatever its job has started.
             if attempt.interruption or self._is_spent(child):
                 child.close()
@@ -192,13 +198,13 @@ class Children:
             if self._idle:
                 return self._idle.pop()
             self._waiters.append(handed := queue.SimpleQueue[Child]())
-        cores, has_waited = os.cpu_count() or 1, False
+        cores, needs_more = os.cpu_count() or 1, False
         while True:
             with self._lock:
                 alive = sum(map(bool, list(self._busy.values())))
                 # The pool doubles at most, since start-ups compete for the cores.
                 may_start = alive + self._starting < cores or (
-                    has_waited and self._starting < max(cores, alive - self._starting)
+                    needs_more and self._starting < max(cores, alive - self._starting)
                 )
                 if handed in self._waiters and (may_start or attempt.interruption):
                     self._waiters.remove(handed)
@@ -208,7 +214,7 @@ class Children:
                     break
             with contextlib.suppress(queue.Empty):
                 return handed.get(timeout=REUSE_TIMEOUT)
-            has_waited = True
+            needs_more = time.monotonic() - self._short_job_at > SHORT_JOBS_RECENT
         return Child(self._settings, self._runner.worker)
 
     def _release(self, child: Child) -> None:
