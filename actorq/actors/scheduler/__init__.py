@@ -6,12 +6,19 @@ from actorq.actors.scheduler.tables import SCHEDULES, TABLES
 from actorq.wire.addresses import SCHEDULER
 from actorq.wire.cron import ListSchedules, PauseSchedule, SetSchedule, TicksSkipped
 from actorq.wire.listings import RankSchedules
-from actorq.wire.messages import Message, Ticket, TimerFired
+from actorq.wire.messages import Message, Question, Ticket, TimerFired
 from actorq.wire.transaction import Actor, Transaction
+
+COMMIT_INTERVAL = 0.015
 
 
 def scheduler() -> Actor:
-    return Actor(SCHEDULER, decide, TABLES, __name__)
+    return Actor(SCHEDULER, decide, TABLES, __name__, gather_after=gather_after)
+
+
+def gather_after(messages: list[Message]) -> float:
+    """Pause unless somebody waits for an answer. Jobs that fall due close together then share their commits."""
+    return 0.0 if any(isinstance(each, Question) for each in messages) else COMMIT_INTERVAL
 
 
 def decide(tx: Transaction, messages: list[Message]) -> None:
