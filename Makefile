@@ -26,11 +26,11 @@ chaos: compiled
 soak: compiled
 	$(BIN)/python -m chaos.soak $(ARGS)
 
-# Needs Linux and iproute2. See docs/rabbitmq.md.
+# Needs Linux and iproute2. See docs/running/rabbitmq.md.
 cluster: compiled
 	$(BIN)/python -m tests.cluster_faults $(ARGS)
 
-# Needs a container engine. See docs/deploy.md.
+# Needs a container engine. See docs/running/deploy.md.
 containers: $(VENV)/installed
 	$(BIN)/pytest tests/deploy/test_containers.py $(ARGS)
 

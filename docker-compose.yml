@@ -1,4 +1,4 @@
-# The sample shop on one machine. See docs/deploy.md.
+# The sample shop on one machine. See docs/running/deploy.md.
 name: actorq
 
 x-settings: &settings

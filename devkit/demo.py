@@ -75,7 +75,7 @@ def main() -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
-    console.print("\nAll is stopped and removed. Next: the shop's code in services/shop/, or docs/quickstart.md")
+    console.print("\nAll is stopped and removed. Next: the shop's code in services/shop/, or docs/start/quickstart.md")
 
 
 if __name__ == "__main__":

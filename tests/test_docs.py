@@ -94,3 +94,22 @@ def test_the_examples_print_what_the_page_shows(page, fleet):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [name(page) for page in PAGES[1:] if f"]({name(page)})" not in readme] == []
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_relative_link_leads_to_a_file_and_a_heading_that_exist():
+    broken = []
+    for page in (*PAGES[1:], *ROOT.glob("*.md"), ROOT / "services/shop/README.md"):
+        for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{name(page)}: {path}#{anchor}")
+    assert broken == []

@@ -1,4 +1,4 @@
-"""The table of limits in docs/reference.md: what is at a limit works, and what is past it is refused cheaply."""
+"""The table of limits in docs/reference/api.md: what is at a limit works, and what is past it is refused cheaply."""
 
 import contextlib
 import json

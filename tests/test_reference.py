@@ -1,4 +1,4 @@
-"""docs/reference.md has every public name, setting and command."""
+"""docs/reference/api.md has every public name, setting and command."""
 
 import importlib
 import re
@@ -9,7 +9,7 @@ import actorq
 from actorq.cli.commands import COMMANDS, cli
 from tests.support.fleet import ROOT
 
-REFERENCE = (ROOT / "docs/reference.md").read_text()
+REFERENCE = (ROOT / "docs/reference/api.md").read_text()
 CODE = set(re.findall(r"[\w-]+", " ".join(re.findall("`(.+?)`", REFERENCE))))
 MODULES = ["actorq", *(f"actorq.{name}" for name in ("dashboard", "django", "outbox", "resque", "scripts", "testing"))]
 

@@ -1,4 +1,4 @@
-# Needs a RabbitMQ cluster, PostgreSQL, KEDA, and the secrets `actorq` and `app`. See docs/deploy.md.
+# Needs a RabbitMQ cluster, PostgreSQL, KEDA, and the secrets `actorq` and `app`. See docs/running/deploy.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: actorq # The URLs in scaling.yaml repeat it.
@@ -24,5 +24,5 @@ patches:
   # The workers' replicas are KEDA's to set.
   - path: standby.yaml
     target: {kind: Deployment, labelSelector: "app.kubernetes.io/component in (actor, dashboard)"}
-  # The first actor to fill a core. See docs/sizing.md.
+  # The first actor to fill a core. See docs/running/sizing.md.
   - path: dispatcher.yaml

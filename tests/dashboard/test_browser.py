@@ -242,7 +242,7 @@ def test_a_read_only_dashboard_offers_no_action_and_a_stopped_one_is_noticed(sho
 
 
 def test_the_guides_app_mounts_it_under_a_prefix_behind_its_own_login(shop, page):
-    [example] = [block for block in BLOCK.finditer((ROOT / "docs/dashboard.md").read_text()) if block["file"]]
+    [example] = [block for block in BLOCK.finditer((ROOT / "docs/running/dashboard.md").read_text()) if block["file"]]
     (shop.folder / example["file"]).write_text(example["body"])
     job, port = remind(shop, 6), free_port()
     command = [sys.executable, "-m", "uvicorn", "web:app", "--port", str(port)]
