@@ -55,7 +55,8 @@ class Commits:
         try:
             while staged and not (self._is_slow and len(self._unconfirmed) >= MOST_UNCONFIRMED):
                 rows = table.read(staged[:PAGE_ROWS])
-                if rows and not self._send_and_settle(table, rows):
+                # If older rows of an order key fill the page, working through them is for the workers too.
+                if rows and (not self._send_and_settle(table, rows) or rows[-1].id < staged[0].id):
                     return
                 staged = [each for each in staged if each.id > rows[-1].id] if rows else staged[PAGE_ROWS:]
         except Exception as error:  # The transaction has committed, and its caller must not think otherwise.

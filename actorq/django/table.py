@@ -13,6 +13,7 @@ from django.db.models.functions import Length
 from actorq.client.staged import PAGE_BYTES, SET_ASIDE_DELAY, Page
 from actorq.client.transport import Transport
 from actorq.model.envelope import Envelope
+from actorq.model.keys import digest
 from actorq.wire.addresses import BATCHES
 from actorq.wire.codec import decode_message, encode
 from actorq.wire.groups import Seal
@@ -137,4 +138,5 @@ class Table:
 
 
 def _order_key(job: Envelope) -> str | None:
-    return None
+    key = job.placement.order_key if job.placement else ""
+    return digest(key.encode()) if key else None
