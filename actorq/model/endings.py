@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Raw, Struct
 
 CALLBACK_TASK = "actorq.callback"
+# Among a task's callbacks in the catalogue: its workers have an error tracker, which wants the failures they miss.
+TRACKED = "tracked"
 
 BadEnding = Literal["buried", "cancelled", "discarded"]
 Ending = Literal["done", BadEnding]
@@ -18,10 +20,12 @@ class EndedJob(Struct, frozen=True):
 
     id: str
     task: str
-    state: BadEnding
+    state: Literal[BadEnding, "crashed"]
     args: Raw
     enqueued_at: float
     attempt: int = 0
     reason: str = ""
     error: str = ""
     tags: tuple[str, ...] = ()
+    # It is for error trackers, and not for the task's callbacks. Only such a one can be "crashed".
+    for_trackers: bool = False

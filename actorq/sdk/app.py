@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, TypeVar
 
 from actorq.client.client import BaseClient, Client
+from actorq.model.endings import TRACKED
 from actorq.model.errors import ConfigError
 from actorq.model.names import DEFAULT_QUEUE
 from actorq.model.retry import Retry
@@ -14,6 +15,7 @@ from actorq.model.values import DEFAULT_MAX_BYTES, Codecs
 from actorq.sdk.hooks import Callbacks, EventName, Hook, Layer, Scope, as_context_manager, as_layer, enter
 from actorq.sdk.task import check_retry, check_timeout
 from actorq.sdk.tasks import Tasks
+from actorq.telemetry import trackers
 from actorq.wire.messages import TaskInfo
 
 T = TypeVar("T")
@@ -49,7 +51,8 @@ class App(Tasks, Client):
         return sorted({each.options.queue for each in definitions} | fallbacks or {DEFAULT_QUEUE})
 
     def catalogue(self) -> list[TaskInfo]:
-        return [definition.info(name, self.callbacks.by_event) for name, definition in sorted(self.definitions.items())]
+        events = [*self.callbacks.by_event, *([TRACKED] if trackers.installed else [])]
+        return [definition.info(name, events) for name, definition in sorted(self.definitions.items())]
 
     def codec(self, cls: type[T], *, encode: Callable[[T], Any], decode: Callable[[Any], T]) -> None:
         super().codec(cls, encode=encode, decode=decode)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -15,6 +16,8 @@ from actorq.wire.messages import Turn
 # Held while an exception is aimed at another thread. A thread that leaves user code passes through it, and so never
 # takes the exception along into actorq's own code.
 interrupt_lock = threading.Lock()
+# Inside an attempt: its worker process, by the name that the ledger has.
+worker_name: ContextVar[str] = ContextVar("actorq_worker_name")
 
 
 class ResultReader(Protocol):

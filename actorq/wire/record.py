@@ -14,6 +14,8 @@ class Record(Struct, array_like=True):
     meta: bytes
     result: bytes
     result_hints: bytes = b""
+    # When its latest attempt started, or 0.
+    started_at: float = 0.0
 
     def to_status(self) -> JobStatus:
         args, meta, result = (msgspec.json.decode(raw or b"null") for raw in (self.args, self.meta, self.result))

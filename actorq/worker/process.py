@@ -20,6 +20,7 @@ from actorq.client.portal import new_event_loop, process_portal
 from actorq.link.link import Link
 from actorq.link.tasks import STOP_SIGNALS, in_background
 from actorq.sdk.app import App
+from actorq.telemetry import trackers
 from actorq.telemetry.observe import exporting
 from actorq.worker.io import WorkerIO
 from actorq.worker.ipc import Begin, Ready, Stop, decode_ipc
@@ -55,6 +56,7 @@ class WorkerProcess:
     async def work(self, app: App) -> None:
         async with app.running() as state:
             self._telemetry.enter_context(exporting("worker"))
+            self._telemetry.callback(trackers.flush)
             runner = Runner(app, self._name, time.time)
             children = Children(self._settings, runner)
             gc.freeze()  # What the app built on import need not be scanned again.

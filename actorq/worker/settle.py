@@ -8,8 +8,9 @@ from actorq.broker.port import Connection, TooLarge
 from actorq.link.link import Link
 from actorq.link.pacer import Pacer
 from actorq.model.errors import BrokerError
+from actorq.telemetry import trackers
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.codec import decode_message, encode
+from actorq.wire.codec import decode_job, decode_message, encode
 from actorq.wire.messages import Lease, Unreadable, Verdict
 from actorq.worker.core.effects import Report
 
@@ -55,6 +56,9 @@ def _shrink(encoded: bytes, too_large: TooLarge) -> bytes | None:
             message.outcome, message.reason = "buried", "it ran, but its result cannot be stored"
             message.result, message.result_hints, message.error, message.called_back = b"", b"", str(too_large), False
             log.error("Job %s (%s) is buried: %s. %s", message.id, message.task, message.reason, message.error)
+            tags = decode_job(message.job).tags if message.job else ()
+            with trackers.scope(trackers.TrackedJob(message.id, message.task, message.queue, message.attempt, tags)):
+                trackers.report(trackers.Failure("buried", message.reason, message.error))
         case Verdict() if message.traceback or len(message.error) > SHORT_TEXT:
             message.traceback, message.error = "", message.error[:SHORT_TEXT]
         case Verdict() | Lease() if message.job:

@@ -62,7 +62,7 @@ def _apply(ledger: Ledger, row: JobRow, question: AdminCommand) -> None:
             ledger.end(row, "done")
         case "bury":
             if not ledger.cancel_if_covered(row):
-                ledger.end(row, "buried", "buried by hand")
+                ledger.end(row, "buried", "buried by hand", report=False)
         case "delay":
             row.last_delay = _next_delay(row, question.pacing)
             ledger.note(row, "delayed", f"by hand, for {row.last_delay:.3g} s")

@@ -1,9 +1,11 @@
 """Callback jobs, which run a task's callbacks for an ending that no worker ran them for."""
 
+from typing import Literal
+
 import msgspec
 
 from actorq.actors.dispatcher.tables import TASKS, JobRow
-from actorq.model.endings import CALLBACK_TASK, BadEnding, EndedJob
+from actorq.model.endings import CALLBACK_TASK, TRACKED, BadEnding, EndedJob
 from actorq.model.envelope import Envelope
 from actorq.model.keys import digest
 from actorq.model.tables import join_key
@@ -26,3 +28,15 @@ def callback_job(tx: Transaction, row: JobRow, state: BadEnding) -> Envelope | N
     queue = row.queue if job.queue or row.worker else task.info.queue
     encoded = msgspec.json.encode(ended)
     return Envelope(job_id, CALLBACK_TASK, queue, encoded, tx.now, job.trace, meta=job.meta, hints=job.hints)
+
+
+def tracker_job(tx: Transaction, row: JobRow, state: Literal["buried", "crashed"], reason: str) -> Envelope | None:
+    """The callback job that tells a worker's error tracker of a failure, if there is one. It has no arguments."""
+    task = tx.rows(TASKS).get(row.task)
+    if task is None or TRACKED not in task.info.callbacks:
+        return None
+    tags = tuple(row.extras.stamps or ()) if row.extras else ()
+    failed = EndedJob(row.id, row.task, state, msgspec.Raw(b"{}"), tx.now, row.attempt, reason, "", tags, True)
+    job_id = f"report-{digest(join_key(row.id, row.number, state).encode(), 12)}"
+    queue = row.queue if row.worker else task.info.queue
+    return Envelope(job_id, CALLBACK_TASK, queue, msgspec.json.encode(failed), tx.now)

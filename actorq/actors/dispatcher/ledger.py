@@ -7,9 +7,10 @@ One rule keeps repeats from multiplying: a turn ends once. Ending it either ends
 import functools
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
+from typing import Literal
 
 from actorq.actors.dispatcher import causes, overdue, tables, timers
-from actorq.actors.dispatcher.callbacks import callback_job
+from actorq.actors.dispatcher.callbacks import callback_job, tracker_job
 from actorq.actors.dispatcher.records import erase, record
 from actorq.actors.dispatcher.tables import HistoryLine, JobRow, OutstandingRow, QueueRow, SweepRow
 from actorq.actors.dispatcher.waits import ForCopy, ForTask, Wait
@@ -180,8 +181,13 @@ class Ledger:
             turn.unique, turn.stamps, turn.inputs = bool(extras.key), extras.stamps, extras.inputs
         self.tx.send(address_of(row), turn, spread=spread or row.task == RAW_TASK)
 
-    def end(self, row: JobRow, state: Ending, reason: str = "", verdict: Verdict | None = None) -> None:
-        """`verdict` is the worker's, if that is what ends the job. Its outcome may differ from `state`."""
+    def end(
+        self, row: JobRow, state: Ending, reason: str = "", verdict: Verdict | None = None, *, report: bool = True
+    ) -> None:
+        """`verdict` is the worker's, if that is what ends the job. Its outcome may differ from `state`.
+
+        Without `report`, error trackers are not told of a burial.
+        """
         if state == "buried" and row.extras is not None and row.extras.purged:
             state = "cancelled"  # Without its arguments it could not be kicked.
         if verdict is not None and verdict.outcome != state:
@@ -194,6 +200,8 @@ class Ledger:
         if state != "done":
             if state == "buried" and verdict is None:  # A worker logs the burials that it decides.
                 self.tx.error(f"Buried job {row.id} of task {row.task}: {reason}.")
+                if report:
+                    self.report_failure(row, "buried", reason)
             if verdict is None or not verdict.called_back:
                 self._call_back(row, state)
         if (extras := row.extras) is not None:
@@ -205,6 +213,11 @@ class Ledger:
                 self.purge(row)
         if row.watchers:
             self.answer_watchers(row, row)
+
+    def report_failure(self, row: JobRow, state: Literal["buried", "crashed"], reason: str) -> None:
+        """Have a worker tell its error tracker of a failure that no worker has reported."""
+        if (job := tracker_job(self.tx, row, state, reason)) and self.jobs.get(job.id) is None:
+            self.send_out(self.create(job.id, job.task, job.queue, encode(job), self.now))
 
     def answer_watchers(self, watched: JobRow, ended: JobRow) -> None:
         watchers, watched.watchers, answer = watched.watchers, (), record(ended)

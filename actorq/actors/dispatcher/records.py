@@ -50,7 +50,9 @@ def record(row: JobRow, hindrance: str = "") -> Record:
             for each in history
         ],
     )
-    return Record(status, job.args if job else b"", job.meta if job else b"", row.result, row.result_hints)
+    return Record(
+        status, job.args if job else b"", job.meta if job else b"", row.result, row.result_hints, row.started_at
+    )
 
 
 def summary(row: JobRow) -> JobSummary:

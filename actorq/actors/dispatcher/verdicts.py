@@ -95,10 +95,12 @@ def lose(ledger: Ledger, row: JobRow, how: str, *, own_doing: bool) -> None:
     row.crashes += own_doing
     ledger.note(row, "crashed" if own_doing else "lost", how)
     ledger.tx.error(f"Job {row.id} of task {row.task} {'crashed' if own_doing else 'lost its process'}: {how}.")
+    if own_doing and row.crashes == 1:  # Further crashes, and the burial for them, would only repeat the report.
+        ledger.report_failure(row, "crashed", how)
     if ledger.cancel_if_covered(row):
         return
     if row.crashes >= MAX_CRASHES:
-        ledger.end(row, "buried", f"it crashed its process {row.crashes} times; the last time, {how}")
+        ledger.end(row, "buried", f"it crashed its process {row.crashes} times; the last time, {how}", report=False)
     elif row.job:
         ledger.next_turn(row, spread=True)
     else:

@@ -22,6 +22,7 @@ from actorq.sdk.attempt_state import AttemptState
 from actorq.wire.messages import Turn, Verdict
 from actorq.worker.core.job import Start
 from actorq.worker.run.runner import Runner
+from actorq.worker.run.tracking import job_scope, report_verdict
 from actorq.worker.settings import WorkerSettings
 from actorq.worker.spawn import Spawned, send
 
@@ -123,7 +124,10 @@ class Children:
                 verdict = self._run_in(child, start, attempt, on_ready)
             except (EOFError, OSError):
                 child.close()
-                return self._verdict_on_death(child, start, attempt)
+                verdict = self._verdict_on_death(child, start, attempt)
+                with job_scope(attempt):
+                    report_verdict(attempt, verdict)
+                return verdict
             self._busy[attempt] = None
             if verdict.ended_at - verdict.started_at < SHORT_JOB:
                 self._short_job_at = time.monotonic()

@@ -21,18 +21,19 @@ from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments, RemoteError
 from actorq.model.gates import BreakerOpen
 from actorq.sdk.app import App
-from actorq.sdk.attempt_state import AttemptState
+from actorq.sdk.attempt_state import AttemptState, worker_name
 from actorq.sdk.current import Attempt
 from actorq.sdk.hooks import JobEvent, Layer, Next, is_async, resolved
 from actorq.sdk.schema import OtherVersion
 from actorq.sdk.task import DEFAULT_CLEANUP
-from actorq.telemetry import tracing
+from actorq.telemetry import tracing, trackers
 from actorq.wire.addresses import work_queue
 from actorq.wire.messages import Turn, Verdict
 from actorq.worker.core.job import Refusal, Start, TaskSpec
 from actorq.worker.run.compiled_task import Callback, CompiledTask
 from actorq.worker.run.errors import format_traceback, unmasked
 from actorq.worker.run.interrupt import interruptible, interruptible_async
+from actorq.worker.run.tracking import job_scope, report_unseen, report_verdict
 from actorq.worker.run.verdicts import VerdictWriter, breakers
 from actorq.worker.settings import MAX_CONCURRENCY
 
@@ -56,6 +57,7 @@ class Runner:
         self._now = now
         self._only_thread = only_thread
         self._context = contextvars.copy_context()
+        self._context.run(worker_name.set, worker)
         self.learn_tasks()
 
     def learn_tasks(self) -> bool:
@@ -76,14 +78,14 @@ class Runner:
 
     def run_blocking(self, start: Start, attempt: AttemptState) -> Verdict:
         """For an attempt that needs no loop."""
-        run = self._run_traced if tracing.is_on() else self._run
+        run = self._run_observed if trackers.installed or tracing.is_on() else self._run
         return self._context.copy().run(complete, run(start, attempt))
 
     def run_async(
         self, start: Start, attempt: AttemptState, on_suspend: Callable[[], None] | None = None
     ) -> Awaitable[Verdict]:
         """`on_suspend` is called when the attempt first awaits something that is not ready."""
-        run = self._run_traced if tracing.is_on() else self._run
+        run = self._run_observed if trackers.installed or tracing.is_on() else self._run
         return _in_context(self._context.copy(), run(start, attempt), on_suspend)
 
     def verdicts(self, start: Start, attempt: AttemptState) -> VerdictWriter:
@@ -115,6 +117,13 @@ class Runner:
             self.threads.shutdown()
 
     # The attempt
+
+    async def _run_observed(self, start: Start, attempt: AttemptState) -> Verdict:
+        run = self._run_traced if tracing.is_on() else self._run
+        with job_scope(attempt):
+            verdict = await run(start, attempt)
+            report_verdict(attempt, verdict)
+        return verdict
 
     async def _run_traced(self, start: Start, attempt: AttemptState) -> Verdict:
         broker_queue = self._topology.name(work_queue(start.queue))
@@ -204,6 +213,9 @@ class Runner:
             ended = msgspec.json.decode(start.job.args, type=EndedJob)
         except msgspec.MsgspecError as error:
             return self.verdicts(start, attempt).buried("its arguments do not fit the task", error)
+        if ended.for_trackers:
+            report_unseen(ended, start.queue)
+            return self.verdicts(start, attempt).ended("done")
         if (task := self.tasks.get(ended.task)) is None:
             return self.verdicts(start, attempt).ended("unknown", f"no worker of its queue has a task {ended.task!r}")
         attempt.job = Envelope(ended.id, ended.task, start.queue, bytes(ended.args), ended.enqueued_at, start.job.trace)
@@ -236,7 +248,7 @@ class Runner:
                 await self._call_hook(hook, event, attempt, on_loop=on_loop)
 
         try:
-            with tracing.calling_back(job, attempt.queue, name):
+            with job_scope(attempt), tracing.calling_back(job, attempt.queue, name):
                 await self._in_scope(attempt, call_each, on_loop=on_loop)
             verdict.called_back = True
         except BaseException as failure:

@@ -12,6 +12,7 @@ import time
 import psutil
 
 from actorq.model.words import describe_exit
+from actorq.telemetry import trackers
 from actorq.telemetry.tally import Tally
 from actorq.wire.codec import encode
 from actorq.wire.messages import Gone, Lease, Usage
@@ -114,7 +115,10 @@ class ProcessHandle:
             return exit_report(self.name, self.unconfirmed, None)
         running = self.status.running()
         jobs = f" It was running {', '.join(f'job {each.id}' for each in running)}." if running else ""
-        log.error("Worker %s %s.%s", self.name, describe_exit(self.process.popen.returncode), jobs)
+        how = describe_exit(self.process.popen.returncode)
+        log.error("Worker %s %s.%s", self.name, how, jobs)
+        if len(running) != 1 and not self._overran:  # Otherwise it is one job's failure, and is reported as that.
+            trackers.report(trackers.Failure("crash", f"its process {how}", jobs.strip()))
         return exit_report(self.name, self.unconfirmed, running, self._overran)
 
     def _listen(self) -> None:
