@@ -33,7 +33,7 @@ from actorq.model.errors import (
 from actorq.telemetry import sends
 from actorq.wire.addresses import DISPATCHER, TAGS, Address, feed_topic, work_queue
 from actorq.wire.codec import decode_job, encode, pack
-from actorq.wire.messages import About, Inquire, Message, Ping, Submit, Turn
+from actorq.wire.messages import About, Inquire, Message, Ping, Submit, Turn, Verdict
 from actorq.wire.record import Record
 
 P = ParamSpec("P")
@@ -47,6 +47,8 @@ FETCH_TIMEOUT = 0.2
 CLOSE_TIMEOUT = 5.0
 PROBE_TIMEOUT = 5.0
 FIRST_NOTICE_TIMEOUT = 1.0
+# How long a wait for a result listens to the job's worker before it asks the ledger.
+DIRECT_RESULT_TIMEOUT = 0.02
 # A send still gets this long if its time went by while its caller's event loop was blocked.
 SHORTEST_TIMEOUT = 1.0
 # Bytes that a job leaves free under the broker's limit, for the lease or verdict that will carry it later.
@@ -181,6 +183,7 @@ class BrokerTransport:
         self, actor: Address, question: MakeQuestion, kind: Any, *, timeout: float = math.inf, if_running: bool = False
     ) -> Any:
         check_question(question)
+        self.link.results.clear()
         self.notices.flush()
         # Tags hears of jobs from the dispatcher, so a question must take the same way not to overtake them.
         via = DISPATCHER if actor == TAGS else None
@@ -203,9 +206,14 @@ class BrokerTransport:
     async def wait_for_work(self, seconds: float, unfinished: str) -> None:
         await self.sleep(seconds)
 
+    def expect_result(self, job_id: str) -> str:
+        return self.link.inbox if self.link.results.expect(job_id) else ""
+
     @on_io_loop
-    async def wait_for_end(self, job_id: str, timeout: float) -> Record | None:
+    async def wait_for_end(self, job_id: str, timeout: float) -> Record | Verdict | None:
         deadline = self.loop.time() + timeout
+        if verdict := await self.link.results.wait(job_id, DIRECT_RESULT_TIMEOUT):
+            return verdict
         with self.link.expect(job_id, Record) as ended:
             question = functools.partial(Inquire, id=job_id, watch=True)
             record: Record | None = await self.ask(DISPATCHER, question, Record | None, timeout=timeout)

@@ -14,7 +14,7 @@ from actorq.client import admin, doctor, queries, work_queues
 from actorq.client.batch import Batch, J, SyncBatch, enqueue_batch
 from actorq.client.broker_transport import BrokerTransport
 from actorq.client.enqueue import Admissions, Bulk, Calls
-from actorq.client.job import Job, SyncJob, expects_results
+from actorq.client.job import Job, SyncJob
 from actorq.client.portal import process_lock, process_portal
 from actorq.client.request import EnqueueHook, JobMaker, Request
 from actorq.client.sync import Blocking, Work, twins
@@ -150,7 +150,7 @@ class BaseClient:
             job, jobs = self.job_maker().make_job(request, transport.now()), OutgoingJobs()
             if request.options.id and job.task != RAW_TASK:
                 job.nonce = new_id()
-            job.awaited = expects_results(transport)
+            job.reply_to = transport.expect_result(job.id)
             jobs.add(job, plain=request.is_plain(job))
             if span:
                 tracing.describe_send(span, job, transport.topology.name(destination(*jobs.by_queue)))

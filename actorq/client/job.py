@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar, cast
-from weakref import WeakKeyDictionary
 
 from actorq.client.admin import cancel_jobs
 from actorq.client.queries import find_job, may_be_queued, no_such_job, with_current_reasons
@@ -15,6 +14,7 @@ from actorq.client.transport import Transport
 from actorq.model.errors import ActorqError, JobFailed, JobNotFound, ResultTimeout
 from actorq.model.status import JobStatus
 from actorq.model.times import Duration, seconds
+from actorq.wire.messages import Verdict
 from actorq.wire.record import Record
 
 R_co = TypeVar("R_co", covariant=True)
@@ -27,15 +27,6 @@ WATCH_RENEWAL = 5.0
 QUEUED_POLL_INTERVAL = 0.5
 # Looks at an unknown id that is in no queue. Together they outlast a producer's notice and a worker's first report.
 MOST_MISSES = 6
-# For this long after a wait for a result, new jobs are expected to be waited for too.
-RESULTS_EXPECTED_FOR = 60.0
-
-_waited_at: WeakKeyDictionary[Transport, float] = WeakKeyDictionary()
-
-
-def expects_results(transport: Transport) -> bool:
-    """Whether this client has lately waited for a result. A worker reports other jobs at leisure, which is cheaper."""
-    return time.monotonic() - _waited_at.get(transport, -math.inf) < RESULTS_EXPECTED_FOR
 
 
 class BaseJob(Generic[R_co]):
@@ -70,9 +61,8 @@ class BaseJob(Generic[R_co]):
     async def _result(self, timeout: Duration | None = None) -> R_co:
         """Wait for what the task returned. Raises JobFailed if the job ends any other way, or ResultTimeout."""
         transport = self._transport()
-        _waited_at[transport] = time.monotonic()
         record = await wait_until(transport, _JobEnd(transport, self.id).look, timeout, f"Job {self.id} did not end")
-        if record.status.state != "done" or record.status.reason == "purged":
+        if isinstance(record, Record) and (record.status.state != "done" or record.status.reason == "purged"):
             raise JobFailed(record.to_status())
         result: R_co = self._read_result(record.result, record.result_hints)
         return result
@@ -118,10 +108,12 @@ class _JobEnd:
         self._id = job_id
         self._misses = 0
 
-    async def look(self, limit: float) -> Record | str:
+    async def look(self, limit: float) -> Record | Verdict | str:
         record = await self._transport.wait_for_end(self._id, min(limit, WATCH_RENEWAL))
         if record is None:
             return await self._wait_to_hear(limit)
+        if isinstance(record, Verdict):
+            return record
         status = record.status
         why = f": {status.explanation}" if status.explanation else ""
         return record if status.ended else f"It is {status.state}{why}."

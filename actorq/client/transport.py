@@ -15,7 +15,7 @@ from actorq.model.errors import ConfigError
 from actorq.model.values import CODEC_ERRORS
 from actorq.wire.addresses import DISPATCHER, Address, work_queue
 from actorq.wire.codec import decode_message, encode
-from actorq.wire.messages import About, Message, Question
+from actorq.wire.messages import About, Message, Question, Verdict
 from actorq.wire.record import Record
 
 T = TypeVar("T")
@@ -122,10 +122,13 @@ class Transport(Protocol):
     async def wait_for_work(self, seconds: float, unfinished: str) -> None:
         """Let jobs run for up to this long. If none ever will, raise ResultTimeout, starting with `unfinished`."""
 
-    async def wait_for_end(self, job_id: str, timeout: float) -> Record | None:
+    def expect_result(self, job_id: str) -> str:
+        """For a job that is about to be sent: the inbox to which its worker should send its verdict, or ""."""
+
+    async def wait_for_end(self, job_id: str, timeout: float) -> Record | Verdict | None:
         """The job's record, as soon as it has ended and at the latest after `timeout`. None for an unknown id.
 
-        Raises as `ask` and `wait_for_work` do.
+        For a job that is done it may be the worker's verdict instead. Raises as `ask` and `wait_for_work` do.
         """
 
     async def depth(self, address: Address) -> Depth: ...

@@ -12,6 +12,7 @@ import msgspec
 
 from actorq.broker.port import Broker, Connection, Delivery
 from actorq.link.answers import AnswerParts
+from actorq.link.direct_results import DirectResults
 from actorq.link.reconnector import RETRY_PAUSE, Reconnector
 from actorq.link.sender import Publication, Sender
 from actorq.link.tasks import start_quietly
@@ -19,7 +20,7 @@ from actorq.link.topology import Topology
 from actorq.model.errors import ActorUnavailable, BrokerError, BrokerRefused
 from actorq.wire.addresses import Address
 from actorq.wire.codec import PARCEL_OVERHEAD, encode, unpack
-from actorq.wire.messages import Answer, AnswerPart, Message, Question
+from actorq.wire.messages import Answer, AnswerPart, Message, Question, Verdict
 
 # How often a caller that waits for an answer looks at whether anyone can give it.
 CHECK_INTERVAL = 0.5
@@ -29,6 +30,7 @@ class Link:
     def __init__(self, broker: Broker, namespace: str, *, wait_for_broker: bool = False) -> None:
         self.now = broker.now
         self.reconnector = Reconnector(broker, Topology(namespace), wait_for_broker=wait_for_broker)
+        self.results = DirectResults()
         self._senders: dict[Address, Sender] = {}
         self._refs = itertools.count()
         self._expected: dict[str, dict[asyncio.Future[Any], Any]] = {}
@@ -36,6 +38,11 @@ class Link:
         self._parts = AnswerParts()
         self._inbox: tuple[Connection, str] | None = None
         self._inbox_lock = asyncio.Lock()
+
+    @property
+    def inbox(self) -> str:
+        """The name of the inbox that was opened last, or ""."""
+        return self._inbox[1] if self._inbox else ""
 
     @property
     def max_message_bytes(self) -> int:
@@ -171,7 +178,9 @@ class Link:
         for message in unpack(delivery.body, "inbox"):
             if isinstance(message, AnswerPart) and message.ref in self._expected:
                 message = self._parts.add(message) or message
-            if isinstance(message, Answer):
+            if isinstance(message, Verdict):
+                self.results.add(message)
+            elif isinstance(message, Answer):
                 if message.ref in self._broadcasts:
                     self._broadcasts[message.ref].put_nowait(message.value)
                 for answer, kind in self._expected.get(message.ref, {}).items():

@@ -40,7 +40,7 @@ class Envelope(Struct, array_like=True, gc=False):
     nonce: str = ""
     # The job that enqueued it, if it may be unique: a job must not be taken for a duplicate of its own parent.
     parent: str = ""
-    # Its producer has lately waited for results, so its worker should report its end at once.
-    awaited: bool = False
+    # Its producer's inbox, if that has lately waited for results. Its worker then reports its end at once.
+    reply_to: str = ""
     # Its order key, fairness key and priority. If it came `by_name`, only what the call itself gave.
     placement: Placement | None = None

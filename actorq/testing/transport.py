@@ -106,6 +106,9 @@ class HarnessTransport:
             raise ResultTimeout(f"{unfinished} In a harness, only drain() runs jobs and only advance() moves time.")
         await _pause()
 
+    def expect_result(self, job_id: str) -> str:
+        return ""
+
     async def wait_for_end(self, job_id: str, timeout: float) -> Record | None:
         found: Record | None = await self.ask(DISPATCHER, partial(Inquire, id=job_id), Record | None)
         if found is not None and not found.status.ended:

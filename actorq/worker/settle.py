@@ -9,13 +9,14 @@ from actorq.link.link import Link
 from actorq.link.pacer import Pacer
 from actorq.model.errors import BrokerError
 from actorq.telemetry import trackers
-from actorq.wire.addresses import DISPATCHER
+from actorq.wire.addresses import DISPATCHER, inbox
 from actorq.wire.codec import decode_job, decode_message, encode
 from actorq.wire.messages import Lease, Unreadable, Verdict
 from actorq.worker.core.effects import Report
 
 # What is kept of an error that does not fit.
 SHORT_TEXT = 500
+REPLY_TIMEOUT = 0.1
 
 log = logging.getLogger("actorq.worker")
 
@@ -30,7 +31,7 @@ class Receipt(NamedTuple):
 async def report_and_ack(link: Link, pacer: Pacer, report: Report) -> None:
     """The confirm comes before the ack, so a crash in between repeats a job instead of losing it."""
     if report.messages:
-        await send_report(link, report.messages)
+        await send_report(link, report.messages, report.replies)
         await pacer.pace(len(report.messages))
     receipts: list[Any] = report.receipts
     if receipts:
@@ -38,10 +39,13 @@ async def report_and_ack(link: Link, pacer: Pacer, report: Report) -> None:
             await receipts[0].connection.ack([receipt.tag for receipt in receipts])
 
 
-async def send_report(link: Link, messages: list[bytes]) -> None:
+async def send_report(link: Link, messages: list[bytes], replies: dict[str, list[bytes]] | None = None) -> None:
     """Return once the broker has the messages, or a smaller one for each that is over its limit."""
     while messages:
         publications, messages = link.publish(DISPATCHER, messages), []
+        while replies:  # Behind the report, so that the ledger knows whatever a caller knows.
+            name, verdicts = replies.popitem()
+            link.publish(inbox(name), verdicts, REPLY_TIMEOUT)
         for publication in publications:
             if isinstance(error := await publication.outcome, TooLarge):
                 messages += filter(None, (_shrink(encoded, error) for encoded in publication.messages))

@@ -292,7 +292,7 @@ def test_only_a_client_that_has_waited_for_a_result_asks_for_prompt_reports(idle
     with pytest.raises(ResultTimeout):
         echo.enqueue_sync().result_sync(0)
     echo.enqueue_sync()
-    assert [job.awaited for job in stored_jobs(idle, WORK)] == [False, True]
+    assert [bool(job.reply_to) for job in stored_jobs(idle, WORK)] == [False, True]
 
 
 # The C library's exit handler keeps the process alive for a while after Python has been finalized.

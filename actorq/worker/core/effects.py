@@ -45,6 +45,8 @@ class Report(Struct):
     messages: list[bytes]
     receipts: list[object]
     ended: list[Ended]
+    # Verdicts among the messages that callers are waiting for, by the caller's inbox.
+    replies: dict[str, list[bytes]]
 
 
 class BackUp(Struct):

@@ -16,6 +16,7 @@ LAZY_INTERVAL = 0.1
 STREAM_MESSAGES = 8
 # A report that is unconfirmed for this long is copied to the supervisor, so that its verdicts outlive this process.
 BACKUP_AFTER = 1.0
+LARGEST_DIRECT_RESULT = 16 << 10
 
 
 class Reports:
@@ -33,6 +34,7 @@ class Reports:
         self._messages: list[bytes] = []
         self._complete: list[Parcel] = []
         self._ended: list[Ended] = []
+        self._replies: dict[str, list[bytes]] = {}
         self._awaited = False
         self._exclusive = False
         self._in_flight: Report | None = None
@@ -80,9 +82,11 @@ class Reports:
     def add_verdict(self, verdict: Verdict, local: LocalJob) -> None:
         job = local.job
         self.add(verdict, local.parcel)
+        if job.reply_to and _is_final(verdict, local) and len(verdict.result) <= LARGEST_DIRECT_RESULT:
+            self._replies.setdefault(job.reply_to, []).append(self._messages[-1])
         if not self._awaited:
             others_wait = local.exclusive or job.membership is not None
-            self._awaited = others_wait or job.awaited or bool(verdict.result) or verdict.outcome != "done"
+            self._awaited = others_wait or bool(job.reply_to or verdict.result) or verdict.outcome != "done"
         self._exclusive |= local.exclusive
         if self._measured:
             first = local.turn.attempt == 1 and not local.turn.releases
@@ -98,8 +102,14 @@ class Reports:
                 effects.append(BackUp(unsaved))
         elif self.due_at <= now or (at_once and not self.is_empty):
             receipts = [parcel.receipt for parcel in self._complete if parcel in self.parcels]
-            self._in_flight, self._being_acked = Report(self._messages, receipts, self._ended), self._complete
-            self._messages, self._complete, self._ended = [], [], []
+            self._in_flight = Report(self._messages, receipts, self._ended, self._replies)
+            self._being_acked, self._messages, self._complete, self._ended, self._replies = (
+                self._complete,
+                [],
+                [],
+                [],
+                {},
+            )
             self._sent_at, self._awaited = now, False
             effects.append(self._in_flight)
 
@@ -118,3 +128,9 @@ class Reports:
     def not_backed_up(self) -> list[bytes]:
         """The unconfirmed messages that the supervisor does not have."""
         return [*(self._in_flight.messages if self._in_flight else ()), *self._messages][self._backed_up :]
+
+
+def _is_final(verdict: Verdict, local: LocalJob) -> bool:
+    """Whether the ledger is sure to end the job with this verdict, and no other job waits for it to do so."""
+    only_copy = local.turn.number == 1 and local.lease == "none" and not local.must_claim
+    return verdict.outcome == "done" and only_copy and not local.exclusive and local.job.membership is None
