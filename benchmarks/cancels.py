@@ -1,6 +1,7 @@
 """How soon a cancel reaches running jobs, what it costs in a full ledger, and what distinct unique keys cost."""
 
 import argparse
+import importlib
 import os
 import statistics
 import sys
@@ -26,8 +27,9 @@ DAY = 24 * 3600
 
 
 @contextmanager
-def fleet(url: str) -> Iterator[tuple[Path, dict[str, Process]]]:
-    """The actors and a worker, in a new namespace with an empty ledger."""
+def fleet(url: str, module: str = "benchmarks.apps.cancellable") -> Iterator[tuple[Path, dict[str, Process]]]:
+    """The actors and a worker for the module's app, in a new namespace with an empty ledger."""
+    app = importlib.import_module(module).app
     with Workspace("cancels") as workspace, app:
         namespace = f"cancels{time.time_ns()}"
         app.settings = Settings(url, namespace)
@@ -44,8 +46,8 @@ def fleet(url: str) -> Iterator[tuple[Path, dict[str, Process]]]:
             return process
 
         processes = {name: start(name, "actor", name) for name in ("dispatcher", "tags", "scheduler")}
-        start("worker", "worker", "benchmarks.apps.cancellable:app")
-        tagged.enqueue_sync("warm-up").result_sync(timeout=60)
+        start("worker", "worker", f"{module}:app")
+        app.enqueue_sync("warm_up").result_sync(timeout=60)
         yield workspace.folder, processes
 
 

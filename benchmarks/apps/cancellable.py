@@ -32,3 +32,8 @@ async def keyed(number: int) -> None:
 def _append(path: Path) -> None:
     with path.open("a") as file:
         file.write(f"{time.time()}\n")
+
+
+@app.task(tags=["warm-up"])
+def warm_up() -> None:
+    pass
