@@ -38,6 +38,7 @@ from actorq.model.outcomes import AttemptTimeout, Discard, Interrupted, Permanen
 from actorq.model.placement import OrderBy
 from actorq.model.retry import Retry, exponential, fibonacci
 from actorq.model.schedules import Cron
+from actorq.model.secret import Secret
 from actorq.model.status import JobStatus, QueueStats
 from actorq.sdk.app import App
 from actorq.sdk.current import Attempt, current
@@ -95,6 +96,7 @@ __all__ = [
     "Retry",
     "Retryable",
     "ScheduleInfo",
+    "Secret",
     "SyncBatch",
     "SyncClient",
     "SyncJob",

@@ -50,6 +50,7 @@ COMMANDS = {
         "cron:cron": "List, pause and resume schedules, or try an expression.",
         "scripts:scripts": "List and try scripts, without a broker.",
         "store:commands": "Adopt or back up the actors' stores.",
+        "keygen:keygen": "Print a new key for secrets.",
         "commands:completion": "Print a script that completes commands in your shell.",
     },
 }

@@ -83,8 +83,8 @@ class BaseClient:
         check_name("task name", task)
         if not isinstance(args, Mapping | None):
             raise InvalidArguments(f"The arguments of {task} must map names to values; got {type(args).__name__}.")
-        encoded = values.encode_arguments(task, dict(args or {}), self.max_bytes, self.codecs)
-        return Request(task, encoded, Options().updated(options), by_name=True)
+        encoded, hints = values.encode_arguments(task, dict(args or {}), self.max_bytes, self.codecs)
+        return Request(task, encoded, Options().updated(options), by_name=True, hints=hints)
 
     def codec(self, cls: type[T], *, encode: Callable[[T], Any], decode: Callable[[Any], T]) -> None:
         """Carry instances of `cls`, wherever they are nested. `encode` gives a JSON value, and `decode` takes it."""
@@ -92,7 +92,10 @@ class BaseClient:
 
     def read_result(self, written: bytes, hints: bytes) -> Any:
         """The result of a job whose task is not at hand."""
-        return values.read_untyped(written, hints, self.codecs)
+        try:
+            return values.read_untyped(written, hints, self.codecs)
+        except values.Refused as refused:
+            raise ConfigError(f"The result cannot be read: {refused.explain('it')}") from None
 
     def transport(self) -> Transport:
         """This process's transport, which is made on first use."""

@@ -11,6 +11,7 @@ from actorq.model.envelope import Envelope
 from actorq.model.errors import ConfigError
 from actorq.model.keys import MAX_TAGS
 from actorq.model.options import Options, encode_meta
+from actorq.model.values import is_encrypted
 from actorq.telemetry import tracing
 
 R_co = TypeVar("R_co", covariant=True)
@@ -34,6 +35,7 @@ class Request(Generic[R_co]):
             job.due_at > job.enqueued_at
             or job.membership
             or job.unique
+            or (job.hints and is_encrypted(job.hints))  # The dispatcher keeps it from workers that are too old.
             or (job.placement and not job.placement.is_plain)
         )
         return not (held_back or job.by_name or job.tags or job.inherited or self.options.id)

@@ -10,10 +10,11 @@ from msgspec import Struct
 from actorq.model.errors import ConfigError, InvalidArguments, check_choice
 from actorq.model.names import MAX_NAME_BYTES, check_name
 from actorq.model.placement import UNPLACED, Placement
-from actorq.model.templates import canonical, template
+from actorq.model.templates import Template, canonical, template
 from actorq.model.times import Duration, seconds
 
 MAX_TAGS = 100
+NEEDS_EXPLICIT_KEY = "its Unique needs a key that leaves the secret out, as in Unique('{user_id}')."
 
 StoredMode = Literal["merge", "drop", "replace"]
 OnDuplicate = Literal[StoredMode, "follow"]
@@ -58,6 +59,19 @@ class Keys(Struct, frozen=True, array_like=True):
     def arguments(self, args: bytes) -> dict[str, Any]:
         given: dict[str, Any] = msgspec.json.decode(args)
         return given if self.defaults == b"{}" else msgspec.json.decode(self.defaults) | given
+
+    def templates(self) -> list[Template]:
+        placement = self.placement or UNPLACED
+        texts = (*self.tags, self.unique and self.unique.key, placement.order_key, placement.fair_key)
+        return [template(text) for text in texts if isinstance(text, str) and text]
+
+    def refuse_secrets(self, args: bytes, missing: str = "", more: Iterable[Template] = ()) -> None:
+        """For a call that has secrets: refuse it if a key would be made from one."""
+        if self.unique and self.unique.key is None:
+            raise InvalidArguments(f"This call of {self.task} has a secret, so {NEEDS_EXPLICIT_KEY}")
+        for each in (*self.templates(), *more):
+            if missing not in each.parameters:
+                each.refuse_secrets(self.arguments(args))
 
     def resolve(self, args: bytes, missing: str = "") -> tuple[list[str], UniqueKey | None]:
         """A job's tags and key. If an argument is still `missing`, only the tags that do without it."""

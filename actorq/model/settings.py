@@ -22,7 +22,7 @@ class Settings(Struct, frozen=True):
     @classmethod
     def load(cls, url: str | None = None, namespace: str | None = None) -> "Settings":
         user, password = _login("ACTORQ")
-        urls = url or _setting("ACTORQ_URL") or ("amqp://localhost/" if user or password else DEFAULT_URL)
+        urls = url or read_setting("ACTORQ_URL") or ("amqp://localhost/" if user or password else DEFAULT_URL)
         return cls(
             " ".join(_with_login(each, user, password) for each in urls.split()),
             check_namespace(namespace or os.environ.get("ACTORQ_NAMESPACE", "").strip() or "actorq"),
@@ -41,11 +41,11 @@ class Retention(Struct, frozen=True):
 
 def store_location(given: str | None = None) -> str:
     """A folder or a PostgreSQL URL. Empty if none is set."""
-    location = (given or "").strip() or _setting("ACTORQ_STORE")
+    location = (given or "").strip() or read_setting("ACTORQ_STORE")
     return _with_login(location, *_login("ACTORQ_STORE"))
 
 
-def _setting(name: str) -> str:
+def read_setting(name: str) -> str:
     return os.environ.get(name, "").strip() or _from_file(f"{name}_FILE").strip()
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from actorq.model.errors import ConfigError, InvalidArguments, suggest
+from actorq.model.secret import PLACEHOLDER
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -22,13 +23,13 @@ class Template:
             pieces = list(string.Formatter().parse(text))
         except (ValueError, TypeError) as error:
             raise ConfigError(f"{text!r} is not a template: {error}. Write it like 'user:{{user_id}}'.") from None
-        self._paths = [
+        self.paths = [
             field.replace("[", ".").replace("]", "").split(".") for _, field, _, _ in pieces if field is not None
         ]
-        if not text or not all(map(all, self._paths)) or any(spec or conversion for _, _, spec, conversion in pieces):
+        if not text or not all(map(all, self.paths)) or any(spec or conversion for _, _, spec, conversion in pieces):
             raise ConfigError(f"{text!r} is not a template. Put only a name in braces, as in 'user:{{user_id}}'.")
         self.shape = "".join(text.replace("%", "%%") + ("" if field is None else "%s") for text, field, _, _ in pieces)
-        self.parameters = {path[0] for path in self._paths}
+        self.parameters = {path[0] for path in self.paths}
 
     def check(self, task: str, parameters: Collection[str]) -> None:
         for name in self.parameters - set(parameters):
@@ -38,7 +39,7 @@ class Template:
     def fill(self, arguments: Mapping[str, Any]) -> tuple[str, ...]:
         """The text of each hole."""
         holes = []
-        for path in self._paths:
+        for path in self.paths:
             value: Any = arguments
             try:
                 for part in path:
@@ -49,6 +50,18 @@ class Template:
                 ) from None
             holes.append(value if isinstance(value, str) else canonical(value))
         return tuple(holes)
+
+    def refuse_secrets(self, arguments: Mapping[str, Any]) -> None:
+        """For a call that has secrets. Their placeholders would give every such call the same text."""
+        for path, hole in zip(self.paths, self.fill(arguments), strict=True):
+            if PLACEHOLDER in hole:
+                raise InvalidArguments(self.secret_refusal(path))
+
+    def secret_refusal(self, path: list[str]) -> str:
+        return (
+            f"The template {self.text!r} names {'.'.join(path)!r}, which is or holds a secret. "
+            "Name something that may be shown, such as a user's id."
+        )
 
     def render(self, arguments: Mapping[str, Any]) -> str:
         return self.shape % self.fill(arguments)

@@ -8,10 +8,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from actorq.model.masking import mask
 from actorq.model.outcomes import Permanent
 from actorq.model.words import describe_exit
 from actorq.scripts.errors import ScriptFailed
-from actorq.scripts.masking import header_secrets, mask, named_secrets
+from actorq.scripts.masking import header_secrets, named_secrets
 from actorq.scripts.process import Tail, run_process
 from actorq.scripts.script import Engine, Script, log
 from actorq.sdk.current import current

@@ -8,7 +8,8 @@ import sqlalchemy
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
 from actorq.model.errors import ConfigError, MissingExtra
-from actorq.scripts.masking import mask, named_secrets
+from actorq.model.masking import mask
+from actorq.scripts.masking import named_secrets
 
 _POSTGRES = ("postgres", "postgresql", "pgx", "pq", "psycopg")
 _SQLITE = ("sqlite", "sqlite3")

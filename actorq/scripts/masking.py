@@ -6,22 +6,19 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from actorq.model.masking import SHORTEST, mask
 from actorq.model.outcomes import find_outcome
 from actorq.model.values import leaves
 from actorq.scripts.errors import ScriptFailed
 from actorq.scripts.header import Header
 
-MASK = "***"
-# Anything shorter is masked only as a word of its own, and only if its name ends as a secret's does.
-_SHORTEST = 4
+# A value that is shorter than SHORTEST is masked only if its name ends like this.
 _SURELY_SECRET = re.compile(r"(?:key|token|secret|pass|password|passwd|_pwd|(?<![a-z])pin)$", re.IGNORECASE)
 # Masking the value of a switch such as USE_AUTH would garble ordinary output.
 _SWITCHES = ("", "true", "false", "yes", "no", "on", "off", "0", "1")
 # A short word or number, such as a city or a port: too common in output to mask, unless its name says so.
 _ORDINARY = re.compile(r"[^\W\d_]{1,7}|\d{1,5}")
 _SECRET_NAME = re.compile(r"key|token|secret|pass|(?<=.)(?<!old)pwd|credential|auth|private|salt|webhook|dsn", re.I)
-# A shell's trace and JSON add quotes and backslashes to those in a value.
-_QUOTING = r"""[\\'"]{1,16}"""
 _PASSWORD = re.compile(r"://[^:/@\s]*:(\S+)@|password\s*=\s*(?:'([^']*)'|([^\s&;]+))", re.IGNORECASE)
 
 
@@ -44,15 +41,6 @@ def named_secrets(values: Mapping[str, str]) -> set[str]:
         if _SURELY_SECRET.search(name) and "\n" not in value and value.strip().lower() not in _SWITCHES:
             found.add(value.strip())
     return found
-
-
-def mask(text: str, secrets: set[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        parts = re.split(_QUOTING, secret)
-        if max(parts, key=len) in text:  # Most are not there, and need no pattern.
-            pattern = _QUOTING.join(map(re.escape, parts))
-            text = re.sub(rf"(?<!\w){pattern}(?!\w)" if len(secret) < _SHORTEST else pattern, MASK, text)
-    return text
 
 
 def mask_value(value: Any, secrets: set[str]) -> Any:
@@ -78,7 +66,7 @@ def mask_error(error: Exception, secrets: set[str]) -> Exception | None:
 def _lines(value: str) -> set[str]:
     """Each line of each value, because a shell or JSON rewrites the line breaks in a key."""
     lines = map(str.strip, value.splitlines())
-    return {line for line in lines if len(line) >= _SHORTEST and line.lower() not in _SWITCHES}
+    return {line for line in lines if len(line) >= SHORTEST and line.lower() not in _SWITCHES}
 
 
 def _passwords(value: str) -> set[str]:

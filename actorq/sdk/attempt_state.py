@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from actorq.model.envelope import Envelope
 from actorq.model.outcomes import Interrupted, Interruption, Release
@@ -57,6 +57,8 @@ class AttemptState(Struct, eq=False):
     skipped: bool = False
     error: BaseException | None = None
     waits: int = 0
+    # The text of the secrets that it has met, which is masked in its errors and logs.
+    secrets: set[str] = field(default_factory=set)
 
     interruption: Interruption | None = None
     # Where its code is now: the thread that runs its blocking code, its asyncio task, and the loop's thread while

@@ -65,6 +65,7 @@ class Schema:
         self._scalars = {name: each.scalars for name, each in self._parameters.items()}
         self._read_apart = [(name, each) for name, each in self._parameters.items() if not each.is_native]
         self._decode_all = self._decoder()
+        self.returns_secret = self._result.names_secret
 
     def write_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], limit: int) -> tuple[bytes, bytes]:
         """A call's JSON and hints. Only what was given travels, so the worker's own defaults apply."""
@@ -123,6 +124,20 @@ class Schema:
         if len(arguments) > len(given):
             arguments |= {name: self._signature.default(name) for name in self.types if name not in given}
         return self._as_given(arguments, given, positions) if self._signature.is_decorated else arguments
+
+    def exposed(self, written: bytes, hints: bytes) -> tuple[str, ...]:
+        """The arguments that cannot be read, and whose JSON may show what the task calls a secret."""
+        found = []
+        with contextlib.suppress(*values.CODEC_ERRORS):
+            hinted = _split(hints or b"{}")
+            for name, each in _split(written).items():
+                try:
+                    if (value_type := self._parameters.get(name, self._extra)) and value_type.names_secret:
+                        value_type.read(each, hinted.get(name, b""))
+                except Refused as refused:
+                    if name not in hinted or isinstance(refused, values.BareSecret):
+                        found.append(name)
+        return tuple(found)
 
     def write_result(self, value: Any, limit: int) -> tuple[bytes, bytes]:
         try:

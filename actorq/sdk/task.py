@@ -20,6 +20,8 @@ from actorq.model.schedules import Cron, CronRule
 from actorq.model.templates import Template, template
 from actorq.model.times import Duration, seconds
 from actorq.model.values import DEFAULT_MAX_BYTES, NoJsonForm, Refused, UnknownType
+from actorq.model.values.encryption import is_encrypted, repeatable
+from actorq.sdk import secrets
 from actorq.sdk.fitting import describe, fits
 from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping
 from actorq.sdk.keyed import check_gates, check_placement, describe_keys
@@ -104,7 +106,9 @@ class Definition:
 
     @functools.cached_property
     def schema(self) -> Schema:
-        return Schema(self.name, self.signature, codecs=self.owner.known_codecs(), keep_result=self.keep_result)
+        schema = Schema(self.name, self.signature, codecs=self.owner.known_codecs(), keep_result=self.keep_result)
+        secrets.check_templates(self._keys, self._gate_names, schema.types)
+        return schema
 
     @functools.cached_property
     def piped_schema(self) -> Schema:
@@ -125,13 +129,15 @@ class Definition:
             return None
         try:
             args, hints = self.schema.write_arguments((), self._cron.args, DEFAULT_MAX_BYTES)
+            self._refuse_secrets(args, hints)
             self._check_gates(args)
             self.keys.resolve(args)
             self.keys.place(args, None)
         except InvalidArguments as error:
             kind = UnknownType if isinstance(error.__context__, NoJsonForm) else ConfigError
             raise kind(f"{error} A schedule's arguments go in cron=Cron(..., args={{...}}).") from None
-        return msgspec.structs.replace(self._cron.rule, args=args, hints=hints)
+        # Every worker must announce the same rule, or each would count as a new version of the app.
+        return msgspec.structs.replace(self._cron.rule, args=args, hints=repeatable(hints))
 
     def info(self, name: str, app_events: Iterable[str] = ()) -> TaskInfo:
         """The task's entry in the catalogue, under its name or an alias. `app_events` have callbacks in its app."""
@@ -144,6 +150,8 @@ class Definition:
         limit = self.owner.client().max_bytes
         schema = self.piped_schema if piped else self.schema
         encoded, hints = schema.write_arguments(args, kwargs, limit)
+        if hints and (self._has_keys or self._gate_names):
+            self._refuse_secrets(encoded, hints, piped)
         if self._gate_names:
             self._check_gates(encoded, piped)
         if not self._has_keys:
@@ -159,6 +167,10 @@ class Definition:
         call: Call[Any] = Call(self, encoded, hints, options)
         call.by_name = bool(piped)  # The dispatcher fills in the rest, once it has that argument.
         return call
+
+    def _refuse_secrets(self, encoded: bytes, hints: bytes, piped: str = "") -> None:
+        if is_encrypted(hints):
+            self.keys.refuse_secrets(encoded, piped, self._gate_names)
 
     def _check_gates(self, encoded: bytes, piped: str = "") -> None:
         _check_templates(self._gate_names, self.keys.arguments(encoded), piped)

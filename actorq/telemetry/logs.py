@@ -1,5 +1,6 @@
 """Logging for the processes that actorq starts."""
 
+import contextlib
 import json
 import logging
 import re
@@ -9,10 +10,13 @@ from typing import Any
 
 from opentelemetry import trace
 
+from actorq.model.masking import mask_revealed
+
 # What a record made inside a job carries.
 JOB_FIELDS = ("job_id", "job_task", "job_attempt", "trace_id", "span_id")
 
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_PLAIN = logging.Formatter()
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -44,8 +48,8 @@ class JsonFormatter(logging.Formatter):
             "message": record.getMessage(),
             **_job_fields(record),
         }
-        if record.exc_info:
-            line["exception"] = self.formatException(record.exc_info)
+        if record.exc_info or record.exc_text:
+            line["exception"] = self.formatException(record.exc_info) if record.exc_info else record.exc_text
         if record.stack_info:
             line["stack"] = record.stack_info
         extra = {name: value for name, value in vars(record).items() if name not in _BUILT_IN and name not in line}
@@ -72,9 +76,27 @@ def stamp_records(running: ContextVar[Any]) -> None:
                 fields["span_id"] = trace.format_span_id(span.span_id)
             for name, value in fields.items():
                 vars(record).setdefault(name, value)
+            if attempt.secrets:
+                _mask_record(record)
         return record
 
     logging.Logger.makeRecord = make_stamped  # type: ignore[method-assign]
+
+
+def _mask_record(record: logging.LogRecord) -> None:
+    """Mask the attempt's secrets before any handler sees them. A record that has none is left as it is."""
+    try:
+        message = record.getMessage()
+    except Exception:  # The handler would report that, with the arguments.
+        message = f"{record.msg} {record.args!r}"
+    if (masked := mask_revealed(message)) != message:
+        record.msg, record.args = masked, None
+    if record.exc_info and (masked := mask_revealed(text := _PLAIN.formatException(record.exc_info))) != text:
+        record.exc_info, record.exc_text = None, masked
+    for name in vars(record).keys() - _BUILT_IN - set(JOB_FIELDS):
+        with contextlib.suppress(Exception):  # An extra's own `__str__` may raise.
+            if (masked := mask_revealed(text := str(getattr(record, name)))) != text:
+                setattr(record, name, masked)
 
 
 def set_up_logging(level: str, style: str = "text") -> None:

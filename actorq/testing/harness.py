@@ -17,6 +17,7 @@ from actorq.model.errors import ConfigError, suggest
 from actorq.model.options import CallOptions
 from actorq.model.status import JobStatus
 from actorq.model.times import Duration, as_datetime, seconds
+from actorq.model.values.encryption import new_key, temporary_key
 from actorq.sdk.app import App
 from actorq.sdk.attempt_state import AttemptState
 from actorq.sdk.current import Attempt
@@ -28,6 +29,9 @@ from actorq.testing.worker import HarnessWorker
 from actorq.testing.world import World
 from actorq.wire.messages import Turn
 from actorq.worker.run.one_thread import OneThread
+
+# One for all harnesses, since a schedule's arguments are encrypted once in a process.
+_KEY = new_key()
 
 
 class Harness:
@@ -53,6 +57,7 @@ class Harness:
         if self._world is not None:
             raise RuntimeError("This harness is open already.")
         self.app.prepare()
+        self._stack.enter_context(temporary_key(_KEY))
         self._worker = HarnessWorker(world := World(self._new_clock()), self.app)
         self._worker.announce()
         self._world = world

@@ -222,6 +222,8 @@ class Verdict(Message, tag=32):
     called_back: bool = False
     # If it is "suspended": what it waits for, besides `due_at`.
     awaited: Awaited | None = None
+    # The arguments that showed a secret, and that the ledger must not keep.
+    erase: tuple[str, ...] = ()
 
 
 class TaskInfo(Struct, frozen=True, array_like=True):

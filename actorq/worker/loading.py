@@ -9,6 +9,7 @@ from pathlib import Path
 
 from actorq.client.running import running
 from actorq.model.errors import ActorqError, ConfigError, suggest
+from actorq.model.values.encryption import ciphers
 from actorq.sdk.app import App
 from actorq.telemetry.logs import set_up_logging, stamp_records
 from actorq.worker.settings import WorkerSettings
@@ -26,6 +27,7 @@ def prepare(settings: WorkerSettings) -> App:
 
 def load_app(reference: str, folders: Sequence[str] = (), on_skipped: Callable[[str], None] = lambda _: None) -> App:
     """The app that `reference` names, or else a new one, with the scripts in `folders` added."""
+    ciphers()  # A bad key must stop the start, not the first job.
     app = _import_app(reference) if reference else App()
     if folders:
         from actorq.scripts import Scripts

@@ -76,7 +76,7 @@ REFUSALS = {
     "a wrong model": (User, {"age": SECRET}, "User.age"),
     "no JSON form": (Any, [SECRET, object()], "object"),
     "a dict for a model": (Order, Order([{"count": 1, SECRET: 2}]), r"value.lines\[0\] is of type dict, .* says Line"),
-    "a secret": (Any, [pydantic.SecretStr(SECRET)], r"value\[0\] is of type SecretStr"),
+    "a secret": (Any, [pydantic.SecretStr(SECRET)], "value holds a secret"),
     "half a character": (str, f"{SECRET}\ud800", "surrogate"),
     "too large": (str, SECRET * 200_000, "over the limit"),
     "too deep": (Any, functools.reduce(lambda inner, _: [inner], range(100_000), []), "recursion"),

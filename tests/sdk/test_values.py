@@ -358,7 +358,7 @@ def test_hints_count_toward_the_limit():
 @pytest.mark.parametrize(
     ("kind", "value", "message"),
     [
-        (Login, Login(token="hunter2"), r"value\.token is of type SecretStr.*look the secret up"),
+        (Login, Login(token="hunter2"), r"value holds a secret.*actorq keygen"),
         (dict[str, Any], {"a": [1, Opaque("hunter2")]}, r"value\['a'\]\[1\] is of type Opaque.*app\.codec\(Opaque,"),
         (Loose, Loose(anything={"lock": threading.Lock()}), r"value\.anything\['lock'\] is of type lock"),
         (None, {"rows": iter([])}, r"value\['rows'\].*Make it a list"),
@@ -379,7 +379,7 @@ def test_a_refusal_gives_the_path_of_the_field_and_a_fix(kind, value, message):
 
 def test_a_call_by_name_refuses_what_json_alone_would_lose():
     for value, message in [
-        (Login(token="a"), r"a\.token is of type SecretStr"),
+        (Login(token="a"), r"a holds a secret.*actorq keygen"),
         ([NAN], r"a\[0\] is NaN"),
         (numpy.array([1, NAN], "float32"), r"a\[1\] is NaN"),
     ]:

@@ -10,6 +10,7 @@ from actorq.actors.dispatcher.waits import ForAck, ForDueTime, ForGates, ForTask
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
+from actorq.model.values import is_encrypted
 from actorq.wire.codec import decode_job
 from actorq.wire.messages import Wake
 
@@ -70,6 +71,8 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
         ledger.reroute(row, job.queue or task.info.queue)
         if task.info.keys is not None:
             try:
+                if is_encrypted(job.hints):
+                    task.info.keys.refuse_secrets(job.args)
                 own_tags, key = task.info.keys.resolve(job.args)
             except InvalidArguments as error:
                 ledger.tag(row, tags, job.inherited)

@@ -1,9 +1,12 @@
 """A job's row as others see it: the answer to a question, and what is left after a purge."""
 
+import msgspec
+
 from actorq.actors.dispatcher.tables import OUTPUTS, Extras, HistoryLine, JobRow
 from actorq.model.envelope import Envelope
 from actorq.model.groups import member_id
 from actorq.model.listings import JobSummary
+from actorq.model.secret import PLACEHOLDER
 from actorq.model.status import ENDED, Event, JobStatus
 from actorq.model.tables import join_key
 from actorq.model.times import as_datetime
@@ -96,3 +99,11 @@ def erase(tx: Transaction, row: JobRow) -> None:
     if extras.membership is not None:
         tx.rows(OUTPUTS).delete(join_key(extras.membership.group, extras.membership.index))
         tx.send(BATCHES, MemberPurged(extras.membership.group, extras.membership.index))
+
+
+def erase_arguments(tx: Transaction, row: JobRow, names: tuple[str, ...]) -> None:
+    """Put the placeholder of a secret in place of these arguments."""
+    job = decode_job(row.job)
+    given = msgspec.json.decode(job.args, type=dict[str, msgspec.Raw])
+    job.args = msgspec.json.encode({name: PLACEHOLDER if name in names else each for name, each in given.items()})
+    row.job, tx.erased = encode(job), True

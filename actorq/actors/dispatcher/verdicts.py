@@ -3,6 +3,7 @@
 from actorq.actors.dispatcher import cancels
 from actorq.actors.dispatcher.admission import await_newer_worker
 from actorq.actors.dispatcher.ledger import Ledger
+from actorq.actors.dispatcher.records import erase_arguments
 from actorq.actors.dispatcher.tables import JobRow
 from actorq.actors.dispatcher.waits import ForGates
 from actorq.wire.addresses import COORDINATOR
@@ -21,6 +22,8 @@ def apply(ledger: Ledger, verdict: Verdict) -> None:
     has_outcome = verdict.started_at and verdict.outcome != "returned"
     if row is not None and (has_outcome or row.holder in (None, verdict.worker)):
         row.worker, row.progress = verdict.worker, verdict.progress
+        if verdict.erase:
+            erase_arguments(ledger.tx, row, verdict.erase)
         if verdict.started_at:
             row.attempt, row.started_at = verdict.attempt, verdict.started_at
             ledger.attempts.append(verdict)

@@ -17,8 +17,9 @@ from actorq.model.values.encoding import (
     leaves,
     too_large,
 )
+from actorq.model.values.encryption import MissingKey, is_encrypted
 from actorq.model.values.hints import adds_data
-from actorq.model.values.refusals import NoJsonForm, Refused, UnknownType
+from actorq.model.values.refusals import BareSecret, NoJsonForm, Refused, UnknownType
 from actorq.model.values.value_type import AS_WRITTEN, ValueType, read_untyped
 from actorq.model.values.writing import Codecs
 
@@ -29,7 +30,9 @@ __all__ = [
     "HIGHEST_MAX_BYTES",
     "MAX_DEPTH",
     "MAX_META_BYTES",
+    "BareSecret",
     "Codecs",
+    "MissingKey",
     "NoJsonForm",
     "Refused",
     "UnknownType",
@@ -40,6 +43,7 @@ __all__ = [
     "encode",
     "encode_arguments",
     "encode_finite",
+    "is_encrypted",
     "join_arguments",
     "leaves",
     "read_untyped",

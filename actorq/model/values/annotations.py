@@ -17,11 +17,13 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
+from actorq.model.secret import PLACEHOLDER, Secret, is_secret, reveal
 from actorq.model.values.classes import field_types, is_typed_dict, parts_of, unaliased
 from actorq.model.values.encoding import CODEC_ERRORS, encode, is_pydantic, validate
 from actorq.model.values.kinds import MAPPINGS, SEQUENCES, builtin_leaf, real_class, unproxied
 from actorq.model.values.records import builtin_base, record_of
-from actorq.model.values.refusals import UnknownType, advice, is_secret
+from actorq.model.values.refusals import UnknownType, advice
+from actorq.model.values.secrets import unwrapped
 from actorq.model.values.writing import Codecs
 
 Read = Callable[[Any], Any]
@@ -114,7 +116,9 @@ class Readers:
             return lambda written: codec.read(msgspec.json.decode(written))
         if is_pydantic(cls):
             return functools.partial(validate, cls.__name__, cls.model_validate_json)
-        if not is_secret(cls) and {"__get_pydantic_core_schema__", "__pydantic_validator__"} & set(dir(cls)):
+        if issubclass(cls, Secret):
+            return functools.partial(_read_secret, cls, self.reader(arguments[0] if arguments else Any))
+        if {"__get_pydantic_core_schema__", "__pydantic_validator__"} & set(dir(cls)):
             return _pydantic_reader(annotation)
         if self._is_native(annotation):
             return self.decoder(annotation)
@@ -227,6 +231,8 @@ class Readers:
             return cls is float and type(value) is int
         if is_pydantic(cls) or self._codecs.codec_of(cls):
             return True
+        if is_secret(cls):
+            return not arguments or self.conforms(reveal(value), arguments[0])
         if record := record_of(type(value)):
             return self._fields_conform(record.state(value), cls)
         return not arguments or self._items_conform(value, cls, arguments)
@@ -237,7 +243,7 @@ class Readers:
         if is_pydantic(type(value)):
             return True
         try:
-            self.reader(annotation)(self._codecs.write(value))
+            self.reader(annotation)(self._codecs.write(unwrapped(value)))
         except CODEC_ERRORS:
             return False
         return True
@@ -262,9 +268,6 @@ def _is_constraint(part: Any) -> bool:
 
 
 def _pydantic_reader(annotation: Any) -> Read:
-    for secret in (part for part in parts_of(annotation, into_models=False) if inspect.isclass(part)):
-        if is_secret(secret):
-            raise UnknownType(f"{secret.__name__} has no JSON form. {advice(secret)}")
     try:
         adapter = importlib.import_module("pydantic").TypeAdapter(annotation)
     except (ImportError, TypeError, RuntimeError):
@@ -272,6 +275,10 @@ def _pydantic_reader(annotation: Any) -> Read:
             f"Pydantic cannot check {annotation}. Install it, or take the constraint off the annotation."
         ) from None
     return functools.partial(validate, "", adapter.validate_json)
+
+
+def _read_secret(cls: Any, read: Read, written: bytes) -> Any:
+    return cls(PLACEHOLDER if written == encode(PLACEHOLDER) else read(written))
 
 
 def _read_choice(choices: list[tuple[Any, Any]], written: bytes) -> Any:

@@ -7,12 +7,12 @@ import msgspec
 
 from actorq.model.errors import InvalidArguments
 from actorq.model.values.encoding import CODEC_ERRORS, check_depth, encode, too_large
+from actorq.model.values.plain import is_plain
 from actorq.model.values.records import parts_in, record_of
-from actorq.model.values.refusals import Mismatch, Refused, is_secret, unsupported
+from actorq.model.values.refusals import Mismatch, Refused
+from actorq.model.values.secrets import holds_secret
+from actorq.model.values.value_type import ValueType
 from actorq.model.values.writing import Codecs
-
-# What Pydantic writes for a secret.
-_MASK = b'"**********"'
 
 
 def refuse_argument(task: str, name: str, refused: Refused, verb: str = "cannot be sent") -> InvalidArguments:
@@ -29,31 +29,34 @@ def join_arguments(task: str, parts: dict[str, Any], hinted: dict[str, Any], lim
     return written, hints
 
 
-def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs: Codecs) -> bytes:
-    """Arguments for a task whose signature is not at hand. They go as JSON alone, for the worker to validate."""
+def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs: Codecs) -> tuple[bytes, bytes]:
+    """Arguments for a task whose signature is not at hand, for the worker to validate. Only secrets get hints."""
     try:
         written = check_depth(codecs.write(arguments))
-        if b"null" in written or _MASK in written:
+        if b"null" in written:
             _refuse_lost(arguments, codecs)
-        if len(written) <= limit:
-            return written
+        if len(written) <= limit and (is_plain(arguments, (), written) or not holds_secret(arguments)):
+            return written, b""
     except CODEC_ERRORS:
         pass  # Go through them one by one, to name the argument at fault.
-    parts = {}
+    parts, hinted = {}, {}
     for name, value in arguments.items():
         try:
             parts[name] = msgspec.Raw(codecs.write(value))
+            if holds_secret(value):
+                parts[name], hinted[name] = map(msgspec.Raw, ValueType(Any, codecs, is_result=True).write(value))
+                continue
             check_depth(encode([parts[name]]))
             _refuse_lost(value, codecs)
         except Refused as refused:
             raise refuse_argument(task, name, refused) from None
         except CODEC_ERRORS as error:
             raise InvalidArguments(f"Argument {name!r} of {task} cannot be sent: {error}.") from None
-    return join_arguments(task, parts, {}, limit)[0]
+    return join_arguments(task, parts, hinted, limit)
 
 
 def _refuse_lost(value: Any, codecs: Codecs) -> None:
-    """Refuse what JSON alone would lose: NaN and infinity, which become null, and secrets, which are masked."""
+    """Refuse what JSON alone would lose: NaN and infinity, which become null."""
     cls = type(value)
     if cls is str or cls is int or value is None or codecs.codec_of(cls):
         return
@@ -61,8 +64,6 @@ def _refuse_lost(value: Any, codecs: Codecs) -> None:
         value = value.tolist()
     if isinstance(value, float) and value - value != 0:
         raise Refused("is NaN or infinity, which JSON lacks", "Pass None, or enqueue through the task itself.")
-    if is_secret(cls):
-        raise unsupported(value)
     record = record_of(cls)
     for key, each in parts_in(value).items():
         if record and key[0] == "-":

@@ -11,14 +11,17 @@ A hint is None if the two are already the same. Otherwise it is a list that star
     ["absent"]                              as a field's hint: the record has no such attribute
     ["enum", class, member]                 a member by name, or flags by value
     ["subclass", class, hint, attributes]   an instance of a subclass of str, int, float, list or dict
+    ["actorq.secret", class, json, hint]    a secret, with what it holds; hints that have one are encrypted
 
 `items`, `keys` and `values` are None, or [hint] for every item, or [hint, hint, ..., [each item's index in those]].
 Hints are stored with jobs, so a word never changes its meaning.
 """
 
 import collections
+import contextlib
 import enum
 import functools
+import importlib
 import marshal
 import math
 from collections.abc import Callable, Collection, Mapping
@@ -26,17 +29,23 @@ from typing import Any
 
 import msgspec
 
+from actorq.model.secret import Secret, is_secret, reveal
 from actorq.model.values.classes import Classes, UnknownClass
 from actorq.model.values.encoding import encode
 from actorq.model.values.kinds import FACTORIES, LEAVES_BY_NAME, MAPPINGS, SEQUENCES, Leaf, builtin_leaf, unproxied
 from actorq.model.values.plain import JSON_TYPES, SCALARS
 from actorq.model.values.records import Model, Record, State, builtin_base, record_of
-from actorq.model.values.refusals import Refused, unsupported
+from actorq.model.values.refusals import Refused, class_key, unsupported
+from actorq.model.values.secrets import blanked, note_secrets
 from actorq.model.values.writing import Codecs, as_base
 
 Hint = list[Any] | None
 _Method = Callable[[Any, Any], Hint]
 
+SECRET = "actorq.secret"
+# The classes of secrets that any hint may name, and their modules.
+_SECRET_CLASSES = {"actorq.Secret": "actorq.model.secret"}
+_SECRET_CLASSES |= {f"pydantic.{name}": "pydantic" for name in ("Secret", "SecretStr", "SecretBytes")}
 _MISSING = object()
 _ABSENT = ["absent"]
 _BY_NAME = {name: cls for cls, name in FACTORIES.items()}
@@ -57,6 +66,8 @@ class Differ:
             return self._scalar
         if codec := self._codecs.codec_of(cls):
             return functools.partial(self._coded, codec)
+        if is_secret(cls):
+            return self._secret
         if cls in SEQUENCES or cls in MAPPINGS:
             return self._sequence if cls in SEQUENCES else self._mapping
         if record := record_of(cls):
@@ -109,6 +120,16 @@ class Differ:
         if type(base) is type(given) and leaf.write(base) == written:
             return None if leaf.details(base) == details else hint
         return hint if type(base) is type(written) and base == written else ["=", written, hint]
+
+    def _secret(self, given: Any, base: Any) -> Hint:
+        cls, value = type(given), reveal(given)
+        name = class_key(cls) if class_key(cls) in _SECRET_CLASSES else self._classes.name(cls)
+        try:
+            written = self._codecs.as_json(blanked(value))
+            return [SECRET, name, written, self.diff(value, written)]
+        except Refused as refused:
+            refused.path = ""  # The keys on the way to the part at fault are secret too.
+            raise
 
     def _coded(self, codec: Leaf, given: Any, base: Any) -> Hint:
         written = codec.write(given)
@@ -232,6 +253,11 @@ class Restorer:
         word, *rest = hint
         if word == "=":
             return self.restore(rest[1], rest[0])
+        if word == SECRET:
+            return self._secret(*rest)
+        if word == "record" and self._classes is None and isinstance(base, dict):
+            secret = {field: each for field, each in rest[1].items() if has_secret(encode(each))}
+            return base | {field: self.restore(each, base.get(field)) for field, each in secret.items()}
         if word in ("record", "enum", "subclass"):
             return base if self._classes is None else self._instance(self._classes, word, base, *rest)
         if leaf := LEAVES_BY_NAME.get(word) or self._codecs.by_name.get(word):
@@ -254,6 +280,16 @@ class Restorer:
         if self._classes is None:
             return base
         raise UnknownClass(word.removeprefix("codec "))
+
+    def _secret(self, name: str, written: Any, hint: Hint) -> Any:
+        cls: Any = Secret
+        if name in _SECRET_CLASSES:
+            with contextlib.suppress(ImportError):
+                cls = getattr(importlib.import_module(_SECRET_CLASSES[name]), name.partition(".")[2])
+        elif self._classes is not None and not is_secret(cls := self._classes.find(name)):
+            raise UnknownClass(name)
+        note_secrets(value := self.restore(hint, written))
+        return cls(value)
 
     def _items(self, hints: Hint, base: Collection[Any]) -> list[Any]:
         if hints is None:
@@ -288,7 +324,7 @@ class Restorer:
             for field, hint in fields.items():
                 if hint == _ABSENT:
                     state.pop(field, None)
-                elif field in state or (hint and hint[0] in ("=", "record", "enum", "subclass")):
+                elif field in state or (hint and hint[0] in ("=", "record", "enum", "subclass", SECRET)):
                     state[field] = self.restore(hint, state.get(field))
             if not same_class and record.keys.keys() - state.keys() - fields.keys():
                 raise UnknownClass(record.cls.__qualname__)
@@ -299,6 +335,11 @@ class Restorer:
             given = {*record.keys, *(value.__pydantic_extra__ or ())}.difference(unset)
             object.__setattr__(value, "__pydantic_fields_set__", given)
         return value
+
+
+def has_secret(hints: bytes) -> bool:
+    """For hints in the clear."""
+    return b'["actorq.secret",' in hints
 
 
 def adds_data(hints: bytes) -> bool:

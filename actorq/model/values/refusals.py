@@ -41,6 +41,13 @@ class NoJsonForm(Refused):
     """A value is of a type that needs a codec."""
 
 
+class BareSecret(Refused):
+    """A value that its annotation calls a secret came unencrypted."""
+
+    def __init__(self) -> None:
+        super().__init__("has a secret that was not encrypted", "Wrap it in Secret(...), in a Python client.")
+
+
 class Mismatch(Refused):
     """A value is not what its annotation says."""
 
@@ -57,15 +64,9 @@ def class_key(cls: type) -> str:
     return f"{str(cls.__module__).partition('.')[0]}.{cls.__name__}"
 
 
-def is_secret(cls: type) -> bool:
-    return hasattr(cls, "get_secret_value")
-
-
 def advice(cls: type) -> str:
     """What to do about a class that has no JSON form."""
     bases = set(map(class_key, cls.__mro__))
-    if is_secret(cls):
-        return "Jobs are stored unencrypted, so pass a name by which the task can look the secret up."
     if bases & {"django.Model", "django.SimpleLazyObject"}:
         return "Pass its primary key, and load it where it is needed."
     if bases & {"django.QuerySet"}:

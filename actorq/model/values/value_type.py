@@ -6,13 +6,17 @@ from typing import Any
 
 import msgspec
 
+from actorq.model.errors import ActorqError
+from actorq.model.secret import PLACEHOLDER, Secret, reveal
 from actorq.model.values.annotations import Readers, msgspec_parts
 from actorq.model.values.classes import Classes, UnknownClass, parts_of
 from actorq.model.values.encoding import CODEC_ERRORS, MAX_DEPTH, check_depth, encode
-from actorq.model.values.hints import Differ, Hint, Restorer, equal
+from actorq.model.values.encryption import decrypted, encrypt, is_encrypted
+from actorq.model.values.hints import SECRET, Differ, Hint, Restorer, equal, has_secret
 from actorq.model.values.plain import SCALARS, is_plain, levels_of
 from actorq.model.values.records import parts_in, record_of
-from actorq.model.values.refusals import Mismatch, Refused
+from actorq.model.values.refusals import BareSecret, Mismatch, Refused
+from actorq.model.values.secrets import blanked, holds_secret, names_secret, secrets_in, unwrapped
 from actorq.model.values.writing import Codecs
 
 # What a hint starts from: the JSON as the annotation reads it, or the JSON as it is.
@@ -22,6 +26,7 @@ AS_WRITTEN = encode([_UNTYPED, None])
 _decode = msgspec.json.Decoder().decode
 _BAD_HINTS = (*CODEC_ERRORS, LookupError, AttributeError, ArithmeticError)
 _NO_CODECS = Codecs()
+_PLACEHOLDER_JSON = encode(PLACEHOLDER)
 _TOO_DEEP = f"holds itself, or with its hints is nested over {MAX_DEPTH} levels deep, which risks a recursion error"
 # A custom type is a Pydantic model, which msgspec cannot see into.
 _SETS = (msgspec.inspect.SetType, msgspec.inspect.FrozenSetType, msgspec.inspect.CustomType)
@@ -51,8 +56,10 @@ class ValueType:
         self._read_typed = self._readers.reader(annotation)
         # The JSON scalars that fit as they are.
         self.scalars = frozenset() if self.levels is None else (self.levels or (SCALARS,))[0] & SCALARS
+        self.names_secret = names_secret(annotation)
+        self._is_secret_text = annotation == Secret[str]
         # Whether `decoder` reads it too, as part of a larger type.
-        self.is_native = self._readers.readable(annotation) is annotation
+        self.is_native = self._readers.readable(annotation) is annotation and not self.names_secret
         self.may_have_sets = not self.is_native or any(isinstance(each, _SETS) for each in msgspec_parts(annotation))
         classes = Classes(annotation, function, anywhere=is_result)
         self._diff = Differ(codecs, classes, reads_bytes=any(map(_is_buffer, parts_of(annotation)))).diff
@@ -60,14 +67,22 @@ class ValueType:
 
     def write(self, value: Any) -> tuple[bytes, bytes]:
         try:
-            written = self._codecs.write(value)
+            if self._is_secret_text and type(value) is Secret and type(text := reveal(value)) is str and text.isascii():
+                return _PLACEHOLDER_JSON, encrypt(encode([_UNTYPED, [SECRET, "actorq.Secret", text, None]]))
+            written = self._codecs.write(blanked(value) if self.names_secret else value)
             if self.levels is not None and is_plain(value, self.levels, written):
                 return written, b""
             if len(written) >= 2 * MAX_DEPTH:
                 _check_depth(written if self._is_result else b"[%b]" % written)  # The arguments' object is a level too.
-            hints = self._result_hints(value, written) if self._is_result else self._argument_hints(value, written)
-            return written, b"" if hints is None else _check_depth(encode(hints))
-        except Refused:
+            if self.names_secret:
+                self._check_wrapped(value, written)
+            hints = self._hints(value, written)
+            if not has_secret(hints):
+                return written, hints
+            if not self.names_secret and (blank := self._codecs.write(blanked(value))) != written:
+                written, hints = blank, self._hints(value, blank)
+            return written, encrypt(hints)
+        except (Refused, ActorqError):
             raise
         except RecursionError:
             raise Refused(_TOO_DEEP, "Flatten it.") from None
@@ -77,24 +92,30 @@ class ValueType:
     def read(self, written: bytes | msgspec.Raw, hints: bytes | msgspec.Raw = b"") -> Any:
         """Without hints, the JSON is validated against the annotation."""
         if not hints:
-            return self._validate(written)
+            return self._validate_bare(written)
+        is_secret = is_encrypted(hints := bytes(hints))
         try:
-            start, hint = _decode(hints)
+            start, hint = _decode(decrypted(hints) if is_secret else hints)
             if start == _TYPED and self.annotation is Any and not self._is_result:
                 raise Refused("holds a type that only its annotation can read", "Annotate the parameter.")
             if start == _TYPED:
-                return self._restore(hint, self._validate(written))
+                read = self._validate if is_secret else self._validate_bare
+                return self._restore(hint, read(written))
             value = self._restore(hint, _decode(written))
         except UnknownClass:
             # The class belongs to another service, or has changed since. The annotation says what to read instead.
             if start == _TYPED or (self.annotation is Any and not self._is_result):
                 raise
-            return self._validate(written)
-        except Refused:
+            if is_secret:
+                return self._convert_secrets(Restorer(self._codecs, None).restore(hint, _decode(written)))
+            return self._validate_bare(written)
+        except (Refused, ActorqError):
             raise
         except _BAD_HINTS:
             raise Refused("does not match the hints that came with it", "Enqueue it again.") from None
-        return value if self._is_result or self._readers.conforms(value, self.annotation) else self._validate(written)
+        if self._is_result or self._readers.conforms(value, self.annotation):
+            return value
+        return self._convert_secrets(value) if is_secret else self._validate_bare(written)
 
     def needs_hints(self, written: bytes | msgspec.Raw, hints: bytes | msgspec.Raw) -> bool:
         """Whether the JSON alone gives a value that is not even equal to the one that was written."""
@@ -112,6 +133,36 @@ class ValueType:
             known = isinstance(error, CODEC_ERRORS)
             raise Mismatch(error if known else ValueError(f"Reading it raised {type(error).__name__}")) from None
 
+    def _validate_bare(self, written: bytes | msgspec.Raw) -> Any:
+        """Validate JSON that came with no encrypted hints, and so must give no secret."""
+        value = self._validate(written)
+        if self.names_secret and not self._is_result and holds_secret(value, _decode(written)):
+            raise BareSecret
+        return value
+
+    def _check_wrapped(self, value: Any, written: bytes) -> None:
+        """Refuse a bare value where the annotation has a secret, as in a model that was not validated."""
+        with contextlib.suppress(Mismatch):
+            if len(list(secrets_in(self._validate(written), _decode(written)))) > len(list(secrets_in(value))):
+                raise Refused("has a bare value where its annotation has a secret", "Wrap that in the secret's type.")
+
+    def _convert_secrets(self, value: Any) -> Any:
+        """Read a value with secrets as the annotation's types. What was secret must stay so, and nothing else be."""
+        if self.annotation is Any:
+            return value
+        bare = self._codecs.write(unwrapped(value))
+        converted = self._validate(bare)
+        given, found = list(secrets_in(value)), list(secrets_in(converted, _decode(bare)))
+        if len(found) > len(given):
+            raise BareSecret
+        if len(found) < len(given) or any(reveal(each) in (PLACEHOLDER, PLACEHOLDER.encode()) for each in found):
+            raise Refused("has a secret where its annotation has none", "Annotate that part with Secret[...].")
+        return converted
+
+    def _hints(self, value: Any, written: bytes) -> bytes:
+        hints = self._result_hints(value, written) if self._is_result else self._argument_hints(value, written)
+        return b"" if hints is None else _check_depth(encode(hints))
+
     def _argument_hints(self, value: Any, written: bytes) -> Hint:
         try:
             base = self._validate(written)
@@ -124,7 +175,7 @@ class ValueType:
             return None
         fits = self._readers.conforms(value, self.annotation) or equal(value, base)
         # A UUID may be given for a str, as in a direct call. A dict for a model would only fail later, in the job.
-        if not fits and (is_plain(value) or not is_plain(base)):
+        if not fits and (is_plain(value) or not is_plain(base) or has_secret(encode(hint))):
             raise _converted(value, base)
         return [_UNTYPED if self.annotation is Any else _TYPED, hint]
 
@@ -178,6 +229,7 @@ def _is_buffer(part: Any) -> bool:
 def read_untyped(written: bytes, hints: bytes, codecs: Codecs = _NO_CODECS) -> Any:
     """A result, for a caller without the task's code. Instances of the task's own classes stay JSON."""
     if hints:
+        hints = decrypted(hints)
         with contextlib.suppress(*_BAD_HINTS):  # As for a time zone that this machine lacks.
             start, hint = _decode(hints)
             if start == _UNTYPED:

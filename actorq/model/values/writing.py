@@ -7,11 +7,13 @@ from typing import Any
 import msgspec
 
 from actorq.model.errors import ConfigError
+from actorq.model.secret import PLACEHOLDER, is_secret
 from actorq.model.values.encoding import CODEC_ERRORS, encode, is_pydantic, write_model
 from actorq.model.values.kinds import MAPPINGS, SEQUENCES, Leaf, builtin_leaf, unproxied
 from actorq.model.values.plain import JSON_TYPES, SCALARS
 from actorq.model.values.records import record_of
 from actorq.model.values.refusals import Refused, unsupported
+from actorq.model.values.secrets import holds_secret
 
 
 class Codecs:
@@ -40,9 +42,14 @@ class Codecs:
                 problem = f"made the {step} function of the codec for {cls.__name__} raise {type(error).__name__}"
                 raise Refused(problem, "Correct the value or the codec.") from None
 
-        self.by_name[name] = self._by_class[cls] = Leaf(
-            name, lambda value: self.as_json(run("encode", encode, value)), lambda value: run("decode", decode, value)
-        )
+        def write(value: Any) -> Any:
+            encoded = run("encode", encode, value)
+            if holds_secret(encoded):
+                problem = f"made the encode function of the codec for {cls.__name__} give a secret"
+                raise Refused(problem, f"Give the bare value there, and pass the {cls.__name__} in Secret(...).")
+            return self.as_json(encoded)
+
+        self.by_name[name] = self._by_class[cls] = Leaf(name, write, lambda value: run("decode", decode, value))
 
     def codec_of(self, cls: type) -> Leaf | None:
         if not self._by_class:
@@ -71,6 +78,8 @@ class Codecs:
         cls = type(value)
         if cls is list or cls is dict:  # msgspec asks about these only as keys, and would go on asking.
             raise TypeError("A key must be text")
+        if is_secret(cls):
+            return PLACEHOLDER
         if is_pydantic(cls):
             try:
                 return write_model(value)

@@ -8,6 +8,7 @@ import os
 import traceback
 from pathlib import Path
 
+from actorq.model.masking import mask_revealed
 from actorq.model.outcomes import leaves
 
 ERROR_CHARS = 2000
@@ -68,7 +69,8 @@ def unmasked(error: BaseException) -> BaseException:
 
 
 def clip(text: str, limit: int) -> str:
-    """Keep both ends, and escape what is not valid UTF-8."""
+    """Mask the attempt's secrets, keep both ends, and escape what is not valid UTF-8."""
+    text = mask_revealed(text)  # First, or half a secret could be left.
     if len(text) > limit:
         text = f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"
     return text.encode(errors="backslashreplace").decode()

@@ -20,6 +20,7 @@ from actorq.model.endings import CALLBACK_TASK, EndedJob
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments, RemoteError
 from actorq.model.gates import BreakerOpen
+from actorq.model.masking import revealed
 from actorq.sdk.app import App
 from actorq.sdk.attempt_state import AttemptState, worker_name
 from actorq.sdk.current import Attempt
@@ -33,6 +34,7 @@ from actorq.worker.core.job import Refusal, Start, TaskSpec
 from actorq.worker.run.compiled_task import Callback, CompiledTask
 from actorq.worker.run.errors import format_traceback, unmasked
 from actorq.worker.run.interrupt import interruptible, interruptible_async
+from actorq.worker.run.secrets import lacking_key
 from actorq.worker.run.tracking import job_scope, report_unseen, report_verdict
 from actorq.worker.run.verdicts import VerdictWriter, breakers
 from actorq.worker.settings import MAX_CONCURRENCY
@@ -137,7 +139,14 @@ class Runner:
         _enter(attempt)
         if start.refusal is not None:
             return self._refuse(start, attempt, start.refusal)
-        if (task := self.tasks.get(job.task)) is None:
+        task = self.tasks.get(job.task)
+        returns_secret = task is not None and task.schema.returns_secret
+        if (job.hints or turn.inputs or returns_secret) and (
+            reason := lacking_key(start, returns_secret=returns_secret)
+        ):
+            attempt.started_at = 0.0
+            return self.verdicts(start, attempt).ended("unknown", reason)
+        if task is None:
             return await self._run_callback_job(start, attempt)
         try:
             arguments = attempt.arguments = task.schema.read_arguments(job.args, job.hints)
@@ -145,7 +154,9 @@ class Runner:
             attempt.started_at = 0.0
             return self.verdicts(start, attempt).ended("unknown", "no worker takes its arguments", error)
         except BaseException as error:  # A type's own checks may raise anything.
-            return self.verdicts(start, attempt).buried("its arguments do not fit the task", error)
+            verdict = self.verdicts(start, attempt).buried("its arguments do not fit the task", error)
+            verdict.erase = task.schema.exposed(job.args, job.hints) if job.by_name else ()
+            return verdict
         try:
             if not task.is_bare:
                 value = await self._call_through_layers(task, attempt, arguments)
@@ -312,6 +323,7 @@ def for_callbacks(attempt: AttemptState, verdict: Verdict) -> AttemptState:
         attempt.job, attempt.turn, attempt.queue, attempt.host, attempt.slot, attempt.started_at, attempt.permit
     )
     fresh.arguments, fresh.error, fresh.progress = attempt.arguments, attempt.error, attempt.progress
+    fresh.secrets = attempt.secrets
     if verdict.outcome == "cancelled":
         fresh.tags, fresh.turn = tuple(attempt.turn.stamps or ()), msgspec.structs.replace(attempt.turn, stamps=None)
     return fresh
@@ -336,6 +348,7 @@ async def in_own_task(attempt: AttemptState, work: Callable[[], Awaitable[T]]) -
 
 def _enter(attempt: AttemptState) -> None:
     running.set(attempt)
+    revealed.set(attempt.secrets)
     if attempt.job.trace and not tracing.is_on():  # With no span of its own, it still passes the trace on.
         tracing.resume(attempt.job.trace)
 

@@ -81,7 +81,7 @@ class VerdictWriter:
 
     def buried(self, reason: str, error: BaseException | None = None) -> Verdict:
         verdict = self.ended("buried", reason, error)
-        self._log(logging.ERROR, f"is buried: {reason}\n{verdict.traceback.rstrip()}")
+        self._log(logging.ERROR, f"is buried: {verdict.reason}\n{verdict.traceback.rstrip()}")
         return verdict
 
     def crashed(self, how: str) -> Verdict:
