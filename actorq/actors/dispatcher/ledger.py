@@ -19,12 +19,13 @@ from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
+from actorq.model.values import is_encrypted
 from actorq.wire.addresses import BATCHES, COORDINATOR, SCHEDULER, TAGS, Address, raw_queue, work_queue
 from actorq.wire.cancels import Tagged, Untagged
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.gates import TurnEnded
 from actorq.wire.groups import MemberChanged
-from actorq.wire.messages import Question, Signals, StartMode, Ticket, Turn, Verdict
+from actorq.wire.messages import GuardedTurn, Question, Signals, StartMode, Ticket, Turn, Verdict
 from actorq.wire.transaction import Transaction
 
 HISTORY_LENGTH = 30
@@ -175,7 +176,8 @@ class Ledger:
             return
         row.holder, row.reason, row.due_at = None, "", 0.0
         self._move(row, "ready")
-        turn = Turn(row.job, row.turn, row.failures + 1, row.releases, start_mode_for(row))
+        kind = GuardedTurn if has_secrets(row) else Turn
+        turn = kind(row.job, row.turn, row.failures + 1, row.releases, start_mode_for(row))
         turn.side_by_side = turn.start_mode == "isolate" and not must_run_alone(row)
         if (extras := row.extras) is not None:
             turn.unique, turn.stamps, turn.inputs = bool(extras.key), extras.stamps, extras.inputs
@@ -377,6 +379,12 @@ class Ledger:
 
 def address_of(row: JobRow) -> Address:
     return raw_queue(row.queue) if row.task == RAW_TASK else work_queue(row.queue)
+
+
+def has_secrets(row: JobRow) -> bool:
+    """Whether its arguments or the results that it is given have any. An old worker would take their placeholders."""
+    inputs = row.extras.inputs if row.extras is not None else None
+    return is_encrypted(row.job) or (inputs is not None and any(is_encrypted(each.hints) for each in inputs.results))
 
 
 def start_mode_for(row: JobRow) -> StartMode:

@@ -278,7 +278,7 @@ def _pydantic_reader(annotation: Any) -> Read:
 
 
 def _read_secret(cls: Any, read: Read, written: bytes) -> Any:
-    return cls(PLACEHOLDER if written == encode(PLACEHOLDER) else read(written))
+    return cls(PLACEHOLDER if bytes(written) == encode(PLACEHOLDER) else read(written))
 
 
 def _read_choice(choices: list[tuple[Any, Any]], written: bytes) -> Any:
