@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pytest
 
+from actorq.model.values.encryption import new_key
 from actorq.wire.addresses import ACTORS
 from devkit.redis import redis
 from tests.support.fleet import ROOT
@@ -57,6 +58,7 @@ def check_examples(page, fleet):
 
 
 def run_page(page, fleet):
+    fleet.environment["ACTORQ_SECRET_KEYS"] = new_key()
     for block in BLOCK.finditer(page.read_text()):
         if block["file"]:
             (fleet.folder / block["file"]).write_text(block["body"])
