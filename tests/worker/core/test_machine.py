@@ -101,7 +101,7 @@ def test_lone_jobs_share_reports_unless_someone_may_be_waiting_for_them(result, 
     worker.wait(0.3)
     worker.pop(effects.Report)
     for number in range(30):
-        worker.deliver(str(number), envelope={"awaited": awaited})
+        worker.deliver(str(number), envelope={"reply_to": "inbox" * awaited})
         worker.finish(worker.take(), result=result)
         worker.wait(0.01)
     assert len(worker.find(effects.Report)) in reports
@@ -372,3 +372,24 @@ def test_after_a_reconnect_other_workers_get_time_to_report_the_jobs_that_come_a
     assert worker.find(effects.RequestLeases) == []
     worker.wait(0.2)
     assert len(worker.find(effects.RequestLeases)) == 1
+
+
+@pytest.mark.parametrize(
+    ("outcome", "result", "turn", "direct"),
+    [
+        ("done", b"1", {}, True),
+        ("retry", b"", {}, False),
+        ("done", b"1" * 20_000, {}, False),
+        ("done", b"1", {"number": 2}, False),
+        ("done", b"1", {"unique": True}, False),
+        ("done", b"1", {"redelivered": True}, False),
+    ],
+    ids=["short", "failed", "large", "second turn", "unique", "redelivered"],
+)
+def test_a_caller_gets_a_verdict_directly_only_if_the_ledger_is_sure_to_agree(outcome, result, turn, direct):
+    worker = Worker()
+    worker.deliver("job", envelope={"reply_to": "inbox"}, **turn)
+    worker.answer_leases()
+    worker.finish(worker.take(), outcome, result)
+    [report] = worker.find(effects.Report)
+    assert report.replies == ({"inbox": report.messages} if direct else {})
