@@ -29,9 +29,11 @@ from actorq.model.listings import (
     FailureGroup,
     Finding,
     JobSummary,
+    LineInfo,
     QueueInfo,
     ScheduleInfo,
     Taken,
+    TenantInfo,
     WorkerInfo,
 )
 from actorq.model.outcomes import AttemptTimeout, Discard, Interrupted, Permanent, Release, Retryable
@@ -82,6 +84,7 @@ __all__ = [
     "JobNotFound",
     "JobStatus",
     "JobSummary",
+    "LineInfo",
     "LoginRefused",
     "NewJob",
     "OrderBy",
@@ -103,6 +106,7 @@ __all__ = [
     "Taken",
     "Task",
     "Tasks",
+    "TenantInfo",
     "Unique",
     "WorkerInfo",
     "WrongState",

@@ -16,7 +16,7 @@ from actorq.wire.addresses import (
     feed_topic,
     raw_queue,
     rung,
-    work_queue,
+    worker_queues,
 )
 
 
@@ -33,7 +33,11 @@ async def remove_namespace(url: str, namespace: str, queues: Iterable[str]) -> N
     topology, endpoint = Topology(namespace), parse_urls(url)[0]
     async with await aio_pika.connect(endpoint.url, ssl_context=endpoint.tls, timeout=5) as connection:
         channel = await connection.channel()
-        for address in (*map(work_queue, queues), *map(raw_queue, queues), *fixed_queues()):
+        for address in (
+            *(each for queue in queues for each in worker_queues(queue)),
+            *map(raw_queue, queues),
+            *fixed_queues(),
+        ):
             await channel.queue_delete(topology.name(address))
         for exchange in (topology.json_exchange, *map(topology.name, (IDLE_WORKERS, *map(feed_topic, ACTORS)))):
             await channel.exchange_delete(exchange)

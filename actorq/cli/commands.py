@@ -23,6 +23,8 @@ COMMANDS = {
         "lists:jobs": "List and find jobs, the latest to change first.",
         "lists:failures": "Count buried and retrying jobs by cause.",
         "lists:workers": "List the worker processes, and what they are running.",
+        "lists:lines": "List the blocked and the longest lines of ordered jobs.",
+        "lists:tenants": "List the fairness keys with the most jobs ready.",
         "lists:gates": "List the rate limits, concurrency limits and breakers in use.",
         "lists:tags": "Count each tag's jobs that have not ended.",
         "lists:batches": "List the newest batches and graphs, with their progress.",

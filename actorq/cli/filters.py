@@ -35,6 +35,7 @@ class Filter:
     error: Annotated[str | None, Parameter(help="With this text in the error.")] = None
     cause: Annotated[str | None, Parameter(help="With this cause, from `actorq failures`.")] = None
     batch: Annotated[str | None, Parameter(help="In this batch or graph.")] = None
+    key: Annotated[str | None, Parameter(help="With this order key or fairness key.")] = None
 
     def keywords(self) -> Filters:
         for name, value in asdict(self).items():

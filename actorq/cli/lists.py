@@ -1,4 +1,4 @@
-"""Commands that list jobs, workers, gates, tags and batches."""
+"""Commands that list jobs, workers, lines, tenants, gates, tags and batches."""
 
 import re
 from collections import Counter
@@ -40,6 +40,32 @@ def workers(*, common: ClientOptions = ClientOptions()) -> None:
     header = ["worker", "queues", "busy", "slots", "joined", "running"]
     empty = "No worker is running. Start one with `actorq worker`."
     print_list(found, header, map(_worker_row, found), json=common.json, empty=empty)
+
+
+def lines(*, limit: Limit = 50, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
+        found = client.lines(limit=limit)
+    header = ["key", "jobs", "first job", "task", "state", "since"]
+    rows = (
+        (
+            each.key,
+            each.length,
+            each.head,
+            each.task,
+            each.state + " (blocks the line)" * each.blocked,
+            relative(each.since),
+        )
+        for each in found
+    )
+    print_list(found, header, rows, json=common.json, empty="No ordered job is in line.", limit=limit)
+
+
+def tenants(*, limit: Limit = 50, common: ClientOptions = ClientOptions()) -> None:
+    with common.client() as client:
+        found = client.tenants(limit=limit)
+    header, empty = ["key", "ready", "queue", "priority"], "No job with a fairness key waits for a slot."
+    rows = ((each.key, each.ready, each.queue, each.priority) for each in found)
+    print_list(found, header, rows, json=common.json, empty=empty, limit=limit)
 
 
 def gates(*, limit: Limit = 1000, common: ClientOptions = ClientOptions()) -> None:

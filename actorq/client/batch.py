@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from actorq.client import deadlock
 from actorq.client.enqueue import Bulk, Calls
 from actorq.client.job import Job, SyncJob, wait_until
 from actorq.client.request import JobMaker, Request
@@ -69,6 +70,7 @@ class BaseBatch(Generic[J]):
         return status
 
     async def _look(self, transport: Transport, limit: float) -> BatchStatus | str:
+        await deadlock.check_group(transport, self.id)
         if (status := await self._ask(transport, limit)).complete:
             return status
         unfinished = f"Of the batch's {status.total:,} members, {status.ended:,} have ended."

@@ -219,6 +219,8 @@ class BaseClient:
     pause_schedule, pause_schedule_sync = twins(as_method(admin.pause_schedule))
     resume_schedule, resume_schedule_sync = twins(as_method(admin.resume_schedule))
     jobs, jobs_sync = twins(as_method(queries.jobs))
+    lines, lines_sync = twins(as_method(queries.lines))
+    tenants, tenants_sync = twins(as_method(queries.tenants))
     failures, failures_sync = twins(as_method(queries.failures))
     summaries, summaries_sync = twins(as_method(queries.summaries))
     list_queues, list_queues_sync = twins(as_method(queries.list_queues))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar, cast
 
+from actorq.client import deadlock
 from actorq.client.admin import cancel_jobs
 from actorq.client.queries import find_job, may_be_queued, no_such_job, with_current_reasons
 from actorq.client.running import waiting
@@ -109,6 +110,7 @@ class _JobEnd:
         self._misses = 0
 
     async def look(self, limit: float) -> Record | Verdict | str:
+        await deadlock.check_job(self._transport, self._id)
         record = await self._transport.wait_for_end(self._id, min(limit, WATCH_RENEWAL))
         if record is None:
             return await self._wait_to_hear(limit)

@@ -14,7 +14,16 @@ from actorq.model.gates import BreakerState, GateStatus, gate_key
 from actorq.model.groups import BatchStatus, member_id
 from actorq.model.ids import is_generated
 from actorq.model.keys import shorten
-from actorq.model.listings import FailureGroup, JobFilter, JobSummary, QueueInfo, ScheduleInfo, WorkerInfo
+from actorq.model.listings import (
+    FailureGroup,
+    JobFilter,
+    JobSummary,
+    LineInfo,
+    QueueInfo,
+    ScheduleInfo,
+    TenantInfo,
+    WorkerInfo,
+)
 from actorq.model.names import check_name
 from actorq.model.options import check_keywords, check_limit
 from actorq.model.paging import Listing, PageRequest
@@ -27,6 +36,7 @@ from actorq.wire.groups import InquireGroup, ListGroups
 from actorq.wire.listings import RankFailures
 from actorq.wire.messages import Inquire
 from actorq.wire.operations import Hits, ListQueues, ListWorkers, Search
+from actorq.wire.placement import RankLines, RankTenants
 from actorq.wire.record import Record
 
 # The most jobs that one question names.
@@ -60,6 +70,7 @@ class Filters(TypedDict, total=False):
     gate: str | None
     batch: str | None
     ended: bool | None
+    key: str | None
 
 
 class JobSearch:
@@ -193,6 +204,23 @@ async def failures(transport: Transport, *, limit: int = 50) -> list[FailureGrou
         question = partial(RankFailures, page=PageRequest(check_limit(limit)), buried=buried)
         groups += (await transport.ask(DISPATCHER, question, Listing[FailureGroup])).items.values()
     return groups
+
+
+async def lines(transport: Transport, *, limit: int = 50) -> list[LineInfo]:
+    """The lines of ordered jobs: those that a buried job blocks, and then the longest."""
+    question = partial(RankLines, page=PageRequest(check_limit(limit)))
+    return list((await transport.ask(DISPATCHER, question, Listing[LineInfo])).items.values())
+
+
+async def tenants(transport: Transport, *, limit: int = 50) -> list[TenantInfo]:
+    """The fairness keys that have the most jobs waiting for a slot."""
+    question, found = PageRequest(check_limit(limit)), list[TenantInfo]()
+    while True:  # Jobs with no fairness key are counted in rows too, which a page leaves out.
+        page = await transport.ask(DISPATCHER, partial(RankTenants, page=question), Listing[TenantInfo])
+        found += page.items.values()
+        if page.cursor is None or len(found) == limit:
+            return found
+        question = PageRequest(limit - len(found), cursor=page.cursor)
 
 
 async def check_filters(transport: Transport, filters: Filters) -> JobFilter:

@@ -38,7 +38,7 @@ class Request(Generic[R_co]):
             or (job.hints and is_encrypted(job.hints))  # The dispatcher keeps it from workers that are too old.
             or (job.placement and not job.placement.is_plain)
         )
-        return not (held_back or job.by_name or job.tags or job.inherited or self.options.id)
+        return not (held_back or job.by_name or job.tags or job.inherited or self.options.id or self.options.limited)
 
     def __repr__(self) -> str:
         return f"<call of {self.name}>"

@@ -17,7 +17,7 @@ from actorq.model.ids import new_id
 from actorq.model.listings import RAW_TASK, Taken
 from actorq.model.names import check_queue
 from actorq.model.times import Duration, as_datetime, seconds
-from actorq.wire.addresses import DISPATCHER, Address, raw_queue, work_queue
+from actorq.wire.addresses import DISPATCHER, Address, raw_queue, work_queue, worker_queues
 from actorq.wire.cancels import Drop
 from actorq.wire.codec import decode_job, job_of, unpack
 from actorq.wire.messages import Ping, Turn, Unreadable
@@ -43,7 +43,7 @@ async def take(
     deadline, pause = time.monotonic() + limit, POLL_INTERVAL / 8
     with contextlib.suppress(ResultTimeout), waiting():  # The transport may know that no job can come.
         while True:
-            for address in (raw_queue(queue), work_queue(queue)):
+            for address in (raw_queue(queue), *worker_queues(queue)):
                 while (await transport.depth(address)).messages:
                     if taken := await _take_from(transport, address, timeout):
                         return taken
@@ -88,16 +88,16 @@ async def cancel_queue(transport: Transport, queue: str, *, wait: bool = False) 
     cancel, first = partial(cancel_jobs, transport, "queue", [queue]), new_id()
     await cancel(wait=False, request=first)
     # The ledger has not heard of plain jobs whose producer died. They are in the broker, or a worker will report them.
-    count = await _empty(transport, queue)
+    count = sum([await _empty(transport, address) for address in worker_queues(queue)])
     await transport.sleep(REPORTED_WITHIN)
     count += await cancel(wait=wait)
     # The first may have caught more jobs since it answered.
     return count + await cancel(wait=wait, request=first)
 
 
-async def _empty(transport: Transport, queue: str) -> int:
+async def _empty(transport: Transport, address: Address) -> int:
     """Take out as many parcels as the queue has now, so that producers cannot keep this going."""
-    address, count, window = work_queue(queue), 0, 4
+    queue, count, window = address.name, 0, 4
     left = (await transport.depth(address)).messages
 
     async def drop(parcels: list[bytes]) -> bool:

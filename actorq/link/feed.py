@@ -13,7 +13,7 @@ from actorq.model.errors import ActorUnavailable
 from actorq.wire.addresses import Address, feed_topic, inbox
 from actorq.wire.codec import encode, unpack
 from actorq.wire.feed import Change, FeedEntry, Kind, Page, Snapshot
-from actorq.wire.messages import Answer, Ping
+from actorq.wire.messages import Answer, Message, Ping
 
 # An answer can be lost, and no change counts until it comes. The wait doubles, so an actor that is away gets no pile.
 FIRST_TIMEOUT = 10.0
@@ -52,14 +52,21 @@ class FeedCopy:
 
 
 class Feed(FeedCopy):
-    """A copy that keeps itself up to date."""
+    """A copy that keeps itself up to date. Other messages on the feed's topic go to `on_other`."""
 
-    def __init__(self, link: Link, actor: Address, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        link: Link,
+        actor: Address,
+        on_change: Callable[[], None],
+        on_other: Callable[[Message], None] = lambda message: None,
+    ) -> None:
         super().__init__()
         self.synced = asyncio.Event()
         self._link = link
         self._actor = actor
         self._on_change = on_change
+        self._on_other = on_other
 
     async def follow(self, connection: Connection) -> NoReturn:
         changes: deque[Change] = deque()
@@ -73,6 +80,8 @@ class Feed(FeedCopy):
                 elif isinstance(message, Ping):
                     answer = Answer(message.ref, encode(about_this_process(self._link.now())))
                     self._link.publish(inbox(message.reply_to), [encode(answer)], FIRST_TIMEOUT)
+                else:
+                    self._on_other(message)
 
         # Listen first, so that no change falls between the snapshot and the first that is heard.
         await self._link.reconnector.listen(connection, hear, feed_topic(self._actor))

@@ -10,7 +10,7 @@ from actorq.broker.port import SMALL_MESSAGE_BYTES, Connection, NoSuchQueue, Rej
 from actorq.link.answers import split_answer
 from actorq.link.reconnector import RETRY_PAUSE, Reconnector
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
-from actorq.wire.addresses import Address
+from actorq.wire.addresses import Address, worker_queues
 from actorq.wire.codec import PARCEL_OVERHEAD, pack
 
 # A worker takes a parcel whole, so work parcels are smaller than an actor's, unless there are plenty to go round.
@@ -55,7 +55,7 @@ class Sender:
         self._reconnector = reconnector
         self._address = address
         self._name = reconnector.topology.name(address)
-        self._capacity = WORK_PARCEL_MESSAGES if address.kind == "work" else PARCEL_MESSAGES
+        self._capacity = WORK_PARCEL_MESSAGES if address in worker_queues(address.name) else PARCEL_MESSAGES
         self._on_end = on_end
         self._loop = asyncio.get_running_loop()
         self._waiting: list[Publication] = []

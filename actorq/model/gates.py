@@ -1,8 +1,8 @@
 """Fleet-wide limits on when attempts start. A gate's name is a template, and each text it gives is one gate."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
 from msgspec import Struct
@@ -35,6 +35,12 @@ class BaseRule(Struct, frozen=True, array_like=True):
     @property
     def key(self) -> str:
         return gate_key(self.kind, self.name)
+
+    def for_arguments(self, arguments: Mapping[str, Any]) -> Self:
+        """The gate of one job, from a rule whose name is a template."""
+        name = template(self.name)
+        text = shorten(name.render(arguments))
+        return msgspec.structs.replace(self, name=text, from_arguments=bool(name.parameters))
 
 
 class RateRule(BaseRule, frozen=True, tag=1):
@@ -70,6 +76,11 @@ def gate_key(kind: GateKind, name: str) -> str:
     return f"{kind} {name}"
 
 
+def held_by(rules: Iterable[Rule]) -> str:
+    """Why a job waits at these gates."""
+    return "held by " + " and ".join(f"{rule.kind} {rule.name!r}" for rule in rules)
+
+
 class GateStatus(Struct, frozen=True, kw_only=True):
     """`state` is a breaker's, and `running` counts the permits that are out."""
 
@@ -93,9 +104,7 @@ class Gate:
     fallback_queue: str | None = None
 
     def rule_for(self, arguments: Mapping[str, Any]) -> Rule:
-        name = template(self.rule.name)
-        text = shorten(name.render(arguments))
-        return msgspec.structs.replace(self.rule, name=text, from_arguments=bool(name.parameters))
+        return self.rule.for_arguments(arguments)
 
 
 class RateLimit(Gate):

@@ -31,6 +31,8 @@ class JobFilter(Struct, frozen=True, kw_only=True):
     ended: bool | None = None
     # Leaves out jobs that have changed state since the ledger gave out this number.
     moved_before: int | None = None
+    # An order key or a fairness key.
+    key: str | None = None
 
 
 class JobSummary(Struct, frozen=True, kw_only=True):
@@ -55,6 +57,9 @@ class JobSummary(Struct, frozen=True, kw_only=True):
     needs: list[str]
     cause: str | None = None
     started_at: datetime | None = None
+    order_key: str | None = None
+    fair_key: str | None = None
+    priority: int = 0
 
 
 class FailureGroup(Struct, frozen=True, kw_only=True):
@@ -73,11 +78,38 @@ class FailureGroup(Struct, frozen=True, kw_only=True):
     latest_at: datetime
 
 
+class LineInfo(Struct, frozen=True, kw_only=True):
+    """The jobs that share an order key. It is `blocked` while its first job, `head`, is buried.
+
+    `task`, `queue` and `state` are the head's, and `since` is when that entered its state.
+    """
+
+    key: str
+    length: int
+    blocked: bool
+    head: str
+    task: str
+    queue: str
+    state: State
+    since: datetime
+
+
+class TenantInfo(Struct, frozen=True, kw_only=True):
+    """How many jobs of one fairness key wait for a slot, in one queue and at one priority."""
+
+    key: str
+    queue: str
+    priority: int
+    ready: int
+
+
 class QueueInfo(Struct, frozen=True, kw_only=True):
     name: str
     paused: bool
     workers: int
     stats: QueueStats
+    # How many of its ready jobs are still in the ledger, to go out by priority and fairness.
+    held_back: int = 0
 
 
 class WorkerInfo(Struct, frozen=True, kw_only=True):

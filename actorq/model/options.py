@@ -54,6 +54,8 @@ class Options(Struct, frozen=True):
     unique: UniqueKey | None = None
     timeout: float = 0.0
     placement: Placement | None = None
+    # Its task has a rate or concurrency limit, at which the dispatcher may have it wait without a trip to a worker.
+    limited: bool = False
 
     def updated(self, given: CallOptions) -> "Options":
         if not given:

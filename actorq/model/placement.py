@@ -8,6 +8,8 @@ from actorq.model.errors import ConfigError, check_choice, check_count
 
 MAX_PRIORITY = 100
 MAX_WEIGHT = 1000
+# The virtual time that a job of weight 1 takes.
+VIRTUAL_STEP = 1 << 16
 
 OnFailure = Literal["wait", "continue"]
 
@@ -25,6 +27,10 @@ class Placement(Struct, frozen=True, array_like=True, gc=False):
     def is_plain(self) -> bool:
         """Whether a job with this placement may simply wait in its work queue."""
         return not (self.order_key or self.fair_key or self.priority)
+
+    def virtual_time(self, clock: int, tenant_last: int) -> int:
+        """When a new job's turn comes, given that of the job that went last and that of its tenant's newest."""
+        return max(clock, tenant_last) + VIRTUAL_STEP // (self.weight or 1)
 
 
 UNPLACED = Placement()

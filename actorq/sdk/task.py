@@ -10,7 +10,7 @@ import msgspec
 from actorq.client.job import Job
 from actorq.client.sync import blocking, mark_async, needs_loop
 from actorq.model.errors import ConfigError, InvalidArguments
-from actorq.model.gates import Gate
+from actorq.model.gates import BreakerRule, Gate
 from actorq.model.keys import Keys, Unique, UniqueKey, check_tags, digest
 from actorq.model.names import DEFAULT_QUEUE, check_name
 from actorq.model.options import CallOptions, Options, check_keywords, check_list
@@ -86,6 +86,9 @@ class Definition:
         skip_if = options.get("skip_if")
         self.skip = None if skip_if is None else skipping(self.name, skip_if, list(signature.parameters))
         self.gates = check_gates(self.name, options.get("gates", ()))
+        self._waits_at = tuple(gate.rule for gate in self.gates) if all(gate.waits for gate in self.gates) else ()
+        if not all(isinstance(rule, BreakerRule) for rule in self._waits_at):
+            self.options = msgspec.structs.replace(self.options, limited=True)
         self._gate_names = [name for gate in self.gates if (name := template(gate.rule.name)).parameters]
         placement = check_placement(
             options.get("order_by"), options.get("fair_by"), options.get("weight"), options.get("priority")
@@ -143,7 +146,8 @@ class Definition:
         """The task's entry in the catalogue, under its name or an alias. `app_events` have callbacks in its app."""
         keys, cron = self.keys, self.cron if name == self.name else None
         events = tuple(sorted({*self.callbacks.by_event, *app_events}))
-        return TaskInfo(name, self.options.queue, keys if self._has_keys else None, cron, events)
+        needs_keys = self._has_keys or self._waits_at
+        return TaskInfo(name, self.options.queue, keys if needs_keys else None, cron, events, gates=self._waits_at)
 
     def bind(self, options: Options, args: tuple[Any, ...], kwargs: dict[str, Any], piped: str = "") -> "Call[Any]":
         """`piped` names the first parameter if that is left for the step before to fill."""

@@ -150,7 +150,8 @@ class HarnessWorker:
                 break
         with self._world.lock:
             machine.finished(start.slot, verdict, self._now)
-            self._world.has_news |= verdict.outcome != "done" or start.exclusive or start.job.membership is not None
+            others_wait = start.exclusive or start.job.membership is not None or start.turn.placement is not None
+            self._world.has_news |= verdict.outcome != "done" or others_wait
             self._poll(machine)
         error, attempt.error = attempt.error, None
         return verdict, error
@@ -172,10 +173,10 @@ class HarnessWorker:
     def _receive(self, machine: Machine) -> LocalJob | None:
         world, paused = self._world, self._checks.paused_queues
         while True:
-            taken = None if world.has_news or world.clock.now() != self._seen_wall else world.take_oldest(paused)
+            taken = None if world.has_news or world.clock.now() != self._seen_wall else world.take_next(paused)
             if taken is None:
                 world.settle()
-                if (taken := world.take_oldest(paused)) is None:
+                if (taken := world.take_next(paused)) is None:
                     return None
             turn, queue = taken
             if isinstance(job := job_of(turn, queue), Unreadable):

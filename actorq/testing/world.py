@@ -54,6 +54,7 @@ class World:
         self._answers: dict[str, bytes | None] = {}
         self._numbers = itertools.count()
         self._order: dict[str, int] = {}
+        self._taken_from: Address | None = None
 
     def note_order(self, job: NewJob) -> None:
         """The ledger's own order differs, since plain jobs reach it by another way."""
@@ -64,7 +65,7 @@ class World:
             case "mailbox":
                 self._mail[address].append(message)
                 self.has_news |= is_news
-            case "work" | "raw":
+            case "work" | "ranked" | "low" | "raw":
                 self.queues[address].append(message)
             case "rung":
                 heapq.heappush(self._delayed, (self.clock.now() + int(address.name), next(self._numbers), message))
@@ -111,15 +112,23 @@ class World:
             raise ActorUnavailable(f"The {actor.name} actor cannot answer until a running job has stopped.")
         return msgspec.msgpack.decode(answer, type=kind)
 
-    def take_oldest(self, paused: Container[str]) -> tuple[Message, str] | None:
-        """The first message of the work queue whose first job was enqueued earliest, and that queue's name."""
+    def take_next(self, paused: Container[str]) -> tuple[Message, str] | None:
+        """The message that is next and the name of its queue: by priority, and then the one enqueued earliest."""
         heads = [
-            each for each, queue in self.queues.items() if queue and each.kind == "work" and each.name not in paused
+            each for each, queue in self.queues.items() if queue and each.kind != "raw" and each.name not in paused
         ]
         if not heads:
             return None
-        oldest = heads[0] if len(heads) == 1 else min(heads, key=self._age)
-        return self.queues[oldest].popleft(), oldest.name
+        for address in heads:
+            if address.kind != "work":
+                self.queues[address] = deque(sorted(self.queues[address], key=_priority, reverse=True))
+        chosen = heads[0] if len(heads) == 1 else min(heads, key=self._precedence)
+        # As in a worker, a queue's plain jobs take turns with its fair and ordered ones.
+        if chosen == self._taken_from and not _priority(self.queues[chosen][0]):
+            others = (each for each in heads if each.name == chosen.name and each != chosen and each.kind != "low")
+            chosen = next(others, chosen)
+        self._taken_from = chosen
+        return self.queues[chosen].popleft(), chosen.name
 
     def live_jobs(self) -> list[JobStatus]:
         self.settle()
@@ -138,11 +147,11 @@ class World:
         assert leader is not None
         return leader.next_number
 
-    def _age(self, queue: Address) -> tuple[float, int]:
+    def _precedence(self, queue: Address) -> tuple[int, float, int]:
         if not isinstance(turn := self.queues[queue][0], Turn):
-            return 0.0, 0
+            return 0, 0.0, 0
         job = decode_job(turn.job)
-        return job.enqueued_at, self._order.get(job.id, -1)
+        return -_priority(turn), job.enqueued_at, self._order.get(job.id, -1)
 
     def _next_timer(self) -> float:
         first_delayed = self._delayed[0][0] if self._delayed else math.inf
@@ -157,3 +166,7 @@ class World:
         for address, messages in outgoing:
             for encoded in messages:
                 self.send(address, decode_message(encoded))
+
+
+def _priority(message: Message) -> int:
+    return (message.placement.priority or 0) if isinstance(message, Turn) and message.placement else 0

@@ -2,9 +2,11 @@
 
 from typing import Literal, NamedTuple
 
+from actorq.model.placement import Placement
+
 
 class Address(NamedTuple):
-    kind: Literal["work", "raw", "mailbox", "rung", "dead", "inbox", "topic", "checkpoint"]
+    kind: Literal["work", "ranked", "low", "raw", "mailbox", "rung", "dead", "inbox", "topic", "checkpoint"]
     name: str
 
 
@@ -22,6 +24,30 @@ IDLE_WORKERS = Address("topic", "idle")
 
 def work_queue(name: str) -> Address:
     return Address("work", name)
+
+
+def ranked_queue(name: str) -> Address:
+    """Where a queue's ordered, fair and urgent jobs go, a few at a time, so that they pass its plain backlog."""
+    return Address("ranked", name)
+
+
+def low_queue(name: str) -> Address:
+    """The same for jobs of a negative priority, which workers start when they have no other."""
+    return Address("low", name)
+
+
+def placed_queue(name: str, placement: Placement) -> Address:
+    return low_queue(name) if (placement.priority or 0) < 0 else ranked_queue(name)
+
+
+def worker_queues(name: str) -> tuple[Address, Address, Address]:
+    """All the broker queues from which workers may take a queue's jobs, the most urgent first."""
+    return ranked_queue(name), work_queue(name), low_queue(name)
+
+
+def address_from_key(key: str) -> Address:
+    """The reverse of `join_key(*address)`."""
+    return Address._make(key.split("\n"))
 
 
 def raw_queue(name: str) -> Address:

@@ -10,7 +10,7 @@ import msgspec
 
 from actorq.model.envelope import Envelope
 from actorq.model.values import CODEC_ERRORS
-from actorq.wire import cancels, cron, feed, gates, groups, listings, messages, operations, steps
+from actorq.wire import cancels, cron, feed, gates, groups, listings, messages, operations, placement, steps
 from actorq.wire.messages import Message, Turn, Unreadable
 
 VERSION = 1
@@ -24,7 +24,7 @@ Entries = Annotated[list[msgspec.Raw], _BOUNDED]
 
 _KINDS = [
     kind
-    for module in (messages, feed, cancels, gates, groups, cron, operations, steps, listings)
+    for module in (messages, placement, feed, cancels, gates, groups, cron, operations, steps, listings)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Message) and kind.__struct_config__.tag is not None
 ]

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from actorq.model.envelope import Carrier
 from actorq.model.gates import Rule
+from actorq.model.placement import Placement
 from actorq.wire.messages import Message, Question, Signals
 
 
@@ -61,13 +62,16 @@ class Hold(Struct, array_like=True):
 
 
 class GateTicket(Message, tag=92):
-    """Asks for a `Wake` when there is room. A lower `place` is woken first."""
+    """Asks for a `Wake` when there is room. Of jobs with no `placement`, a lower `place` goes first."""
 
     id: str
     turn: int
     place: int
     rules: list[Rule]
     trace: Carrier | None = None
+    placement: Placement | None = None
+    # It has been at gates before, so it does not go to the back of its tenant's jobs again.
+    has_waited: bool = False
 
 
 class TurnEnded(Message, tag=93):

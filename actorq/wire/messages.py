@@ -13,6 +13,7 @@ from actorq.model.envelope import Carrier
 from actorq.model.gates import BreakerRule, Rule
 from actorq.model.groups import Inputs
 from actorq.model.keys import Keys
+from actorq.model.placement import Placement
 from actorq.model.schedules import CronRule
 from actorq.model.settings import DEFAULT_LEASE
 from actorq.model.steps import Awaited
@@ -73,6 +74,10 @@ class Turn(Message, tag=10):
     side_by_side: bool = False
     # The job may have saved steps, which must be loaded before it runs.
     has_steps: bool = False
+    # Set in a ranked or a low queue.
+    placement: Placement | None = None
+    # The id of the job before it in its line, if that was sent with it and must end first.
+    after: str = ""
 
 
 class GuardedTurn(Turn, tag=140):
@@ -224,6 +229,8 @@ class Verdict(Message, tag=32):
     awaited: Awaited | None = None
     # The arguments that showed a secret, and that the ledger must not keep.
     erase: tuple[str, ...] = ()
+    # If it is "rerouted": the placement that it came without.
+    placement: Placement | None = None
 
 
 class TaskInfo(Struct, frozen=True, array_like=True):
@@ -235,6 +242,8 @@ class TaskInfo(Struct, frozen=True, array_like=True):
     cron: CronRule | None = None
     # The events that it has callbacks for.
     callbacks: tuple[str, ...] = ()
+    # Its gates, with templates for names, if a job waits at each of them.
+    gates: tuple[Rule, ...] = ()
 
 
 class Announce(Message, tag=33):

@@ -17,6 +17,7 @@ from actorq.wire.addresses import DISPATCHER, FEED_STATE, TAGS
 from actorq.wire.cancels import FeedState, OpenCancels
 from actorq.wire.codec import unpack
 from actorq.wire.feed import FeedEntry
+from actorq.wire.messages import Message
 
 TAGS_TIMEOUT = 2.0
 DISPATCHER_TIMEOUT = 10.0
@@ -26,14 +27,14 @@ RECONNECT_TIMEOUT = 4.0
 
 
 class CancelFeed:
-    """`on_change` is told whether the copy is up to date."""
+    """`on_change` is told whether the copy is up to date. `on_broadcast` gets what else is sent to all workers."""
 
-    def __init__(self, link: Link, on_change: Callable[[bool], None]) -> None:
+    def __init__(self, link: Link, on_change: Callable[[bool], None], on_broadcast: Callable[[Message], None]) -> None:
         # Set once the list is here, or is known to be empty. Until then a queue may hold jobs that are cancelled.
         self.usable = asyncio.Event()
         self._link = link
         self._on_change = on_change
-        self._feed = Feed(link, TAGS, self._changed)
+        self._feed = Feed(link, TAGS, self._changed, on_broadcast)
         self._up_to_date = False
         self._has_copy = False
         self.values = self._feed.values

@@ -21,10 +21,11 @@ from actorq.link.tasks import task_group
 from actorq.model.errors import ActorqError
 from actorq.telemetry.readings import OTHER
 from actorq.telemetry.tally import Tally
-from actorq.wire.addresses import COORDINATOR, DISPATCHER, IDLE_WORKERS, Address, work_queue
+from actorq.wire.addresses import COORDINATOR, DISPATCHER, IDLE_WORKERS, Address, ranked_queue, work_queue
 from actorq.wire.codec import encode, unpack
 from actorq.wire.gates import Acquire, Permit
-from actorq.wire.messages import Announce, Claim, Idle, Ping, Question
+from actorq.wire.messages import Announce, Claim, Idle, Message, Ping, Question
+from actorq.wire.placement import CountUnstarted, QueueInUse
 from actorq.worker import ipc, settle
 from actorq.worker.core import effects
 from actorq.worker.core.health import heartbeat_interval
@@ -70,7 +71,7 @@ class WorkerIO:
         self._now, self._wall = clock
         self._loop = asyncio.get_running_loop()
         self._pacer = Pacer(link)
-        self._cancels = CancelFeed(link, self._cancels_changed)
+        self._cancels = CancelFeed(link, self._cancels_changed, self._hear_broadcast)
         self._breakers = Feed(link, COORDINATOR, partial(self._breakers_changed, True))
         plan = settings.queues or QueuePlan(dict.fromkeys(runner.app.queues, 1))
         limits = Limits(
@@ -213,14 +214,16 @@ class WorkerIO:
                 # A consumer's window is fixed, so a new window is a new consumer.
                 await self._cancel_consumer(connection, queue)
                 if window:
-                    name = self._link.reconnector.topology.name(work_queue(queue))
-                    receive = partial(self._receive, connection, queue)
+                    address = self.machine.ready.by_name[queue].address
+                    await self._link.reconnector.ensure_declared(address)
+                    name = self._link.reconnector.topology.name(address)
+                    receive = partial(self._receive, connection, queue, address.name)
                     self._consumers[queue] = await connection.consume(name, window, receive)
                 with self._lock:
                     self.machine.subscribed(queue)
             case effects.CheckBacklog(queue, for_peer):
                 depth = self._link.reconnector.depth
-                empty = not (await depth(work_queue(queue))).messages
+                empty = not (await depth(self.machine.ready.by_name[queue].address)).messages
                 if empty and for_peer:
                     empty = bool((await depth(DISPATCHER)).consumers)
                 with self._lock:
@@ -250,6 +253,9 @@ class WorkerIO:
                 await self._cancels.usable.wait()
                 for queue in self.queues:
                     await reconnector.ensure_declared(work_queue(queue))
+                    # Now, so that urgent jobs that are there already start before the plain ones.
+                    if await connection.exists(reconnector.topology.name(ranked_queue(queue))):
+                        self._hear_broadcast(QueueInUse(ranked_queue(queue)))
                 with self._lock:
                     self._session, self._consumers = (connection, tasks), {}
                     self.machine.connected(self._now())
@@ -263,10 +269,10 @@ class WorkerIO:
         finally:
             self._breakers_changed(False)
 
-    def _receive(self, connection: Connection, queue: str, delivery: Delivery) -> None:
+    def _receive(self, connection: Connection, ready_queue: str, queue: str, delivery: Delivery) -> None:
         if self._session is not None and self._session[0] is connection:
             jobs, unreadable = read_parcel(self.machine.tasks, delivery.body, queue)
-            parcel = Parcel(settle.Receipt(connection, delivery.tag), queue, self._now())
+            parcel = Parcel(settle.Receipt(connection, delivery.tag), ready_queue, self._now())
             with self._lock:
                 self.machine.delivered(parcel, jobs, unreadable, len(delivery.body), redelivered=delivery.repeat)
             self._poll_soon()
@@ -277,6 +283,12 @@ class WorkerIO:
                 with self._lock:
                     self.machine.peer_idle(message.queues, self._now())
                 self._poll_soon()
+
+    def _hear_broadcast(self, message: Message) -> None:
+        if isinstance(message, QueueInUse):
+            with self._lock:
+                self.machine.queue_in_use(message.address)
+            self._poll_soon()
 
     def _cancels_changed(self, up_to_date: bool) -> None:
         with self._lock:
@@ -368,8 +380,12 @@ class WorkerIO:
         depth = self._link.reconnector.depth
         if self._session is None or not self.machine.is_idle:
             return False
-        if (await depth(DISPATCHER)).consumers:
-            # It may have jobs for us in its mailbox, or waiting for the announcement.
-            await self._link.ask(DISPATCHER, Ping, None, ANNOUNCE_INTERVAL, absence=0)
-        depths = [await depth(work_queue(queue)) for queue in self.queues if queue not in self._checks.paused_queues]
+        queues = [queue for queue in self.queues if queue not in self._checks.paused_queues]
+        # It may have jobs for us in its mailbox, held back, or waiting for the announcement.
+        if (await depth(DISPATCHER)).consumers and await self._link.ask(
+            DISPATCHER, partial(CountUnstarted, queues=queues), int, ANNOUNCE_INTERVAL, absence=0
+        ):
+            return False
+        addresses = [each.address for each in self.machine.ready.by_name.values()]
+        depths = [await depth(address) for address in addresses if address.name in queues]
         return self.machine.is_idle and not any(each.messages for each in depths)

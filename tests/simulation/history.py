@@ -8,7 +8,7 @@ import random
 import traceback
 
 from actorq import graph
-from actorq.actors.dispatcher.tables import JOBS
+from actorq.actors.dispatcher.tables import JOBS, LINES
 from actorq.model.errors import ActorqError
 from actorq.model.status import ENDED
 from actorq.testing.store import MemoryStore
@@ -17,7 +17,7 @@ from tests.simulation.clock import Loop, now, virtual
 from tests.simulation.fleet import LEASE, Fleet
 from tests.simulation.journal import Journal, Order, Plan
 from tests.simulation.network import LATEST_COPY, Network, Process, here, owned_task
-from tests.simulation.tasks import ATTEMPTS, TASKS, app, plain
+from tests.simulation.tasks import ATTEMPTS, TASKS, app, fair, ordered, patient, plain, urgent
 
 BUSY_SECONDS = 4.0
 SETTLING_SECONDS = 120
@@ -79,6 +79,7 @@ class History:
         self.network.echoes = chance.choice((0, 0, 0.05, 0.2))
         work = chance.choices((self._enqueue, self._batch, self._graph), (8, 1, 1), k=chance.randint(4, 14))
         work += chance.choices((self._cancel, self._run_command, self._pause), (5, 5, 1), k=chance.randint(0, 5))
+        work += chance.choices(([], [self._flood], [self._busy_line] * 2), (8, 1, 2))[0]
         faults = chance.choices((self._crash_actor, self._lose_worker, self._cut), (3, 2, 2), k=chance.randint(0, 5))
         await asyncio.gather(
             *(chance.choice(self._producers).start(self._sometime(action)) for action in work),
@@ -96,6 +97,7 @@ class History:
         calm = 0
         for _ in range(SETTLING_SECONDS):
             await asyncio.sleep(1)
+            await self._unblock_lines()
             live = [row for row in self.fleet.rows("dispatcher", JOBS) if row.state not in ENDED]
             busy = any(row.due_at < now() + FAR / 2 for row in live) or promises.parcels_left(self.network.broker)
             calm = 0 if busy or any(run.ended > now() for run in self.journal.runs) else calm + 1
@@ -106,6 +108,11 @@ class History:
                 await asyncio.sleep(min(row.due_at for row in live) - now() - 1)
                 self.fleet.start_worker()
         await asyncio.sleep(0.5)
+
+    async def _unblock_lines(self):
+        for line in self.fleet.rows("dispatcher", LINES):
+            if line.blocked and line.length > 1:
+                await self._producers[0].start(self._order("delete", line.head, app.delete(line.head)))
 
     async def _let_all_be_forgotten(self):
         if buried := [row.id for row in self.fleet.rows("dispatcher", JOBS) if row.state == "buried"]:
@@ -138,6 +145,22 @@ class History:
         else:
             await self._call(name).enqueue()
         self.journal.confirm(name)
+
+    async def _busy_line(self):
+        """Jobs so short that several of one line go to a worker together."""
+        name, chance = next(self._names), self.chance
+        plans = [Plan(name, failures=chance.choice((0,) * 12 + (1, ATTEMPTS))) for _ in range(14)]
+        await app.enqueue_many(ordered.options(tags=chance.sample(TAGS, 1)).bind(plan, 2) for plan in plans)
+        self.journal.confirm(name)
+
+    async def _flood(self):
+        flood, name = next(self._names), next(self._names)
+        many, one = self.chance.choice([(fair, fair), (fair, urgent), (plain, urgent), (patient, plain)])
+        await app.enqueue_many(many.bind(Plan(flood, seconds=0.3), 0) for _ in range(36))
+        self.journal.confirm(flood)
+        await one.enqueue(Plan(name), 1)
+        self.journal.confirm(name)
+        self.journal.after_flood[name] = flood
 
     async def _batch(self):
         name, size = next(self._names), self.chance.randint(0, 4)

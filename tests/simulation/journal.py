@@ -72,6 +72,8 @@ class Journal:
     needs: dict = field(default_factory=dict)
     outages: defaultdict = field(default_factory=lambda: defaultdict(list))
     faults: Counter = field(default_factory=Counter)
+    # For an enqueue that must pass a large backlog, the enqueue that made the backlog.
+    after_flood: dict = field(default_factory=dict)
 
     def confirm(self, name):
         for job in self.jobs.values():

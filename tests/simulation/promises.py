@@ -10,12 +10,13 @@ from actorq.actors.dispatcher.verdicts import MAX_CRASHES
 from actorq.actors.tags.tables import TAGS
 from actorq.model.status import ENDED
 from actorq.wire.codec import decode_job
+from tests.simulation.placement import lines_keep_their_order, nobody_waits_behind_a_flood
 from tests.simulation.tasks import ATTEMPTS, BACKOFF, BURST, CONCURRENT, LIMIT, RATE, UNIQUE
 
 # A cancel binds the workers that have it. This is how long its broadcast can take, and a reconnection.
 SPREAD, RECONNECTION = 0.1, 1.5
 ROUNDING = 1e-4
-KEPT_FOR_GOOD = ("leader", "queues", "catalogues", "tasks", "tallies", "heard")
+KEPT_FOR_GOOD = ("leader", "queues", "catalogues", "tasks", "tallies", "heard", "backlogs")
 VERBS = ("delete", "delay", "bury", "kick")
 
 
@@ -227,6 +228,8 @@ CHECKS = (
     others_are_not_cancelled,
     limits_hold,
     one_unique_job_at_a_time,
+    lines_keep_their_order,
+    nobody_waits_behind_a_flood,
     steps_follow_what_they_need,
     callbacks_have_the_right_counts,
     counts_equal_rows,

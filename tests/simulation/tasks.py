@@ -4,7 +4,7 @@ import asyncio
 
 import msgspec
 
-from actorq import App, Breaker, Concurrency, Discard, RateLimit, Release, Retry, Unique, current
+from actorq import App, Breaker, Concurrency, Discard, OrderBy, RateLimit, Release, Retry, Unique, current
 from actorq.client.running import running
 from tests.simulation.clock import now
 from tests.simulation.journal import Plan, Run, Sent
@@ -74,7 +74,16 @@ fragile = define("fragile", gates=[Breaker("psp", failures=2, cooldown=1)])
 merged = define("merged", unique=Unique("{key}"))
 dropped = define("dropped", unique=Unique("{key}", on_duplicate="drop", window=WINDOW))
 replaced = define("replaced", unique=Unique("{key}", on_duplicate="replace"), gates=[one_of_few])
+ordered = define("ordered", order_by="line:{key}")
+ordered_mail = define("ordered mail", order_by=OrderBy("line:{key}", on_failure="continue"), queue="mail", priority=1)
+ordered_and_limited = define("ordered and limited", order_by="line:{key}", fair_by="{key}", gates=[one_of_few])
+fair = define("fair", fair_by="{key}")
+urgent = define("urgent", priority=10)
+patient = define("patient", priority=-10)
 
-TASKS = (plain, mail, limited, rated, fragile, merged, dropped, replaced)
-CONCURRENT = ("limited", "rated", "replaced")
+PLACED = (ordered, ordered_mail, ordered_and_limited, fair, urgent, patient)
+HOLDS_LINE = ("ordered", "ordered and limited")
+ORDERED = (*HOLDS_LINE, "ordered mail")
+TASKS = (*PLACED, plain, mail, limited, rated, fragile, merged, dropped, replaced)
+CONCURRENT = ("ordered and limited", "limited", "rated", "replaced")
 UNIQUE = ("merged", "dropped", "replaced")

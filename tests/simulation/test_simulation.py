@@ -11,16 +11,27 @@ from actorq.actors.coordinator.concurrency import Concurrency
 from actorq.actors.dispatcher import unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.tags.membership import Members
+from actorq.model.placement import Placement
 from actorq.runtime.store import Store
+from actorq.worker.core.followers import Followers
 from actorq.worker.core.start_checks import StartChecks
 from tests.simulation.history import History
 
 CPU_SECONDS = 25
 WALL_SECONDS = 120  # For a machine that is busy.
+
+
+def _start_whatever_the_leader_did(followers, leader, verdict, next_report):
+    if (follower := followers.by_leader.pop(leader, None)) is not None:
+        followers.unconfirmed[follower] = next_report
+
+
 FAULTS = {
     "limits hold": (Concurrency, "room", lambda self, now: 1),
     "one unique job at a time": (unique, "claim", lambda *_: True),
     "others are not cancelled": (StartChecks, "is_cancelled", lambda *_, **__: True),
+    "lines keep their order": (Followers, "leader_left", _start_whatever_the_leader_did),
+    "nobody waits behind a flood": (Placement, "virtual_time", lambda *_: 0),
     "never early": (Ledger, "schedule", lambda self, row, *_, **__: self.send_out(row)),
     "counts equal rows": (Members, "_count", lambda self, tag, change, real=Members._count: real(self, tag, 1)),
 }

@@ -4,6 +4,7 @@ import math
 
 import msgspec
 
+from actorq.actors.coordinator import places
 from actorq.actors.coordinator.breaker import Breaker
 from actorq.actors.coordinator.concurrency import Concurrency
 from actorq.actors.coordinator.rate import Rate
@@ -90,12 +91,14 @@ class Lines:
         if not ticket.rules:  # It waited only for the coordinator to be back.
             self._tx.send(DISPATCHER, Wake(ticket.id, ticket.turn))
             return
-        keys = [self.gate(rule, ticket.id).key for rule in ticket.rules]
-        key = line_key(ticket.rules)
-        line = self._lines.get(key) or LineRow(key, ticket.rules, keys[0], ticket.place)
-        line.rules, line.place = ticket.rules, min(line.place, ticket.place)
+        gates = [self.gate(rule, ticket.id) for rule in ticket.rules]
+        keys, key = [gate.key for gate in gates], line_key(ticket.rules)
+        # Tenants take turns at the gate that holds up the most jobs.
+        place, tenant = places.assign(self._tx, max(gates, key=lambda gate: gate.waiting), ticket)
+        line = self._lines.get(key) or LineRow(key, ticket.rules, keys[0], place)
+        line.rules, line.place = ticket.rules, min(line.place, place)
         self._resize(line, 1)
-        self._waiters.put(WaiterRow(ticket.id, ticket.turn, keys, key, ticket.place))
+        self._waiters.put(WaiterRow(ticket.id, ticket.turn, keys, key, place, tenant))
 
     def arrive(self, request: PermitRequest) -> None:
         """The job asks for its permit, which shows a rate limit how early it must wake the next ones."""
@@ -111,6 +114,7 @@ class Lines:
         if waiter is None or waiter.turn > turn:
             return
         self._waiters.delete(job_id)
+        places.give_up(self._tx, waiter)
         if waiter.line is not None and (line := self._lines.get(waiter.line)):
             self._resize(line, -1)
         for gate in filter(None, map(self.known_gate, waiter.gates)):
@@ -163,34 +167,44 @@ class Lines:
 
     def _serve(self, gate: GateRow) -> None:
         while gate.waiting and (spare := self._spare(gate)) > 0:
-            for line in self._lines.find(gate=gate.key, order_by="place", limit=spare):
+            lines = self._lines.find(gate=gate.key, order_by="place", limit=spare + 1)
+            # A line wakes many jobs at once, but none of a lower priority than another line's, and with tenants no
+            # more than its share.
+            until = places.last_of_priority(lines[0].place)
+            share = math.ceil(spare / len(lines)) if gate.last_fair else spare
+            for line in [each for each in lines if each.place <= until]:
                 if self._spare(gate) <= 0:
                     return
                 gates = [self._any_gate(rule) for rule in line.rules]
                 tightest = min(gates, key=self._spare)
                 if (count := self._spare(tightest)) > 0:
-                    self._wake(line, gates, count)
+                    self._wake(line, gates, min(count, share), until)
                 else:
                     gate.waiting -= line.waiting
                     tightest.waiting += line.waiting
                     line.gate = tightest.key
                     self._lines.put(line)
 
-    def _wake(self, line: LineRow, gates: list[GateRow], count: int) -> None:
+    def _wake(self, line: LineRow, gates: list[GateRow], count: int, until: int) -> None:
         first = self._waiters.find(line=line.key, order_by="place", limit=count + 1)
-        for waiter in first[:count]:
+        woken = [waiter for waiter in first[:count] if waiter.place <= until]
+        for waiter in woken:
             waiter.line = None
+            places.give_up(self._tx, waiter)
             self._waiters.put(waiter)
             for gate in gates:
                 gate.woken[waiter.id] = self._tx.now
+                places.advance(gate, waiter.place)
             self._tx.send(DISPATCHER, Wake(waiter.id, waiter.turn))
-        line.place = first[-1].place
-        self._resize(line, -len(first[:count]))
+        line.place = first[min(len(woken), len(first) - 1)].place
+        self._resize(line, -len(woken))
 
     def _store(self, gate: GateRow) -> None:
         tx = self._tx
         idle_at = math.inf if gate.waiting or gate.woken else gate.limit.idle_at()
         unused = idle_at <= tx.now
+        if not (gate.waiting or gate.woken):
+            gate.clocks, gate.last_fair = {}, {}
         tripped = isinstance(gate.limit, Breaker) and not unused and gate.limit.state(tx.now) != "closed"
         tripped &= not gate.key.startswith(NAMELESS)
         if tripped and not gate.in_feed:

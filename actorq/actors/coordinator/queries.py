@@ -2,7 +2,7 @@
 
 from actorq.actors.coordinator.line import NAMELESS
 from actorq.actors.coordinator.tables import GATES, LINES, WAITERS, GateRow
-from actorq.model.gates import GateStatus
+from actorq.model.gates import GateStatus, held_by
 from actorq.model.paging import Listing, read_page
 from actorq.wire.gates import FindHolds, Hold
 from actorq.wire.listings import RankGates
@@ -25,5 +25,5 @@ def find_holds(tx: Transaction, question: FindHolds) -> dict[str, Hold]:
     for line in lines:
         full = [rule for rule in line.rules if (gate := gates.get(rule.key)) and gate.limit.room(tx.now) <= 0]
         rules = sorted(full or (rule for rule in line.rules if rule.key == line.gate), key=lambda rule: rule.kind)
-        holds[line.key] = Hold(line.gate, "held by " + " and ".join(f"{rule.kind} {rule.name!r}" for rule in rules))
+        holds[line.key] = Hold(line.gate, held_by(rules))
     return {each.id: holds[each.line] for each in waiters if each.line in holds}

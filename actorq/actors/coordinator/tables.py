@@ -1,5 +1,7 @@
 """What the coordinator stores."""
 
+from msgspec import field
+
 from actorq.actors.coordinator.breaker import Breaker
 from actorq.actors.coordinator.concurrency import Concurrency
 from actorq.actors.coordinator.rate import Rate
@@ -19,6 +21,9 @@ class GateRow(Row):
     woken: dict[str, float]
     # Whether the feed says that this breaker is not closed.
     in_feed: bool = False
+    # For each priority, the virtual times of the last job that was woken and of the newest that has a fairness key.
+    clocks: dict[int, int] = field(default_factory=dict)
+    last_fair: dict[int, int] = field(default_factory=dict)
 
     @property
     def rank(self) -> str:
@@ -43,6 +48,15 @@ class WaiterRow(Row):
     gates: list[str]
     line: str | None
     place: int
+    tenant: str = ""
+
+
+class TenantRow(Row):
+    """A fairness key that has jobs waiting at a gate, and the virtual time of the newest."""
+
+    key: str
+    waiting: int = 0
+    last_time: int = 0
 
 
 class PermitRow(Row):
@@ -76,6 +90,7 @@ LINES = Table("lines", LineRow, indexes=(("gate", "place"),))
 WAITERS = Table("waiters", WaiterRow, indexes=(("line", "place"),))
 PERMITS = Table("permits", PermitRow, indexes=(("audit_at",),))
 LAST_USES = Table("last_uses", LastUseRow, indexes=(("job",),))
+TENANTS = Table("gate_tenants", TenantRow)
 HEARD = Table("heard", HeardRow)
 
-TABLES = (GATES, LINES, WAITERS, PERMITS, HEARD, LAST_USES)
+TABLES = (GATES, LINES, WAITERS, PERMITS, HEARD, LAST_USES, TENANTS)

@@ -19,6 +19,7 @@ from actorq.actors.dispatcher import (
     markers,
     overdue,
     pauses,
+    placements,
     queries,
     retention,
     search,
@@ -26,14 +27,16 @@ from actorq.actors.dispatcher import (
     timers,
     unique,
     verdicts,
+    window,
 )
+from actorq.actors.dispatcher.backlogs import backlog_key, tenant_key
 from actorq.actors.dispatcher.ledger import Ledger
-from actorq.actors.dispatcher.tables import RUNS, TABLES, TASKS
+from actorq.actors.dispatcher.tables import RUNS, TABLES, TASKS, Position
 from actorq.model.envelope import Envelope
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key
 from actorq.wire import messages as wire
-from actorq.wire.addresses import DEAD_LETTERS, DISPATCHER, TAGS, work_queue
+from actorq.wire.addresses import DEAD_LETTERS, DISPATCHER, TAGS, address_from_key, work_queue
 from actorq.wire.cancels import Cancel, CountTags, Drop, Found, HasOutstanding, LateMatch, ListTagged, OpenCancels
 from actorq.wire.codec import decode_job
 from actorq.wire.cron import Fire
@@ -41,6 +44,7 @@ from actorq.wire.gates import Audit
 from actorq.wire.groups import GroupEnded, Resume
 from actorq.wire.listings import RankFailures, RankTags
 from actorq.wire.operations import AdminCommand, ListQueues, ListTasks, ListWorkers, Pause, Search, Take
+from actorq.wire.placement import CountUnstarted, RankLines, RankTenants
 from actorq.wire.transaction import Actor, Transaction
 
 TRICKLE_INTERVAL = 0.02
@@ -74,15 +78,25 @@ def decide(keep: Retention, tx: Transaction, messages: list[wire.Message]) -> No
             admission.submit(ledger, next(envelopes), message.job)
         else:
             _handle(ledger, message, keep)
-        while ledger.ended:
-            if row := ledger.jobs.get(ledger.ended.popleft()):
-                unique.job_ended(ledger, row)
-                groups.member_ended(ledger, row)
-                cron.job_ended(ledger, row)
+        if ledger.ended:
+            _follow_up(ledger)
+    while ledger.lines.advanced or ledger.backlogs.changed:
+        window.advance_lines(ledger)
+        window.refill(ledger)
+        _follow_up(ledger)
     ledger.save_counts()
     tally.save(ledger)
     if ledger.any_ended:
         retention.prune_soon(tx)
+
+
+def _follow_up(ledger: Ledger) -> None:
+    """Update what depends on the jobs that have just ended."""
+    while ledger.ended:
+        if row := ledger.jobs.get(ledger.ended.popleft()):
+            unique.job_ended(ledger, row)
+            groups.member_ended(ledger, row)
+            cron.job_ended(ledger, row)
 
 
 def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
@@ -109,17 +123,29 @@ def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
     ledger.tx.rows(RUNS).load(tick.task for tick in fired)
     ledger.tx.rows(TASKS).load(tick.task for tick in fired)
     keys, tags = [job.unique.key or "" for job in submitted if job.unique], list[str]()
+    moving: list[Position] = []
     for each in turns:
         if (row := ledger.jobs.get(each.id)) and (extras := row.extras):
             tags += extras.stamps or ()
             if extras.key and type(each) is not wire.Lease:
                 keys.append(extras.key)
+            if extras.position:
+                moving.append(extras.position)
     ledger.keys.load(keys)
+    _load_placed(ledger, [job for job in submitted if job.placement], moving)
     if tags and ledger.cancel_horizon:
         ledger.cutoffs.load(join_key("tag", tag) for tag in tags)
     if ledger.cancelling:
         ledger.outstanding.load(join_key(each.id, each.turn) for each in turns)
     return iter(envelopes)
+
+
+def _load_placed(ledger: Ledger, new: list[Envelope], moving: list[Position]) -> None:
+    """Fetch the lines and tenants that new jobs will join, and the lines that others may leave."""
+    if new or moving:
+        joining = [(job.queue, job.placement) for job in new if job.placement]
+        ledger.backlogs.tenants.load(tenant_key(backlog_key(queue, each), each) for queue, each in joining)
+        ledger.lines.load([each.order_key for _, each in joining if each.order_key], moving)
 
 
 def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
@@ -140,12 +166,14 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
             leases.heartbeat(tx, message)
         case wire.Tick():
             leases.tick(ledger, message)
+            ledger.backlogs.review_all()
             lost.check(ledger, message)
         case wire.Gone():
             leases.dismiss(ledger, message)
         case Audit():
             leases.audit(ledger, message)
         case wire.Announce():
+            ledger.backlogs.review_all()
             if catalogue.announce(tx, leases.enrol(tx, message.worker), message) and ledger.any_unrouted():
                 for task in message.tasks:
                     admission.release_awaiting(ledger, task.name)
@@ -195,6 +223,12 @@ def _answer(ledger: Ledger, question: wire.Question) -> object:
             return queries.list_workers(tx)
         case RankFailures():
             return causes.rank(tx, question)
+        case RankLines():
+            return placements.rank_lines(ledger, question.page)
+        case RankTenants():
+            return placements.rank_tenants(ledger, question.page)
+        case CountUnstarted():
+            return placements.count_unstarted(ledger, question.queues)
         case Search():
             return search.search(tx, question, busy=ledger.busy)
         case AdminCommand():
@@ -228,6 +262,10 @@ def _handle_timer(ledger: Ledger, timer: timers.AnyTimer, keep: Retention) -> No
         case timers.CountCauses(after):
             causes.count_earlier(ledger.tx, after)
         case timers.ResendLost(queue):
-            lost.resend(ledger, queue)
+            lost.resend(ledger, address_from_key(queue) if "\n" in queue else work_queue(queue))
+        case timers.AdvanceLine(key):
+            ledger.lines.advanced[key] = None
+        case timers.Refill(backlog):
+            ledger.backlogs.get(backlog)
         case _:
             assert_never(timer)

@@ -55,7 +55,7 @@ def _refusal(ledger: Ledger, row: JobRow, verb: Verb) -> str:
 def _apply(ledger: Ledger, row: JobRow, question: AdminCommand) -> None:
     if manual.is_taken(row):
         cancels.turn_over(ledger, row.id, row.turn, row.holder)
-    elif row.state == "ready" and question.verb != "resend":
+    elif row.is_out and question.verb != "resend":
         cancels.withdraw(ledger, row, "job")  # It may have started since the last report.
     match question.verb:
         case "ack":

@@ -1,10 +1,11 @@
 """How jobs enter the ledger."""
 
 import contextlib
+import math
 
-from actorq.actors.dispatcher import groups, manual, unique
+from actorq.actors.dispatcher import gates, groups, manual, unique
 from actorq.actors.dispatcher.ledger import Ledger
-from actorq.actors.dispatcher.tables import TASKS, JobRow
+from actorq.actors.dispatcher.tables import TASKS, JobRow, TaskRow
 from actorq.actors.dispatcher.timers import ReleaseTask
 from actorq.actors.dispatcher.waits import ForAck, ForDueTime, ForGates, ForTask
 from actorq.model.envelope import Envelope
@@ -59,14 +60,15 @@ def _early_tags(ledger: Ledger, job: Envelope, missing: str) -> list[str]:
 
 def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False) -> None:
     """Give the job its task's options if it came by name, then its key, and send it on its way."""
-    tags, key = job.tags, job.unique
+    tags, key, placement = job.tags, job.unique, job.placement
     if job.by_name or not job.queue:
         task = ledger.tx.rows(TASKS).get(job.task)
-        if task is None:
+        # While earlier jobs of its task are still being released, a new one must not pass them.
+        if task is None or (may_merge and _is_ordered(task, job) and ReleaseTask(job.task).is_set(ledger.tx)):
             ledger.tag(row, tags, job.inherited)
             # Its hour starts when it is due: the worker may well be deployed by then.
             limit = max(ledger.now, job.due_at) + UNKNOWN_TASK_TIMEOUT
-            ledger.park(row, ForTask(job.task), f"no worker has a task {job.task!r}", limit)
+            _await_task(ledger, row, limit)
             return
         ledger.reroute(row, job.queue or task.info.queue)
         if task.info.keys is not None:
@@ -74,6 +76,7 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
                 if is_encrypted(job.hints):
                     task.info.keys.refuse_secrets(job.args)
                 own_tags, key = task.info.keys.resolve(job.args)
+                placement = task.info.keys.place(job.args, placement)
             except InvalidArguments as error:
                 ledger.tag(row, tags, job.inherited)
                 row.error = str(error)
@@ -83,9 +86,32 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
     if key is not None and may_merge and unique.merge_away(ledger, row, key, job.parent):
         return
     ledger.tag(row, tags, job.inherited)
-    may_go = key is None or row.ensure_extras().key
-    if may_go or (key and not ledger.cancel_if_covered(row) and unique.claim(ledger, row, key, job.parent)):
+    ledger.place(row, placement)
+    may_go = key is None or bool(row.ensure_extras().key)
+    may_go = may_go or bool(key and not ledger.cancel_if_covered(row) and unique.claim(ledger, row, key, job.parent))
+    if may_go and (job.due_at > ledger.now or not _joins_gates(ledger, row)):
         ledger.schedule(row, job.due_at)
+
+
+def _is_ordered(task: TaskRow, job: Envelope) -> bool:
+    own = task.info.keys and task.info.keys.placement
+    return any(each and each.order_key for each in (own, job.placement))
+
+
+def _await_task(ledger: Ledger, row: JobRow, limit: float) -> None:
+    """These jobs are released in the order of `changed_at`, so each gets a later one than the last."""
+    wait = ForTask(row.task)
+    if row.task not in ledger.last_unrouted:
+        newest = ledger.jobs.find(holder=wait.holder, order_by="changed_at", descending=True, limit=1)
+        ledger.last_unrouted[row.task] = newest[0].changed_at if newest else 0.0
+    if ledger.park(row, wait, f"no worker has a task {row.task!r}", limit):
+        row.changed_at = max(ledger.now, math.nextafter(ledger.last_unrouted[row.task], math.inf))
+        ledger.last_unrouted[row.task] = row.changed_at
+
+
+def _joins_gates(ledger: Ledger, row: JobRow) -> bool:
+    """A job with a placement goes through its line and its backlog first."""
+    return row.position is None and gates.join_if_crowded(ledger, row)
 
 
 def await_newer_worker(ledger: Ledger, row: JobRow, reason: str) -> None:
@@ -118,5 +144,7 @@ def wake(ledger: Ledger, message: Wake) -> None:
             manual.time_out(ledger, row)
         case ForTask() if not row.worker:  # It has never been routed, so its ticket was for the end of its hour.
             ledger.end(row, "buried", f"{row.reason}, after an hour")
+        case ForDueTime() if _joins_gates(ledger, row):
+            pass
         case ForDueTime() | ForGates() | ForTask():
             ledger.send_out(row)

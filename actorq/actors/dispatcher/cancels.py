@@ -98,7 +98,7 @@ def replace(ledger: Ledger, row: JobRow, by: str) -> None:
         return
     reason = f"replaced by job {by}"
     if not row.is_leased:
-        if row.state == "ready":
+        if row.is_out:
             _keep_outstanding(ledger, _outstanding(ledger, row, running=False))  # Its copy is refused its lease.
         ledger.end(row, "cancelled", reason)
         return
@@ -143,7 +143,7 @@ def revoke(ledger: Ledger, sweep: SweepRow, row: JobRow) -> None:
         ledger.renumber(row)  # It is spared, so it must leave the sweep's pages.
         return
     extras, running = row.ensure_extras(), row.may_be_running
-    if running or row.state == "ready":
+    if running or row.is_out:
         if not _await_turn(ledger, sweep, _outstanding(ledger, row, running=running)):
             return
         _add_entry_for(ledger, sweep, row.id, row.turn, running=running)

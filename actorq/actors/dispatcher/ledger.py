@@ -10,17 +10,28 @@ from collections.abc import Sequence
 from typing import Literal
 
 from actorq.actors.dispatcher import causes, overdue, tables, timers
+from actorq.actors.dispatcher.backlogs import Backlogs
 from actorq.actors.dispatcher.callbacks import callback_job, tracker_job
+from actorq.actors.dispatcher.lines import Lines
 from actorq.actors.dispatcher.records import erase, record
-from actorq.actors.dispatcher.tables import HistoryLine, JobRow, OutstandingRow, QueueRow, SweepRow
-from actorq.actors.dispatcher.waits import ForCopy, ForTask, Wait
+from actorq.actors.dispatcher.tables import (
+    BacklogRow,
+    HistoryLine,
+    JobRow,
+    OutstandingRow,
+    Position,
+    QueueRow,
+    SweepRow,
+)
+from actorq.actors.dispatcher.waits import ForCopy, ForGates, ForLine, ForTask, Wait
 from actorq.model.endings import CALLBACK_TASK, BadEnding, Ending
 from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
+from actorq.model.placement import Placement
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
 from actorq.model.values import is_encrypted
-from actorq.wire.addresses import BATCHES, COORDINATOR, SCHEDULER, TAGS, Address, raw_queue, work_queue
+from actorq.wire.addresses import BATCHES, COORDINATOR, SCHEDULER, TAGS, Address, placed_queue, raw_queue, work_queue
 from actorq.wire.cancels import Tagged, Untagged
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.gates import TurnEnded
@@ -51,6 +62,12 @@ class Ledger:
         self.outstanding = tx.rows(tables.OUTSTANDING)
         self.queues = tx.rows(tables.QUEUES)
         self.sweeps = tx.rows(tables.SWEEPS)
+        self.lines = Lines(tx)
+        self.backlogs = Backlogs(tx)
+        # Whether any job waits at a set of gates, for those that have been looked up.
+        self.has_waiters: dict[ForGates, bool] = {}
+        # For each task that no worker has, the `changed_at` of the last job that waits for it.
+        self.last_unrouted: dict[str, float] = {}
         self.tracing = tx.tracing
         self.any_ended = False
         # Whether this transaction moves any job, and is not only answering questions.
@@ -71,6 +88,11 @@ class Ledger:
     def served(self) -> Counter[str]:
         """How many workers each queue has."""
         return Counter(queue for worker in self.tx.rows(tables.WORKERS).find() for queue in worker.queues)
+
+    @functools.cached_property
+    def any_at_gates(self) -> bool:
+        start, end = ForGates.holders()
+        return bool(self.jobs.find(order_by="holder", after=start, until=end, limit=1))
 
     def visible(self, job_id: str) -> JobRow | None:
         """The job that an id leads to, for someone who asks."""
@@ -104,6 +126,15 @@ class Ledger:
             if stamps != extras.stamps:
                 extras.stamps = stamps
                 self.tx.send(TAGS, Tagged(row.id, row.number, stamps, self.carrier(row)))
+
+    def place(self, row: JobRow, placement: Placement | None) -> None:
+        """Give the job its order key, fairness key and priority, unless it is in a line already."""
+        if placement is not None and not placement.is_plain:
+            extras = row.ensure_extras()
+            if extras.position is None:
+                extras.position = Position(placement)
+            elif not extras.position.in_line:
+                extras.position.placement = placement
 
     def open_turn(self, job_id: str, turn: int, task: str, queue: str, job: bytes) -> JobRow | None:
         """The job that a worker speaks of, unless that turn is over. Its notice may still be on the way."""
@@ -172,8 +203,22 @@ class Ledger:
         return self.jobs.find(holder=wait.holder, order_by="changed_at", limit=limit)
 
     def send_out(self, row: JobRow, *, spread: bool = False) -> None:
+        """The job could start now. A plain one goes to its work queue, and any other to its line or its backlog."""
         if self.cancel_if_covered(row):
             return
+        if row.extras is None or (position := row.extras.position) is None:
+            self.publish(row, spread=spread)
+        elif position.placement.order_key and not self.lines.join(row, position):
+            self.park(row, ForLine(), "earlier jobs with its order key have to end")
+        else:
+            # A job that was handed back, or woken at a gate, has had its wait.
+            first = spread or (row.holder or "").startswith(ForGates.prefix)
+            row.reason, row.due_at = "", 0.0
+            self._move(row, "ready")
+            row.holder = self.backlogs.hold(row, position, first=first).holder
+
+    def publish(self, row: JobRow, *, spread: bool = False, after: str = "") -> None:
+        """Send the job's turn to the broker. It may start only `after` the job with that id, if one is given."""
         row.holder, row.reason, row.due_at = None, "", 0.0
         self._move(row, "ready")
         kind = GuardedTurn if has_secrets(row) else Turn
@@ -181,6 +226,10 @@ class Ledger:
         turn.side_by_side = turn.start_mode == "isolate" and not must_run_alone(row)
         if (extras := row.extras) is not None:
             turn.unique, turn.stamps, turn.inputs = bool(extras.key), extras.stamps, extras.inputs
+            if (position := extras.position) is not None:
+                turn.placement, turn.after = position.placement, after
+                turn.unique |= position.in_line  # It too is leased first, and never runs in two places.
+                self.backlogs.sent(row, position, follows=bool(after))
         self.tx.send(address_of(row), turn, spread=spread or row.task == RAW_TASK)
 
     def end(
@@ -331,19 +380,23 @@ class Ledger:
                 self.queues.put(queue)
         self._counts.clear()
 
+    def searched(self, address: Address) -> QueueRow | BacklogRow | None:
+        """The row that has the search for a broker queue's lost jobs. What is changed in it is stored."""
+        if address.kind != "work":
+            return None if address.kind == "raw" else self.backlogs.get(join_key(*address))
+        if (queue := self.queues.get(address.name)) is not None:
+            self.queues.put(queue)
+        return queue
+
     def _marker_came_out(self, marker: str) -> None:
         timers.MarkerPassed(marker).set(self.tx, self.now + STRAGGLER_TIMEOUT)
         kind, name, number = marker.split("\n")
+        queue = self.searched(Address._make((kind, name)))
         # A marker that is ahead of this store's numbers was sent before the store was restored.
-        if (
-            kind == "work"
-            and (queue := self.queues.get(name))
-            and queue.lost.marker < int(number) < self.tx.first_number
-        ):
+        if queue is not None and queue.lost.marker < int(number) < self.tx.first_number:
             if queue.lost.claims_for > queue.lost.checked:
                 return  # The jobs ahead of an earlier one are still being sent out.
             queue.lost.marker, queue.lost.next_at = int(number), self.now + SETTLE_DELAY
-            self.queues.put(queue)
 
     def _call_back(self, row: JobRow, state: BadEnding) -> None:
         """Make the job's callback job. That waits if a copy of the job is still out, since the copy may be running."""
@@ -371,6 +424,10 @@ class Ledger:
         row.state = state
         row.changed_at, row.moved = self.now, next(self.tx.numbers)
         self.jobs.put(row)
+        if row.extras is not None and (position := row.extras.position) is not None:
+            self.backlogs.moved(row, position)
+            if position.in_line:
+                self.lines.moved(row, position)
         if row.error or row.cause or state == "buried":
             causes.track(self.tx, row)
         if self.tracing and state != "running":  # The worker's own span shows that.
@@ -378,6 +435,8 @@ class Ledger:
 
 
 def address_of(row: JobRow) -> Address:
+    if row.extras is not None and row.extras.position is not None:
+        return placed_queue(row.queue, row.extras.position.placement)
     return raw_queue(row.queue) if row.task == RAW_TASK else work_queue(row.queue)
 
 

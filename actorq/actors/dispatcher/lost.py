@@ -7,12 +7,14 @@ Two things keep a wrong guess from running a job twice. The job goes out again o
 can lease. And workers are first told to ask for a lease before they start any job of that queue.
 """
 
+from collections.abc import Sequence
+
 from actorq.actors.dispatcher import cancels, markers
-from actorq.actors.dispatcher.ledger import SETTLE_DELAY, Ledger
-from actorq.actors.dispatcher.tables import JobRow, QueueRow
+from actorq.actors.dispatcher.ledger import SETTLE_DELAY, Ledger, address_of
+from actorq.actors.dispatcher.tables import JobRow, LostSearch
 from actorq.actors.dispatcher.timers import ResendLost
-from actorq.model.listings import RAW_TASK
-from actorq.wire.addresses import work_queue
+from actorq.model.tables import join_key
+from actorq.wire.addresses import Address, work_queue
 from actorq.wire.messages import Tick
 
 # How long a job is ready before a marker follows it.
@@ -25,30 +27,33 @@ def check(ledger: Ledger, tick: Tick) -> None:
     """Goes by ticks, which wait in the mailbox behind the workers' reports, so a backlog there loses no job."""
     ledger.save_counts()
     for queue in filter(None, map(ledger.queues.get, sorted(ledger.served))):
-        search = queue.lost
-        # A time that is too far ahead was set before the clock went back.
-        is_due = tick.sent_at >= search.next_at or search.next_at > ledger.now + LONGEST_BETWEEN_MARKERS
-        if not is_due or queue.paused or not queue.kept.get("ready"):
+        if queue.paused or not queue.kept.get("ready"):
             continue
+        _check_queue(ledger, tick, work_queue(queue.name), queue.lost)
+        for backlog in list(ledger.backlogs.changed.values()):
+            if backlog.sent and backlog.address.name == queue.name:
+                _check_queue(ledger, tick, backlog.address, backlog.lost)
+
+
+def _check_queue(ledger: Ledger, tick: Tick, address: Address, search: LostSearch) -> None:
+    # A time that is too far ahead was set before the clock went back.
+    if tick.sent_at >= search.next_at or search.next_at > ledger.now + LONGEST_BETWEEN_MARKERS:
         search.next_at = ledger.now + SETTLE_DELAY
-        ledger.queues.put(queue)
+        ledger.searched(address)
         if search.marker > search.checked:
-            resend(ledger, queue.name)
+            resend(ledger, address)
         else:
-            _send_marker(ledger, queue)
+            _send_marker(ledger, address, search)
 
 
-def resend(ledger: Ledger, name: str) -> None:
+def resend(ledger: Ledger, address: Address) -> None:
     """Go through a page of the ready jobs that were ahead of the latest marker."""
-    if (queue := ledger.queues.get(name)) is None:
+    if (queue := ledger.searched(address)) is None:
         return
-    search, count = queue.lost, 0
-    ledger.queues.put(queue)
-    rows = ledger.jobs.find(
-        state="ready", queue=name, order_by="moved", after=search.checked, until=search.marker, limit=PAGE
-    )
+    search, name, count = queue.lost, address.name, 0
+    rows = _ready(ledger, address, search.checked, search.marker, PAGE)
     for row in (page := ledger.tx.page(rows)):
-        is_lost = _is_in_work_queue(row)
+        is_lost = row.holder is None and address_of(row) == address and bool(row.job)
         if is_lost and search.claims_for != search.marker:
             search.claims_for, search.next_at = search.marker, ledger.now + SETTLE_DELAY
             cancels.require_claims(ledger, name)
@@ -58,24 +63,28 @@ def resend(ledger: Ledger, name: str) -> None:
             count += 1
             row.losses = row.losses or 1  # So that it is leased before it starts.
             ledger.note(row, "resent", "the broker no longer had it")
-            ledger.send_out(row)
+            ledger.send_out(row, spread=row.position is not None)
     if count:
         ledger.tx.warn(f"The broker no longer had {count:,} of the ready jobs of queue {name!r}. They go out again.")
     if page.is_full or len(rows) == PAGE:
-        ResendLost(name).set(ledger.tx, ledger.now)
+        ResendLost(name if address.kind == "work" else join_key(*address)).set(ledger.tx, ledger.now)
     else:
         search.checked = search.marker
 
 
-def _send_marker(ledger: Ledger, queue: QueueRow) -> None:
+def _send_marker(ledger: Ledger, address: Address, search: LostSearch) -> None:
     """Repeated while the job stays ready, since a marker can be lost too."""
-    for oldest in ledger.jobs.find(
-        state="ready", queue=queue.name, order_by="moved", after=queue.lost.checked, limit=1
-    ):
+    for oldest in _ready(ledger, address, search.checked, None, 1):
         if (waited := ledger.now - oldest.changed_at) >= MARKER_DELAY:
-            markers.send_one(ledger, work_queue(queue.name))
-            queue.lost.next_at = ledger.now + min(waited, LONGEST_BETWEEN_MARKERS)
+            markers.send_one(ledger, address)
+            search.next_at = ledger.now + min(waited, LONGEST_BETWEEN_MARKERS)
 
 
-def _is_in_work_queue(row: JobRow) -> bool:
-    return row.holder is None and row.task != RAW_TASK and bool(row.job)
+def _ready(ledger: Ledger, address: Address, after: int, until: int | None, limit: int) -> Sequence[JobRow]:
+    """The jobs that may be in this broker queue, and became ready between these two numbers."""
+    if address.kind == "work":
+        queue = address.name
+        return ledger.jobs.find(state="ready", queue=queue, order_by="moved", after=after, until=until, limit=limit)
+    sent = ledger.backlogs.get(join_key(*address)).sent
+    ids = [job_id for job_id, (_, moved) in sent.items() if after < moved <= (until or moved)]
+    return ledger.jobs.get_many(ids[:limit])

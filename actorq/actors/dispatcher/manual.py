@@ -18,6 +18,10 @@ def take(ledger: Ledger, question: Take) -> Took:
     wait = ForAck(question.request)
     ledger.jobs.load(decode_job(turn.job).id for turn in question.turns)
     still_open = [(row, turn) for turn in question.turns if (row := cancels.open_copy(ledger, turn, question.queue))]
+    for row, turn in list(still_open):
+        if ledger.lines.head_before(row) is not None:  # It was sent along with the head, for a worker to run next.
+            still_open.remove((row, turn))
+            ledger.next_turn(row)
     taken = next(iter(ledger.waiting_for(wait, 1)), None)  # If this question is a repeat.
     if taken is None and still_open:
         taken, turn = still_open.pop(0)

@@ -8,7 +8,7 @@ from actorq.actors.dispatcher.ledger import MARKER_TASK, Ledger
 from actorq.actors.dispatcher.timers import MarkerPassed, SendMarker
 from actorq.model.envelope import Envelope
 from actorq.model.tables import join_key
-from actorq.wire.addresses import Address, raw_queue, work_queue
+from actorq.wire.addresses import Address, address_from_key
 from actorq.wire.codec import encode
 from actorq.wire.messages import Turn
 
@@ -16,10 +16,9 @@ from actorq.wire.messages import Turn
 def send(ledger: Ledger, address: str) -> None:
     """Ever less often, since markers pile up in a queue that nobody reads."""
     for oldest in ledger.outstanding.find(lane=address, order_by="number", limit=1):
-        kind, queue = address.split("\n")
         waited = ledger.now - oldest.since
         if ledger.now >= oldest.since + cancels.FIRST_MARKER:
-            send_one(ledger, (raw_queue if kind == "raw" else work_queue)(queue))
+            send_one(ledger, address_from_key(address))
         SendMarker(address).set(ledger.tx, ledger.now + max(waited, cancels.FIRST_MARKER))
 
 

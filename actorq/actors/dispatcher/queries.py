@@ -1,5 +1,8 @@
 """Answers about jobs, queues and workers. They go through the mailbox, so each is true of all that was sent before."""
 
+import msgspec
+
+from actorq.actors.dispatcher import placements
 from actorq.actors.dispatcher.leases import TICK_INTERVAL
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import record, summary
@@ -21,7 +24,10 @@ def inquire(ledger: Ledger, question: Inquire) -> Record | None:
         return None
     if question.watch and row.state not in ENDED:
         ledger.watch(row, question.reply_to, question.id)
-    return record(row, _why_not_started(ledger, row) if row.state == "ready" else "")
+    found = record(row, _why_not_started(ledger, row) if row.state == "ready" else "")
+    if (head := ledger.lines.head_before(row)) is not None and row.state not in ENDED:
+        found.status = msgspec.structs.replace(found.status, behind=head.id, reason=placements.why_behind(row, head))
+    return found
 
 
 def admitted(tx: Transaction, question: Admitted) -> Admission:
@@ -39,12 +45,14 @@ def count(tx: Transaction) -> dict[str, QueueStats]:
 
 
 def list_queues(ledger: Ledger) -> list[QueueInfo]:
+    held = placements.count_held(ledger)
     return [
         QueueInfo(
             name=queue.name,
             paused=bool(queue.paused),
             workers=ledger.served[queue.name],
             stats=_stats(ledger.tx, queue),
+            held_back=held[queue.name],
         )
         for queue in ledger.queues.find()
     ]
@@ -84,8 +92,8 @@ def _why_not_started(ledger: Ledger, row: JobRow) -> str:
         return f"queue {row.queue!r} is paused"
     if row.task == RAW_TASK:
         return "nobody has taken it yet"
-    if row.holder is not None:
+    if row.is_leased:
         return f"worker {row.holder} has it, and no free slot yet"
     if not ledger.served[row.queue]:
         return f"no worker serves queue {row.queue!r}"
-    return "it is in line for a worker"
+    return placements.why_held(row) if row.is_held_back else "it is in line for a worker"

@@ -6,6 +6,7 @@ from actorq.actors.dispatcher.tables import OUTPUTS, Extras, HistoryLine, JobRow
 from actorq.model.envelope import Envelope
 from actorq.model.groups import member_id
 from actorq.model.listings import JobSummary
+from actorq.model.placement import UNPLACED
 from actorq.model.secret import PLACEHOLDER
 from actorq.model.status import ENDED, Event, JobStatus
 from actorq.model.tables import join_key
@@ -24,6 +25,7 @@ ERROR_SHOWN = 300
 def record(row: JobRow, hindrance: str = "") -> Record:
     job = decode_job(row.job) if row.job else None
     extras = row.extras or Extras()
+    placement = extras.position.placement if extras.position else UNPLACED
     # The steps that every job takes are read from its fields, so that a plain one stores no history.
     history = [HistoryLine(job.enqueued_at, "enqueued")] if job else []
     history += row.history
@@ -44,6 +46,9 @@ def record(row: JobRow, hindrance: str = "") -> Record:
         tags=list(extras.stamps or ()),
         progress=row.progress,
         batch=extras.membership.group if extras.membership else None,
+        order_key=placement.order_key or None,
+        fair_key=placement.fair_key or None,
+        priority=placement.priority or 0,
         meta=None,
         result=None,
         error=row.error or None,
@@ -62,6 +67,7 @@ def summary(row: JobRow) -> JobSummary:
     args = decode_job(row.job).args if row.job else b""
     extras = row.extras or Extras()
     member = extras.membership
+    placement = extras.position.placement if extras.position else UNPLACED
     return JobSummary(
         id=row.id,
         task=row.task,
@@ -80,6 +86,9 @@ def summary(row: JobRow) -> JobSummary:
         batch=member.group if member else None,
         step=(member.name or None) if member else None,
         needs=[member_id(member.group, index) for index in member.needs] if member else [],
+        order_key=placement.order_key or None,
+        fair_key=placement.fair_key or None,
+        priority=placement.priority or 0,
         cause=row.cause or None,
         started_at=as_datetime(row.started_at) if row.started_at else None,
     )
@@ -92,7 +101,7 @@ def erase(tx: Transaction, row: JobRow) -> None:
     row.result, row.error, row.traceback, row.history, row.reason = b"", "", "", (), "purged"
     row.result_hints = b""
     extras = row.ensure_extras()
-    extras.inputs = None
+    extras.inputs = extras.position = None
     tx.erased = True
     if extras.met_gates:
         tx.send(COORDINATOR, JobPurged(row.id))

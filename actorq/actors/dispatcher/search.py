@@ -101,8 +101,14 @@ def _matcher(wanted: JobFilter) -> Callable[[JobRow], bool]:
             and not (extras and extras.deleted)
             and (wanted.tag is None or bool(extras and wanted.tag in (extras.stamps or ())))
             and (wanted.batch is None or bool(extras and extras.membership and extras.membership.group == wanted.batch))
+            and (wanted.key is None or _has_key(row, wanted.key))
             and (wanted.error is None or wanted.error in (row.error or row.reason))
             and (in_arguments is None or bool(row.job and in_arguments(decode_job(row.job).args)))
         )
 
     return matches
+
+
+def _has_key(row: JobRow, key: str) -> bool:
+    position = row.position
+    return position is not None and key in (position.placement.order_key, position.placement.fair_key)

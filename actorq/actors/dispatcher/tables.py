@@ -1,14 +1,18 @@
 """What the dispatcher stores."""
 
+import math
+
 from msgspec import Struct, field
 
-from actorq.actors.dispatcher.waits import ForGates, ForUniqueKey, Wait, read_wait
+from actorq.actors.dispatcher.waits import ForGates, ForSlot, ForUniqueKey, Wait, read_wait
 from actorq.model.groups import Inputs, Membership, StepResult
 from actorq.model.paging import countdown
+from actorq.model.placement import Placement
 from actorq.model.schedules import CronRule
 from actorq.model.settings import DEFAULT_LEASE
 from actorq.model.status import State
 from actorq.model.tables import Row, Table, join_key
+from actorq.wire.addresses import Address, address_from_key
 from actorq.wire.cancels import Cancel
 from actorq.wire.feed import FeedEntry
 from actorq.wire.messages import TaskInfo, Usage
@@ -20,6 +24,19 @@ class HistoryLine(Struct, array_like=True):
     attempt: int = 0
     worker: str = ""
     detail: str = ""
+
+
+class Position(Struct, array_like=True, gc=False):
+    """Where a job with a placement stands in its line and in its backlog."""
+
+    placement: Placement
+    in_line: bool = False
+    # The ids of its neighbours in line.
+    previous: str = ""
+    next: str = ""
+    # The key of the backlog that counts it as held or as sent, and its virtual time there.
+    backlog: str = ""
+    time: int = 0
 
 
 class Extras(Struct, array_like=True, gc=False):
@@ -52,6 +69,7 @@ class Extras(Struct, array_like=True, gc=False):
     purge_stamps: dict[str, int] | None = None
     # The coordinator has heard of it, and may have a gate that is named after its arguments.
     met_gates: bool = False
+    position: Position | None = None
 
 
 class JobRow(Row):
@@ -113,14 +131,28 @@ class JobRow(Row):
 
     @property
     def is_leased(self) -> bool:
-        return self.holder is not None and self.state in ("ready", "running")
+        return self.holder is not None and self.state in ("ready", "running") and not self.is_held_back
+
+    @property
+    def position(self) -> Position | None:
+        return None if self.extras is None else self.extras.position
+
+    @property
+    def is_held_back(self) -> bool:
+        """It is ready, but has not been sent to the broker yet."""
+        return self.holder is not None and self.holder.startswith(ForSlot.prefix)
+
+    @property
+    def is_out(self) -> bool:
+        """It is ready, and a copy of it is in the broker or with a worker."""
+        return self.state == "ready" and not self.is_held_back
 
     @property
     def may_be_running(self) -> bool:
-        """A unique or gated job that is leased may be running unreported, and must keep its key and permits."""
-        return self.state == "running" or (
-            self.is_leased and bool(self.extras and (self.extras.key or self.extras.gated))
-        )
+        """A unique, gated or ordered job that is leased may be running unreported, and must keep what it holds."""
+        extras = self.extras
+        exclusive = extras and (extras.key or extras.gated or (extras.position and extras.position.in_line))
+        return self.state == "running" or (self.is_leased and bool(exclusive))
 
 
 class CauseRow(Row):
@@ -170,6 +202,54 @@ class QueueRow(Row):
     # The latest requests to pause or resume it. A late copy of one must not undo the next.
     requests: tuple[str, ...] = ()
     lost: LostSearch = field(default_factory=LostSearch)
+
+
+class LineRow(Row):
+    """The jobs that share an order key, by the ids of the first and the last. It is `blocked` by a buried head."""
+
+    key: str
+    head: str
+    tail: str
+    length: int = 0
+    blocked: bool = False
+
+    @property
+    def rank(self) -> str:
+        return join_key(int(not self.blocked), countdown(self.length), self.key)
+
+
+class BacklogRow(Row):
+    """The ready jobs of one ranked or low queue, whose address is the key."""
+
+    key: str
+    # For each priority, how many jobs are held back, and the virtual time of the last that went out.
+    held: dict[int, int] = field(default_factory=dict)
+    clocks: dict[int, int] = field(default_factory=dict)
+    # The window: the jobs that are out and not known to be running, each with its priority and its `moved`.
+    sent: dict[str, tuple[int | None, int]] = field(default_factory=dict)
+    # How long its jobs take, and a fading count of those that have left the window.
+    usual_seconds: float = math.inf
+    lately_started: float = 0.0
+    refilled_at: float = 0.0
+    announced_at: float = 0.0
+    lost: LostSearch = field(default_factory=LostSearch)
+
+    @property
+    def address(self) -> Address:
+        return address_from_key(self.key)
+
+
+class TenantRow(Row):
+    """A fairness key that has jobs held back, in one backlog and at one priority."""
+
+    key: str
+    held: int = 0
+    # The virtual time of its newest job.
+    last_time: int = 0
+
+    @property
+    def rank(self) -> str:
+        return countdown(self.held) + self.key
 
 
 class WorkerRow(Row):
@@ -305,6 +385,9 @@ CUTOFFS = Table("cutoffs", CutoffRow)
 OUTSTANDING = Table("outstanding", OutstandingRow, indexes=(("holder",), ("lane", "number")))
 CAUSES = Table("causes", CauseRow, indexes=(("rank",),))
 FAILURES = Table("failures", FailureRow, indexes=(("cause", "moved"),))
+LINES = Table("order_lines", LineRow, indexes=(("rank",),))
+BACKLOGS = Table("backlogs", BacklogRow)
+TENANTS = Table("tenants", TenantRow, indexes=(("rank",),))
 
 TABLES = (
     JOBS,
@@ -322,4 +405,7 @@ TABLES = (
     OUTSTANDING,
     CAUSES,
     FAILURES,
+    LINES,
+    BACKLOGS,
+    TENANTS,
 )

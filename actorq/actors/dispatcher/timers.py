@@ -4,14 +4,22 @@ import msgspec
 from msgspec import Struct
 
 from actorq.wire.messages import TimerFired
+from actorq.wire.tables import TIMERS
 from actorq.wire.transaction import Transaction
 
 
 class Timer(Struct, frozen=True, array_like=True):
     def set(self, tx: Transaction, at: float) -> None:
         """If an equal timer is set already, the earlier of the two stands."""
-        parts = str(self.__struct_config__.tag), *msgspec.structs.astuple(self)
-        tx.set_timer(" ".join(parts), at, TimerFired(*parts))
+        tx.set_timer(" ".join(self._parts), at, TimerFired(*self._parts))
+
+    def is_set(self, tx: Transaction) -> bool:
+        key = " ".join(self._parts)
+        return key in tx.timers or tx.rows(TIMERS).get(key) is not None
+
+    @property
+    def _parts(self) -> tuple[str, ...]:
+        return str(self.__struct_config__.tag), *msgspec.structs.astuple(self)
 
 
 class SendTick(Timer, frozen=True, tag="tick"):
@@ -57,7 +65,7 @@ class FreeKey(Timer, frozen=True, tag="key"):
 
 
 class ResendLost(Timer, frozen=True, tag="resend"):
-    """Go on to the next page of a queue's lost jobs."""
+    """Go on to the next page of a queue's lost jobs. For a ranked or a low queue, `queue` is its address."""
 
     queue: str
 
@@ -66,6 +74,18 @@ class CountCauses(Timer, frozen=True, tag="causes"):
     """Give causes to the next page of the jobs that version 0.1 left."""
 
     after: str
+
+
+class AdvanceLine(Timer, frozen=True, tag="line"):
+    """Send out the new head of a line, for which the last transaction had no room."""
+
+    key: str
+
+
+class Refill(Timer, frozen=True, tag="refill"):
+    """Go on to the next page of the jobs that a backlog's window has room for."""
+
+    backlog: str
 
 
 AnyTimer = (
@@ -78,6 +98,8 @@ AnyTimer = (
     | MarkerPassed
     | FreeKey
     | ResendLost
+    | AdvanceLine
+    | Refill
     | CountCauses
 )
 

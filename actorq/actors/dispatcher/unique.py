@@ -118,6 +118,8 @@ def _give_way(ledger: Ledger, row: JobRow, rival_id: str, wanted: UniqueKey) -> 
     elif rival.state in ENDED:
         _share_ending(ledger, row, rival)
     else:
+        if (position := row.position) is not None and position.in_line:
+            ledger.lines.leave(row, position)  # It was kicked, and its rival may be behind it.
         rival.ensure_extras().has_followers = True
         ledger.jobs.put(rival)
         ledger.park(row, ForOriginal(rival_id), f"merged into job {rival_id}")

@@ -1,14 +1,10 @@
 """What follows from the way a turn ended."""
 
-from actorq.actors.dispatcher import cancels
+from actorq.actors.dispatcher import cancels, gates
 from actorq.actors.dispatcher.admission import await_newer_worker
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import erase_arguments
 from actorq.actors.dispatcher.tables import JobRow
-from actorq.actors.dispatcher.waits import ForGates
-from actorq.wire.addresses import COORDINATOR
-from actorq.wire.codec import decode_job
-from actorq.wire.gates import GateTicket
 from actorq.wire.messages import Verdict
 
 MAX_CRASHES = 3
@@ -64,15 +60,12 @@ def _apply_setback(ledger: Ledger, row: JobRow, verdict: Verdict) -> None:
         case "cancelled":
             ledger.end(row, "cancelled", "cancelled by its id", verdict)
         case "gated":
-            ledger.close_turn(row)
-            # At its deadline it goes out again, for a worker to bury it and call its callbacks.
-            ledger.park(row, ForGates(), verdict.reason, decode_job(row.job).deadline)
-            row.ensure_extras().gated = True
-            ticket = GateTicket(row.id, row.turn, row.number, list(verdict.gates), ledger.carrier(row))
-            ledger.tx.send(COORDINATOR, ticket)
+            gates.join(ledger, row, verdict.gates, verdict.reason)
         case "rerouted":
             ledger.note(row, "rerouted", f"to {verdict.to_queue}, since {verdict.reason}")
             ledger.reroute(row, verdict.to_queue)
+            # A worker adds the order key to a job whose producer did not know that its task has one.
+            ledger.place(row, verdict.placement)
             ledger.next_turn(row)
         case "retry":
             row.failures = verdict.attempt

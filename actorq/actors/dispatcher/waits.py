@@ -9,6 +9,7 @@ from typing import ClassVar, Self
 from msgspec import Struct
 
 from actorq.model.status import State
+from actorq.model.tables import key_range
 
 
 class Wait(Struct, frozen=True):
@@ -65,9 +66,30 @@ class ForUniqueKey(Wait, frozen=True):
 
 
 class ForGates(Wait, frozen=True):
-    """For room at its gates. The coordinator keeps the line."""
+    """For room at its gates. The coordinator keeps the line, and the subject is a digest of the gates."""
 
     prefix = "gates\n"
+
+
+class ForLine(Wait, frozen=True):
+    """For the jobs before it with its order key to end. They are found through their line, so it has no subject."""
+
+    prefix = "line\n"
+
+
+class ForSlot(Wait, frozen=True):
+    """For its turn to go to the broker. It is ready, since another worker could start it. The subject is its place."""
+
+    prefix = "slot\n"
+    state = "ready"
+
+    @classmethod
+    def at(cls, backlog: str, priority: int, time: int, number: int) -> Self:
+        return cls(f"{backlog}\n{priority}\n{time:016x}{number:012x}")  # Padded, so that the text sorts by time.
+
+    @classmethod
+    def bounds(cls, backlog: str, priority: int) -> tuple[str, str]:
+        return key_range(cls.prefix + backlog, priority)
 
 
 class ForCopy(Wait, frozen=True):

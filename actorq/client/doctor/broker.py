@@ -6,7 +6,7 @@ from actorq.broker.port import BrokerState
 from actorq.client.transport import Transport
 from actorq.model.errors import BrokerRefused, BrokerUnreachable
 from actorq.model.listings import Finding, QueueInfo
-from actorq.wire.addresses import ACTORS, DEAD_LETTERS, raw_queue, work_queue
+from actorq.wire.addresses import ACTORS, DEAD_LETTERS, raw_queue, worker_queues
 
 OLDEST_BROKER = (3, 13)
 # Below this, actorq's own messages, such as a worker's list of tasks, may not fit.
@@ -55,7 +55,11 @@ def _check_policies(state: BrokerState, namespace: str) -> Finding:
 
 async def check_topology(transport: Transport, queues: list[QueueInfo]) -> list[Finding]:
     topology = transport.topology
-    addresses = [DEAD_LETTERS, *ACTORS, *(kind(queue.name) for queue in queues for kind in (work_queue, raw_queue))]
+    addresses = [
+        DEAD_LETTERS,
+        *ACTORS,
+        *(each for queue in queues for each in (*worker_queues(queue.name), raw_queue(queue.name))),
+    ]
     wanted = [topology.queues(address)[-1] for address in addresses]
     present = {queue.name: queue for queue in wanted if await transport.exists(queue.name)}
     findings = [

@@ -7,7 +7,7 @@ from actorq.client.doctor import lost
 from actorq.client.transport import Transport
 from actorq.model.listings import RAW_TASK, Finding, JobFilter, JobSummary, QueueInfo, WorkerInfo
 from actorq.model.status import State
-from actorq.wire.addresses import raw_queue, work_queue
+from actorq.wire.addresses import raw_queue
 
 # How long a queue's ready jobs may see no job start or end: while a slot is free, and while none is.
 STALL_WITH_FREE_SLOT = 15.0
@@ -27,7 +27,7 @@ async def check(
     stuck = [await _check_unknown_tasks(transport, queues), await _check_interrupted(transport, workers)]
     return [
         *(list(filter(None, of_queues)) or [Finding("queues", "Each one moves, or has no job ready.")]),
-        *filter(None, stuck),
+        *filter(None, (*stuck, await _check_lines(transport))),
         await _check_lost(transport, lost_ids, resend),
     ]
 
@@ -51,7 +51,7 @@ async def _check_queue(
     if queue.paused:
         return Finding("queues", f"{waiting} and is paused.", f"actorq resume {queue.name}")
     if not queue.workers:
-        if await lost.is_empty(transport, work_queue(queue.name)):
+        if await lost.has_no_work(transport, queue.name):
             return None  # Jobs that were put are elsewhere, and need no worker.
         return Finding("queues", f"{waiting} and no worker.", f"actorq worker MODULE:APP --queues {queue.name}")
     its_workers = [worker for worker in workers if queue.name in worker.queues]
@@ -87,6 +87,15 @@ async def _check_unknown_tasks(transport: Transport, queues: list[QueueInfo]) ->
     tasks = ", ".join(sorted({job.task for job in jobs}))
     fix = "Deploy a worker that has it, or if the name is mistyped: actorq cancel jobs --task NAME"
     return Finding("jobs", f"Jobs wait for a task that no worker has ({tasks}):", fix, [job.id for job in jobs])
+
+
+async def _check_lines(transport: Transport) -> Finding | None:
+    blocked = [line for line in await queries.lines(transport, limit=SAMPLE) if line.blocked and line.length > 1]
+    if not blocked:
+        return None
+    detail = f"Ordered jobs ({sum(line.length - 1 for line in blocked):,}) wait behind these buried ones:"
+    fix = "actorq kick ID to try one again, or actorq delete ID to go on without it"
+    return Finding("jobs", detail, fix, [line.head for line in blocked])
 
 
 async def _check_interrupted(transport: Transport, workers: list[WorkerInfo]) -> Finding | None:

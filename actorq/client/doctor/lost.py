@@ -6,7 +6,7 @@ from datetime import datetime
 from actorq.client.queries import MOST_EFFORT, JobSearch
 from actorq.client.transport import Transport
 from actorq.model.listings import RAW_TASK, JobFilter, JobSummary, QueueInfo
-from actorq.wire.addresses import Address, raw_queue, work_queue
+from actorq.wire.addresses import Address, raw_queue, worker_queues
 
 # A worker reports within about a second what it holds, so a job that was only on its way has moved by then.
 SECOND_LOOK_AFTER = 3.0
@@ -27,10 +27,16 @@ async def is_empty(transport: Transport, address: Address) -> bool:
     return not (await transport.depth(address)).messages
 
 
+async def has_no_work(transport: Transport, queue: str) -> bool:
+    """Whether the broker has nothing for the workers of this queue."""
+    return all([await is_empty(transport, address) for address in worker_queues(queue)])
+
+
 async def _look(transport: Transport, queues: list[QueueInfo], overdue_too: bool) -> set[tuple[datetime, str]]:
     missing = set()
     for queue in queues:
-        if queue.stats.ready:
+        # While jobs are held back, most ready ones are rightly not in the broker, and the dispatcher checks the rest.
+        if queue.stats.ready and not queue.held_back:
             missing |= {(job.changed_at, job.id) async for job in _ready_and_not_queued(transport, queue.name)}
     if overdue_too:  # A job that was taken by hand is running, and due to go back.
         async for job in _each(transport, JobFilter(state="running")):
@@ -40,7 +46,7 @@ async def _look(transport: Transport, queues: list[QueueInfo], overdue_too: bool
 
 
 async def _ready_and_not_queued(transport: Transport, queue: str) -> AsyncIterator[JobSummary]:
-    no_work, no_raw = await is_empty(transport, work_queue(queue)), await is_empty(transport, raw_queue(queue))
+    no_work, no_raw = await has_no_work(transport, queue), await is_empty(transport, raw_queue(queue))
     # Most queues have no raw jobs, and a backlog of a million is not worth reading to learn that.
     if no_work or (no_raw and await transport.exists(transport.topology.name(raw_queue(queue)))):
         async for job in _each(transport, JobFilter(state="ready", queue=queue)):

@@ -9,6 +9,7 @@ from msgspec import Struct
 from actorq.model.envelope import Envelope
 from actorq.model.gates import Gate, Rule
 from actorq.model.outcomes import Interruption
+from actorq.model.placement import Placement
 from actorq.wire.codec import job_of, unpack
 from actorq.wire.messages import Lease, Outcome, Turn, Unreadable, Verdict
 
@@ -41,6 +42,8 @@ class TaskSpec(Struct, frozen=True):
     limited: bool = False
     # Gives a job's gates in a queue, or raises InvalidArguments.
     gates: Callable[[Envelope, str], Gates] | None = None
+    # If the task has an order key: gives a job's placement from its arguments, or raises InvalidArguments.
+    order: Callable[[bytes, Placement | None], Placement | None] | None = None
 
 
 class Refusal(Struct, frozen=True):
@@ -104,7 +107,7 @@ class LocalJob(Struct, eq=False, gc=False):
     queue: str
     task: TaskSpec | None
     place: Place
-    # It holds a unique key or needs a permit, so it must never run in two places.
+    # It holds a unique key or its place in line, or needs a permit, so it must never run in two places.
     exclusive: bool
     # It needs no check before it starts, unless something is cancelled.
     plain: bool
@@ -138,7 +141,7 @@ def local_job(tasks: Mapping[str, TaskSpec], turn: Turn, job: Envelope, queue: s
     if task is None:
         return LocalJob(job, turn, queue, None, "thread", turn.unique, False, must_claim=turn.start_mode != "none")
     if turn.start_mode == "none":
-        plain = not (turn.unique or task.gates or job.deadline)
+        plain = not (turn.unique or task.gates or job.deadline or task.order)
         return LocalJob(job, turn, queue, task, task.place, turn.unique or task.limited, plain)
     place = "child" if turn.start_mode == "isolate" else task.place
     return LocalJob(job, turn, queue, task, place, turn.unique or task.limited, False, must_claim=True)

@@ -9,10 +9,13 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from actorq.model.errors import suggest
+from actorq.model.errors import InvalidArguments, suggest
+from actorq.model.gates import held_by
+from actorq.wire.addresses import Address
 from actorq.wire.gates import Permit
 from actorq.wire.messages import Outcome, Unreadable, Verdict
 from actorq.worker.core.effects import CheckBacklog, Effect, Exit, RequestLeases, RequestPermits, Requeue, Retire
+from actorq.worker.core.followers import Followers
 from actorq.worker.core.health import ConnectionState, Health
 from actorq.worker.core.job import (
     AWAITING_PERMIT,
@@ -92,6 +95,7 @@ class Machine:
         self._pending: dict[LocalJob, None] = {}
         self._startable: deque[LocalJob] = deque()
         self._slow_leases = 0
+        self._followers = Followers()
         # Suspects that run one at a time, and must not hold up the jobs behind them.
         self._suspects: deque[LocalJob] = deque()
         self._suspect: LocalJob | None = None
@@ -143,6 +147,12 @@ class Machine:
         self._claims_from = now + RECONNECT_CLAIM_DELAY if self._connections else 0.0
         self._connections += 1
 
+    def queue_in_use(self, address: Address) -> None:
+        """A ranked or a low queue has been declared."""
+        if (queue := self.ready.include(address)) is not None and self._prefetch is not None:
+            self._prefetch.include(queue)
+            self._retune = True
+
     def disconnected(self, now: float) -> None:
         """The broker gives the open parcels to others. What has started, or was reported, stays ours."""
         self._prefetch = None
@@ -193,6 +203,9 @@ class Machine:
                     continue
                 if local.exclusive and not local.must_claim:  # Now, so that no slot has to wait for it.
                     self._request_lease(local, 0.0)
+                if local.turn.after:
+                    self._followers.add(local, known.get(local.turn.after))
+                    continue
             fresh.append(local)
         self.ready.add(queue, fresh)
         self._tick_at = min(self._tick_at, now + BUSY_TICK)
@@ -212,7 +225,7 @@ class Machine:
         subscription.checking_backlog = False
         if empty and check.for_peer:
             self._prefetch.gave_up_at = now
-            for local in self._remove_waiting(lambda local: local.queue == check.queue and self._can_move(local)):
+            for local in self._remove_waiting(lambda local: self._movable_from(local) == check.queue):
                 self._end(local, "returned", wall)
         elif empty and not subscription.ready.jobs and subscription.window:
             self.ready.expect(subscription.ready, False)
@@ -220,12 +233,15 @@ class Machine:
     def peer_idle(self, queues: list[str], now: float) -> None:
         if self._prefetch is not None:
             heads = [*self._startable, *(queue.jobs[0] for queue in self.ready.by_name.values() if queue.jobs)]
-            stale = {local.queue for local in heads if now - local.received_at > STALE and self._can_move(local)}
-            self._prefetch.peer_idle(self._effects, [queue for queue in queues if queue in stale])
+            stale = [local for local in heads if now - local.received_at > STALE and local.queue in queues]
+            self._prefetch.peer_idle(self._effects, sorted(set(filter(None, map(self._movable_from, stale)))))
 
     def reported(self) -> None:
         self._reports.confirmed(self._effects)
         self._retune |= self._reports.crowded
+        for local in self._followers.confirmed(self._reports.sent):
+            local.received_at = self._reports.confirmed_until  # Its wait so far was not for a slot.
+            self.ready.add(self.ready.source_of(local), [local])
 
     # Events from the actors
 
@@ -383,6 +399,8 @@ class Machine:
             self._tick(now, wall, renewed_at)
         next_permit = self._advance_gated(now, wall) if self._pending or self._permits.lookahead else math.inf
         self.take(None, now, wall)
+        while self._followers.stranded:
+            self._end(self._followers.stranded.pop(), "returned", wall)
         if self._retune:
             self._tune(now, wall)
         if now >= self._claims_from:
@@ -412,6 +430,8 @@ class Machine:
                 task = local.job.task
                 reason = f"no worker of its queue has a task {task!r}. {suggest(task, self.tasks)}"
                 self._end(local, "unknown", wall, reason.rstrip(". "))
+            case Answer.NEEDS_LINE:
+                self._send_to_line(local, wall)
             case Answer.NEEDS_CLAIM | Answer.NEEDS_LEASE:
                 local.state, local.began, self._pending[local] = LEASING, now, None
                 if local.lease != "requested":
@@ -463,8 +483,18 @@ class Machine:
             if not gate.waits:
                 local.refusal = Refusal("breaker", reason)
                 return self._make_startable(local)
-        names = (f"{rule.kind} {rule.name!r}" for rule in refusing)
-        return self._send_to_gates(local, f"held by {' and '.join(names)}", wall)
+        return self._send_to_gates(local, held_by(refusing), wall)
+
+    def _send_to_line(self, local: LocalJob, wall: float) -> None:
+        """Hand the dispatcher a job that came without its task's order key, together with that key."""
+        assert local.task is not None and local.task.order is not None
+        verdict = new_verdict(local, self.name, "rerouted", 0.0, wall, "its task has an order key")
+        try:
+            verdict.to_queue, verdict.placement = local.queue, local.task.order(local.job.args, local.turn.placement)
+        except InvalidArguments as error:
+            local.refusal = Refusal("unfit", str(error))
+            return self._make_startable(local)
+        return self._report(local, verdict)
 
     def _send_to_gates(self, local: LocalJob, reason: str, wall: float) -> None:
         """The job goes back to the ledger, and waits in the line of its gates."""
@@ -525,7 +555,7 @@ class Machine:
             self._report_lease(local, verdict.started_at, note=STILL_RUNNING)
         else:
             self._reports.add_verdict(verdict, local)
-            self._forget(local)
+            self._forget(local, verdict)
 
     def _report_lease(self, local: LocalJob, started_at: float = 0.0, now: float = 0.0, note: str = "") -> None:
         lease = new_lease(local, self.name, started_at)
@@ -538,7 +568,9 @@ class Machine:
         if started_at:
             local.last_lease = (lease, now)
 
-    def _forget(self, local: LocalJob) -> None:
+    def _forget(self, local: LocalJob, verdict: Verdict | None = None) -> None:
+        if local.exclusive:
+            self._followers.leader_left(local, verdict, self._reports.sent + 1)
         local.state, local.parcel, local.start = REPORTING, None, None
         if self._pending:
             self._pending.pop(local, None)
@@ -548,20 +580,22 @@ class Machine:
     def _remove_waiting(self, unwanted: Callable[[LocalJob], bool]) -> list[LocalJob]:
         """Take out jobs that have not started. The caller must end or forget each."""
         removed = [*filter(unwanted, (*self._pending, *self._suspects)), *self.ready.remove(unwanted)]
+        removed += self._followers.remove(unwanted)
         self._startable = deque(local for local in self._startable if not unwanted(local))
         self._suspects = deque(local for local in self._suspects if not unwanted(local))
         return removed
 
-    def _can_move(self, local: LocalJob) -> bool:
-        """Whether it waits for nothing but a slot, or for a blocked event loop."""
-        return (local.state is QUEUED and local not in self._suspects) or (local.state is STARTABLE and local.plain)
+    def _movable_from(self, local: LocalJob) -> str:
+        """The ready queue that it came by, if it waits for nothing but a slot or for a blocked event loop."""
+        can_move = (local.state is QUEUED and local not in self._suspects) or (local.state is STARTABLE and local.plain)
+        return self.ready.source_of(local).name if can_move else ""
 
     def _give_back(self, of_queue: Callable[[str], bool], wall: float) -> None:
         """Parcels that are untouched keep their place in the broker. Other jobs go back through the dispatcher."""
         untouched = {
             parcel: None
             for parcel in self._reports.parcels
-            if of_queue(parcel.queue)
+            if of_queue(self.ready.by_name[parcel.queue].address.name)
             and 0 < parcel.unreported == len(parcel.jobs)
             and all(local.state in (QUEUED, STARTABLE) and local.lease == "none" for local in parcel.jobs)
         }
@@ -651,7 +685,8 @@ class Machine:
         reports.crowded = any(subscriptions[queue].is_crowded(count) for queue, count in reports.open.items())
         if (self.closed or paused) and self._jobs:
             # Only once a queue's consumer has gone, or the broker would deliver its parcels here again.
-            gone = {name for name, each in subscriptions.items() if not (each.window or each.changing)}
+            consumed = {each.ready.address.name for each in subscriptions.values() if each.window or each.changing}
+            gone = self.ready.served.keys() - consumed
             if stopped := gone if self.closed else gone & paused.keys():
                 self._give_back(stopped.__contains__, wall)
 

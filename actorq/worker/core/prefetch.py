@@ -109,6 +109,11 @@ class Prefetch:
         for queue in ready.by_name.values():
             ready.expect(queue, True)
 
+    def include(self, queue: ReadyQueue) -> None:
+        self.subscriptions[queue.name] = Subscription(queue)
+        self._ready.expect(queue, True)
+        self._ready.expect(self._ready.by_name[queue.address.name], True)
+
     def tune(
         self,
         effects: list[Effect],
@@ -121,14 +126,13 @@ class Prefetch:
     ) -> None:
         for name, each in self.subscriptions.items():
             if not each.changing:
-                window = each.next_window(
-                    open_parcels[name], now, free_slots=free_slots, stalled=stalled or name in paused
-                )
+                is_paused = each.ready.address.name in paused
+                window = each.next_window(open_parcels[name], now, free_slots=free_slots, stalled=stalled or is_paused)
                 if window != each.window:
                     each.window, each.changing = window, True
                     effects.append(Subscribe(name, window))
                 if not window:
-                    self._ready.expect(each.ready, name not in paused)
+                    self._ready.expect(each.ready, not is_paused)
         for queue in self._ready.awaited():
             # With no consumer, nothing would tell of a job that came after the check.
             if (each := self.subscriptions[queue.name]).window and not each.changing:

@@ -30,6 +30,8 @@ class Reports:
         self.confirmed_until = 0.0
         # A prefetch window is filling up, so acks must not wait.
         self.crowded = False
+        # How many reports have been sent.
+        self.sent = 0
         self._measured = measured
         self._messages: list[bytes] = []
         self._complete: list[Parcel] = []
@@ -85,7 +87,7 @@ class Reports:
         if job.reply_to and _is_final(verdict, local) and len(verdict.result) <= LARGEST_DIRECT_RESULT:
             self._replies.setdefault(job.reply_to, []).append(self._messages[-1])
         if not self._awaited:
-            others_wait = local.exclusive or job.membership is not None
+            others_wait = local.exclusive or job.membership is not None or local.turn.placement is not None
             self._awaited = others_wait or bool(job.reply_to or verdict.result) or verdict.outcome != "done"
         self._exclusive |= local.exclusive
         if self._measured:
@@ -110,7 +112,7 @@ class Reports:
                 [],
                 {},
             )
-            self._sent_at, self._awaited = now, False
+            self._sent_at, self._awaited, self.sent = now, False, self.sent + 1
             effects.append(self._in_flight)
 
     def confirmed(self, effects: list[Effect]) -> None:

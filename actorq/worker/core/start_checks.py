@@ -18,6 +18,8 @@ class Answer(Enum):
     START = auto()
     CANCELLED = auto()
     UNKNOWN_TASK = auto()
+    # Its task has an order key, of which its producer knew nothing.
+    NEEDS_LINE = auto()
     # A claim is a lease that is asked for at the last moment.
     NEEDS_CLAIM = auto()
     NEEDS_LEASE = auto()
@@ -64,6 +66,8 @@ class StartChecks:
             return Refusal("overran")
         if local.refusal is not None:
             return local.refusal
+        if task.order is not None and not (turn.placement and turn.placement.order_key):
+            return Answer.NEEDS_LINE
         if task.gates is not None and local.gates is None:
             try:
                 local.gates = task.gates(local.job, local.queue)
