@@ -1,6 +1,7 @@
 """Programs from conda-forge, installed once per user and with no tool but Python, or else from Debian."""
 
 import fcntl
+import hashlib
 import os
 import re
 import shutil
@@ -40,6 +41,24 @@ def install(spec: str) -> Path:
     return prefix
 
 
+def python_environment(version: str, extras: Sequence[str], *requirements: str) -> Path:
+    """The interpreter of an environment with another Python, actorq's dependencies for `extras`, and `requirements`.
+
+    It does not have actorq itself, so put the checkout on its path. It is made again when pyproject.toml changes.
+    """
+    prefix, project = install(f"python {version}.*"), Path(__file__).parents[1] / "pyproject.toml"
+    wanted = [f"--requirement={project}", *(f"--extra={extra}" for extra in extras), *requirements]
+    key = hashlib.sha256(project.read_bytes() + repr([extras, requirements]).encode()).hexdigest()[:12]
+    folder = prefix / "environments" / key
+    with (prefix / ".environments.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".installed").exists():
+            _uv("venv", "--clear", f"--python={prefix / 'bin/python'}", str(folder))
+            _uv("pip", "install", "--compile-bytecode", f"--python={folder}", *wanted)
+            (folder / ".installed").touch()
+    return folder / "bin/python"
+
+
 def path_with_node() -> str:
     """A PATH that has Node.js, which is installed if this one lacks it."""
     path = os.environ["PATH"]
@@ -69,6 +88,12 @@ def _apt(*arguments: str) -> None:
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise InstallError(f"`apt-get {' '.join(arguments)}` failed: {done.stderr[-1000:]}")
+
+
+def _uv(*arguments: str) -> None:
+    done = subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], capture_output=True, text=True)
+    if done.returncode:
+        raise InstallError(f"`uv {' '.join(arguments)}` failed: {done.stderr[-1000:]}")
 
 
 async def _install(spec: str, prefix: Path) -> None:

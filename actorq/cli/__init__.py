@@ -11,7 +11,7 @@ from actorq.cli.usage import UsageError
 from actorq.model.errors import ActorqError, MissingExtra
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     gc.freeze()  # What was imported stays. Searching it for garbage, also at exit, takes a tenth of a short command.
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:  # Closed, as by `>&-`. A socket would take its number.
@@ -24,7 +24,7 @@ def main() -> None:
             from actorq.cli.commands import dispatch
 
             try:
-                dispatch(sys.argv[1:])
+                dispatch(sys.argv[1:] if arguments is None else arguments)
             finally:
                 sys.stdout.flush()
     except ActorqError as error:

@@ -20,7 +20,10 @@ from actorq.worker.supervisor import Supervisor
 
 def run(
     app: Annotated[
-        str | None, Parameter(name="MODULE:APP", help="The App to work for. Without it or --scripts, actors only.")
+        str | None,
+        Parameter(
+            name="MODULE:APP", env_var="ACTORQ_APP", help="The App to work for. Without it or --scripts, actors only."
+        ),
     ] = None,
     /,
     *,

@@ -26,7 +26,8 @@ from actorq.worker.settings import DEFAULT_CONCURRENCY, DEFAULT_GRACE, QueuePlan
 
 GRACE, LEASE = f"{DEFAULT_GRACE:g}s", f"{DEFAULT_LEASE:g}s"
 AppName = Annotated[
-    str | None, Parameter(name="MODULE:APP", help="Where the App is. The current folder is importable.")
+    str | None,
+    Parameter(name="MODULE:APP", env_var="ACTORQ_APP", help="Where the App is. The current folder is importable."),
 ]
 
 

@@ -40,5 +40,11 @@ async def place_async() -> tuple[int, int]:
     return await sync_to_async(backend)()
 
 
+@app.task
+def note(text: str) -> str:
+    Order.objects.create(state=text)
+    return text
+
+
 if os.environ.get("SHOP_BUSY_IMPORT"):
     ship.enqueue_sync(Order.objects.count())
