@@ -11,7 +11,10 @@ from tests.support.fleet import ROOT
 
 REFERENCE = (ROOT / "docs/reference/api.md").read_text()
 CODE = set(re.findall(r"[\w-]+", " ".join(re.findall("`(.+?)`", REFERENCE))))
-MODULES = ["actorq", *(f"actorq.{name}" for name in ("dashboard", "django", "outbox", "resque", "scripts", "testing"))]
+MODULES = [
+    "actorq",
+    *(f"actorq.{name}" for name in ("dashboard", "django", "outbox", "resque", "scripts", "sentry", "testing")),
+]
 
 # What the other parts of actorq use of these classes, and users do not.
 INTERNAL = {

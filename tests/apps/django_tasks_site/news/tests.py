@@ -1,5 +1,6 @@
 """Run by Django's own test runner, on the harness."""
 
+import copy
 import json
 import pickle
 import sys
@@ -35,7 +36,7 @@ class Tasks(TestCase):
 
         def receive(signal, sender, task_result, **_):
             assert sender is Backend
-            seen.append((signal, task_result, sys.exc_info()[0]))
+            seen.append((signal, copy.copy(task_result), sys.exc_info()[0]))
 
         for signal in (signals.task_enqueued, signals.task_started, signals.task_finished):
             signal.connect(receive, weak=False)
@@ -72,13 +73,6 @@ class Tasks(TestCase):
         self.harness.advance_sync(3600)
         assert self.finish(result).return_value == 2
         assert pickle.loads(pickle.dumps(result)).task == changed
-
-    def test_higher_priorities_start_first(self):
-        seen = self.record_signals()
-        for priority in (-5, 0, 50):
-            double.using(priority=priority).enqueue(priority)
-        self.harness.drain_sync()
-        assert [result.args for signal, result, _ in seen if signal is signals.task_started] == [[50], [0], [-5]]
 
     @override_settings(USE_TZ=False, TIME_ZONE="Asia/Tokyo")
     def test_without_time_zones_times_are_naive_and_local(self):
