@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from actorq.model.errors import MissingExtra
+from actorq.model.masking import mask_revealed
 from actorq.telemetry import trackers
 from actorq.telemetry.trackers import Failure, TrackedJob
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 __all__ = ["ActorqIntegration"]
 
 FLUSH_TIMEOUT = 1.0
+# Sentry sends nothing that lies deeper in an event, and a user's values may hold themselves.
+MOST_DEPTH = 20
 
 # The lines in actorq's log that tell of a failure which is also reported directly.
 _REPORTED = re.compile(
@@ -122,7 +125,19 @@ def _remove_private_data(event: "Event", hint: "Hint") -> "Event":
     extra: dict[str, Any] = dict(event.get("extra", {}))
     if "sys.argv" in extra:
         event["extra"] = extra | {"sys.argv": [_URL_LOGIN.sub("", word) for word in extra["sys.argv"]]}
-    return event
+    masked: Event = _mask_secrets(event)
+    return masked
+
+
+def _mask_secrets(value: Any, depth: int = MOST_DEPTH) -> Any:
+    """A copy in which no text quotes one of the attempt's secrets."""
+    if isinstance(value, str):
+        return mask_revealed(value)
+    if isinstance(value, dict) and depth:
+        return {key: _mask_secrets(each, depth - 1) for key, each in value.items()}
+    if isinstance(value, list | tuple) and depth:
+        return [_mask_secrets(each, depth - 1) for each in value]
+    return value
 
 
 def _drop_if_reported(event: "Event", hint: "Hint") -> "Event | None":

@@ -7,7 +7,7 @@ import sys
 import pytest
 import sentry_sdk
 
-from actorq import App, Discard, Retry
+from actorq import App, Discard, Retry, Secret
 from actorq.sentry import ActorqIntegration
 from actorq.telemetry import trackers
 from actorq.testing import Harness
@@ -76,6 +76,21 @@ def test_arguments_are_sent_on_request_but_never_the_brokers_login(app, events, 
     frames = event["exception"]["values"][0]["stacktrace"]["frames"]
     assert [frame["function"] for frame in frames if "vars" in frame] == ["charge"]
     assert PRIVATE not in json.dumps(event)
+
+
+def test_a_secret_is_masked_even_when_arguments_are_sent(app, events):
+    @app.task
+    def log_in(token: Secret[str]) -> None:
+        plain = token.get()
+        sentry_sdk.add_breadcrumb(message=f"GET /?token={plain}")
+        raise KeyError(plain)
+
+    start_sentry(events.append, send_arguments=True)
+    with Harness(app) as harness:
+        log_in.enqueue_sync(Secret(PRIVATE))
+        harness.drain_sync(raise_errors=False)
+    (event,) = events
+    assert "***" in event["exception"]["values"][0]["value"] and PRIVATE not in json.dumps(event)
 
 
 def test_each_attempt_that_times_out_is_reported_once(app, events):
