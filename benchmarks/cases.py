@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks import everyday
+from benchmarks.commits import commits
 from benchmarks.contenders import BARE, Contender
 from benchmarks.installs import output
 from benchmarks.memory import watch_memory
@@ -163,6 +164,7 @@ CASES = (
     Case("through", through, _actorq_and(), with_variants=True),
     Case("bursts", bursts, _actorq_and(*PYTHON_PEERS), once=True),
     Case("harness", harness, _actorq_and(*PYTHON_PEERS), once=True),
+    Case("commits", commits, _actorq_and(), once=True),
     Case("imports", imports, _actorq_and(), once=True),
     Case("delayed", delayed, _actorq_and(), once=True),
     Case("memory", memory, _actorq_and(), once=True),
