@@ -15,11 +15,11 @@ from actorq.client.queries import no_such_queue
 from actorq.model import values
 from actorq.model.errors import ActorqError
 
-Id = Annotated[JobId, Parameter(name="ID", help="One or more job ids. If one cannot take it, none is changed.")]
+Id = Annotated[JobId, Parameter(name="ID", help="One or more job ids. If one is in the wrong state, none is changed.")]
 
 
 def put(
-    queue: Annotated[str, Parameter(help="It is created if it is new.")],
+    queue: Annotated[str, Parameter(help="The queue, which is created if it is new.")],
     body: Annotated[str, Parameter(name="JSON", help="Any JSON value.")],
     /,
     *,

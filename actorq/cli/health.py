@@ -33,7 +33,7 @@ def health(
 
 def doctor(
     *,
-    resend: Annotated[bool, Parameter(help="Send out again the jobs that the broker has lost.")] = False,
+    resend: Annotated[bool, Parameter(help="Resend the jobs that the broker has lost.")] = False,
     common: ClientOptions = ClientOptions(),
 ) -> None:
     with common.client() as client:

@@ -31,7 +31,7 @@ commands = App(name="store", help="Adopt or back up the actors' stores.")
 
 @commands.command
 def adopt(*names: ActorName, store: StoreOption = None, common: ClientOptions = ClientOptions()) -> None:
-    """Let stopped actors go on with a store that is empty, restored or moved. What it lacks stays forgotten."""
+    """Make stopped actors accept a store that is empty, restored or moved. Whatever it lacks is forgotten."""
     from actorq.compose import adopt_store
 
     settings = common.settings()
@@ -88,7 +88,7 @@ def advising_adoption(names: Sequence[str], location: str, namespace: str) -> It
             store = [] if is_url else ["--store", str(Path(location).expanduser().absolute())]
             command = shlex.join(["actorq", "store", "adopt", *names, *store, "--namespace", namespace])
             same = "ACTORQ_URL and ACTORQ_STORE" if is_url else "ACTORQ_URL"
-            error.add_note(f"Or go on without what the store lacks: with the same {same}, run `{command}`.")
+            error.add_note(f"Or continue without what the store lacks: with the same {same}, run `{command}`.")
         raise
 
 

@@ -31,7 +31,7 @@ def complete(work: Coroutine[Any, Any, T]) -> T:
         result: T = finished.value
         return result
     work.close()
-    raise RuntimeError("A blocking call was given something to await. Use its async twin, in an event loop.")
+    raise RuntimeError("A blocking call was given something to await. Use its async version, in an event loop.")
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:

@@ -156,7 +156,7 @@ class Link:
         depths = {actor: await self.reconnector.depth(actor) for actor in way}
         if (actor := next((each for each in way if not depths[each].consumers), None)) is None:
             slow, parcels = " or the ".join(map(describe, way)), sum(depth.messages for depth in depths.values())
-            return ActorUnavailable(f"The {slow} is more than {waited:.0f} s behind, with {parcels:,} parcels to read.")
+            return ActorUnavailable(f"The {slow} is more than {waited:.0f} s behind, with {parcels:,} unread messages.")
         away = ActorUnavailable(
             f"The {describe(actor)} is not running in namespace {self.reconnector.topology.namespace!r}. "
             f"Start it with `actorq actor {actor.name}` or `actorq run`."

@@ -1,1 +1,1 @@
-"""Jobs, states, options and errors: the words that every other layer shares."""
+"""Jobs, states, options and errors: the types that every other layer shares."""

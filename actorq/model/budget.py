@@ -1,4 +1,4 @@
-"""Limits on the bytes that one transaction of an actor moves, so that its memory does not follow the backlog."""
+"""Limits on the bytes that one transaction of an actor moves, so that a backlog cannot exhaust its memory."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -6,9 +6,9 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-# Work that is done a page at a time stops after this much, and goes on in another transaction.
+# Work that is done a page at a time stops after this much, and continues in another transaction.
 PAGE_BYTES = 4 << 20
-# A transaction with several messages starts again with fewer, rather than pass this.
+# A transaction that would exceed this starts again with fewer messages.
 TRANSACTION_BYTES = 16 << 20
 
 
@@ -17,7 +17,7 @@ class OverBudget(Exception):
 
 
 class Budget:
-    """Counts the rows that a transaction reads, and the mail and answers that it makes."""
+    """Counts the bytes of the rows that a transaction reads, and of the messages that it sends."""
 
     def __init__(self, limit: float = math.inf) -> None:
         self.limit = limit
@@ -38,7 +38,7 @@ class BytePage(Generic[T]):
     def __init__(self, items: Iterable[T], budget: Budget) -> None:
         self._items = items
         self._budget = budget
-        # Whether it stopped for its size, so that there may be more.
+        # Whether it stopped at the size limit, in which case more items may remain.
         self.is_full = False
 
     def __iter__(self) -> Iterator[T]:

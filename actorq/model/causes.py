@@ -11,7 +11,7 @@ _TYPE = re.compile(r"[A-Za-z_][\w.<>]*(?:: |$)")
 _PYDANTIC_DETAIL = re.compile(r" \[type=\w+, input_value=.*|^\s*For further information visit .*", re.MULTILINE)
 _STATUSES = "|".join(str(status.value) for status in HTTPStatus if status >= 300)
 _WITH_PHRASE = "|".join(re.escape(f"{status.value} {status.phrase}") for status in HTTPStatus)
-# Numbers that tell what went wrong, and not to whom.
+# Numbers that are kept, since they say what went wrong: statuses, error codes and signals.
 _CODE = rf"""
     (?i:\b(?:errno|status|status_code|code|signal|http(?:/\d(?:\.\d)?)?))[ :='"(]{{0,4}}-?\d{{1,3}}\b
   | (?i:\b(?:error|returned|answered|responded|response|with|got))[ :='"(\[]{{1,4}}(?:{_STATUSES})\b
@@ -19,9 +19,9 @@ _CODE = rf"""
   | ^(?:{_STATUSES})\b
   | \b\d+\ validation\ errors?\b
 """
-# Only ASCII makes a word, since Chinese and Japanese put no space around a number.
-_PARTICULAR = r"(?<![\w.+-])[\w.+-]+@[\w.-]*\w | (?<![\w-])[\w-]*\d[\w-]*(?:[.,:]\d[\w-]*)*"
-_PART = re.compile(rf"(?P<code>{_CODE}) | {_PARTICULAR}", re.ASCII | re.VERBOSE)
+# Email addresses and words with a digit. Only ASCII counts, since Chinese and Japanese put no space around a number.
+_IDENTIFIER = r"(?<![\w.+-])[\w.+-]+@[\w.-]*\w | (?<![\w-])[\w-]*\d[\w-]*(?:[.,:]\d[\w-]*)*"
+_PART = re.compile(rf"(?P<code>{_CODE}) | {_IDENTIFIER}", re.ASCII | re.VERBOSE)
 
 
 def one_line(error: str) -> str:
@@ -30,7 +30,7 @@ def one_line(error: str) -> str:
 
 
 def pattern_of(error: str) -> str:
-    """What errors with one cause have in common. The exception's type, HTTP statuses and error codes stay."""
+    """The error with its ids and numbers elided. The exception's type, HTTP statuses and error codes are kept."""
     line = one_line(error)
     kind = found[0] if (found := _TYPE.match(line)) else ""
     if kind == "KeyError: " and line.removeprefix(kind).isdigit():  # A key, even if it looks like a status.

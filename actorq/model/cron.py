@@ -29,7 +29,7 @@ _LEAP_YEAR = 2000
 
 
 class Schedule(Struct, frozen=True):
-    """A checked expression. `zone` is the one that it names, or else the default that it was read with."""
+    """A parsed cron expression. `zone` is the time zone that it names, or else the default."""
 
     expression: str
     zone: tzinfo
@@ -49,7 +49,7 @@ class Interval(Schedule, frozen=True):
 
 
 class Calendar(Schedule, frozen=True):
-    """Times on the zone's clock. When that clock changes, Debian's rule holds.
+    """A schedule of local times. When daylight saving time starts or ends, it behaves as Debian's cron does.
 
     A job at a `fixed_hour` runs once: right after a gap, or in the first of a repeated hour.
     Any other follows real time.
@@ -158,7 +158,7 @@ _FIELDS = (
 
 
 def parse_schedule(expression: str, zone: tzinfo = UTC) -> Schedule:
-    """Read five fields, six with seconds first, or a word. A leading `CRON_TZ=` or `TZ=` beats `zone`."""
+    """Parse five fields, six with seconds first, or a word. A leading `CRON_TZ=` or `TZ=` overrides `zone`."""
     if not isinstance(expression, str):
         raise ConfigError(f"A cron expression is text, such as '0 9 * * mon-fri', not {expression!r}.")
     parts = expression.split()

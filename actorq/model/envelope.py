@@ -1,4 +1,4 @@
-"""A job as it travels."""
+"""A job in the form in which it is sent and stored."""
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ Carrier = dict[str, str]
 
 
 class Envelope(Struct, array_like=True, gc=False):
-    """Encoded once, at enqueue, and passed on as those bytes. New fields go last, with a default.
+    """A job with its arguments and options. It is encoded once, at enqueue. New fields go last, with a default.
 
     `args` and `meta` are JSON. If it came `by_name`, the dispatcher adds its task's tags and unique key,
     and its queue unless one is given.
@@ -28,19 +28,19 @@ class Envelope(Struct, array_like=True, gc=False):
     meta: bytes = b""
     by_name: bool = False
     tags: tuple[str, ...] = ()
-    # The stamps of its parent's tags.
+    # Its parent's tags, each with the dispatcher's sequence number, which decides whether a cancel applies.
     inherited: dict[str, int] | None = None
     unique: UniqueKey | None = None
     membership: Membership | None = None
     # What the JSON of `args` cannot say about the values, as a JSON object with an entry for each such argument.
     hints: bytes = b""
-    # For this call only, in place of the task's.
+    # Overrides the task's timeout, unless it is 0.
     timeout: float = 0.0
-    # If the caller chose the id: what tells this enqueue from another with the same id.
+    # Set if the caller chose the id, to tell this enqueue from another with the same id.
     nonce: str = ""
-    # The job that enqueued it, if it may be unique: a job must not be taken for a duplicate of its own parent.
+    # The job that enqueued it. Set if it may be unique, so that it is not treated as a duplicate of its parent.
     parent: str = ""
-    # Its producer's inbox, if that has lately waited for results. Its worker then reports its end at once.
+    # The producer's inbox, if the producer has recently waited for results. The worker then reports at once.
     reply_to: str = ""
     # Its order key, fairness key and priority. If it came `by_name`, only what the call itself gave.
     placement: Placement | None = None

@@ -36,7 +36,7 @@ class BrokerUnreachable(BrokerError):
 
 
 class BrokerRefused(BrokerError):
-    """The broker answered, and said no."""
+    """The broker refused the request."""
 
 
 class LoginRefused(BrokerRefused):
@@ -44,7 +44,7 @@ class LoginRefused(BrokerRefused):
 
 
 class EnqueueError(ActorqError):
-    """An enqueue failed. `enqueued` counts the jobs of a bulk call that were confirmed all the same."""
+    """An enqueue failed. `enqueued` counts the jobs of a bulk call that were confirmed anyway."""
 
     def __init__(self, message: str, ids: Sequence[str] = (), enqueued: int = 0) -> None:
         super().__init__(message)
@@ -73,7 +73,7 @@ class JobNotFound(ActorqError, LookupError):
 
 
 class WrongState(ActorqError):
-    """The job or the queue is not in a state in which this can be done. Nothing was changed."""
+    """The job or queue is in the wrong state for this operation. Nothing was changed."""
 
 
 class JobFailed(ActorqError):
@@ -93,7 +93,7 @@ class RemoteError(ActorqError):
 
 
 class ResultTimeout(ActorqError, TimeoutError):
-    """The job had not ended when the wait for it ran out. It goes on."""
+    """The wait for a result timed out. The job itself is not affected."""
 
 
 def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:

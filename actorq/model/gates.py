@@ -24,7 +24,7 @@ RATE_SLACK = 0.025
 
 
 class BaseRule(Struct, frozen=True, array_like=True):
-    """A gate as the coordinator knows it. Each request brings the rule along, so the newest code's applies.
+    """A gate's settings, as sent to the coordinator. Every request carries them, so a deploy can change them.
 
     Each kind ends with `from_arguments`: whether the name holds a job's arguments, which a purge must erase.
     """
@@ -82,7 +82,7 @@ def held_by(rules: Iterable[Rule]) -> str:
 
 
 class GateStatus(Struct, frozen=True, kw_only=True):
-    """`state` is a breaker's, and `running` counts the permits that are out."""
+    """A gate as operators see it. `running` counts the permits that are held. Only a breaker has a `state`."""
 
     kind: GateKind
     name: str
@@ -108,7 +108,7 @@ class Gate:
 
 
 class RateLimit(Gate):
-    """At most `rate` starts every `per` seconds, evenly spaced. After a lull, `burst` may start at once."""
+    """At most `rate` starts every `per` seconds, evenly spaced. After a quiet spell, `burst` may start at once."""
 
     def __init__(self, name: str, *, rate: float, per: Duration = 1, burst: int = 1) -> None:
         if isinstance(rate, bool) or not isinstance(rate, int | float) or not 0 < rate < float("inf"):

@@ -14,7 +14,7 @@ class Membership(Struct, frozen=True, array_like=True):
 
     group: str
     index: int
-    # For a step of a graph: those that must be done first, and further ones whose results it can read.
+    # For a step of a graph: its name, the steps that it waits for, and earlier ones whose results it can read.
     name: str = ""
     needs: tuple[int, ...] = ()
     sees: tuple[int, ...] = ()
@@ -38,11 +38,11 @@ class MemberError(Struct, frozen=True):
 
 
 class BatchStatus(Struct, frozen=True, kw_only=True):
-    """`failed` counts buried members. `errors` has the first of them, in the order in which they ended.
+    """The progress of a batch. Each member is counted by how it first ended, and `failed` counts the buried ones.
 
-    `total` is final once the batch is `sealed`, which it is when its enqueue has returned. Each member counts by
-    its first ending. `unburied` has those of the `failed` that were kicked or deleted since, by their state now, where
-    "ready" stands for any that has not ended.
+    `total` is final once the batch is `sealed`, which happens when its enqueue returns. `errors` lists the first
+    members to be buried. `unburied` counts failed members that were later kicked or deleted, by their current state;
+    there, "ready" stands for any state that is not an end.
     """
 
     id: str
@@ -62,7 +62,7 @@ class BatchStatus(Struct, frozen=True, kw_only=True):
 
     @property
     def counts_now(self) -> dict[State, int]:
-        """Members by their state now, of those that have ever ended."""
+        """The members that have ended at least once, counted by their current state."""
         counts: dict[State, int] = {"done": self.done, "cancelled": self.cancelled, "discarded": self.discarded}
         counts |= {"buried": max(self.failed - sum(self.unburied.values()), 0), "ready": 0}
         return {state: count + self.unburied.get(state, 0) for state, count in counts.items()}
@@ -80,7 +80,7 @@ class StepResult(Struct, frozen=True, array_like=True):
 
 
 class Inputs(Struct, frozen=True, array_like=True):
-    """What a job that waited for others is told of them."""
+    """What a workflow step or a batch callback receives: earlier steps' results, or the batch's status."""
 
     results: tuple[StepResult, ...] = ()
     batch: BatchStatus | None = None

@@ -26,12 +26,12 @@ _decode_numbers = msgspec.json.Decoder(
 
 
 class UniqueKey(Struct, frozen=True, array_like=True):
-    """In a task, `key` is a template, or None for all its arguments. In a job it is a digest."""
+    """A stored `Unique`. In a task, `key` is a template, or None for all its arguments. In a job it is a digest."""
 
     key: str | None
     window: float
     on_duplicate: StoredMode
-    # With "merge": only into a job that has not started. Version 0.1 could not read it as one more mode.
+    # "follow" is stored as "merge" plus this flag, since version 0.1 cannot read a new mode.
     follow: bool = False
 
 
@@ -47,7 +47,7 @@ class Unique:
 
 
 class Keys(Struct, frozen=True, array_like=True):
-    """`defaults` is the JSON of the task's default arguments, which a call leaves out."""
+    """A task's templates for tags and keys. `defaults` is the JSON of its default arguments, which calls omit."""
 
     tags: tuple[str, ...]
     unique: UniqueKey | None
@@ -74,7 +74,7 @@ class Keys(Struct, frozen=True, array_like=True):
                 each.refuse_secrets(self.arguments(args))
 
     def resolve(self, args: bytes, missing: str = "") -> tuple[list[str], UniqueKey | None]:
-        """A job's tags and key. If an argument is still `missing`, only the tags that do without it."""
+        """A job's tags and unique key. While an argument is `missing`, gives only the tags that do not use it."""
         arguments = self.arguments(args)
         try:
             tags = [
@@ -88,12 +88,12 @@ class Keys(Struct, frozen=True, array_like=True):
             raise InvalidArguments(f"With these arguments, {tag} is not {rule}.") from None
         if self.unique is None or missing:
             return tags, None
-        # The holes are kept apart, so that "a:b" and "c" differ from "a" and "b:c".
+        # The template's fields are kept apart, so that "a:b" and "c" differ from "a" and "b:c".
         text = self.unique.key
         if b".0" in args or b".0" in self.defaults:
             arguments = _decode_numbers(canonical(arguments))
-        holes = canonical(arguments if text is None else template(text).fill(arguments))
-        key = digest(f"{self.task} {holes}".encode())  # A key outlasts a purge, so it must not spell out arguments.
+        fields = canonical(arguments if text is None else template(text).fill(arguments))
+        key = digest(f"{self.task} {fields}".encode())  # A key outlasts a purge, so it must not reveal arguments.
         return tags, msgspec.structs.replace(self.unique, key=key)
 
     def place(self, args: bytes, given: Placement | None) -> Placement | None:
@@ -119,7 +119,7 @@ def _render_key(text: str, arguments: dict[str, Any]) -> str:
 
 
 def shorten(key: str) -> str:
-    """Any text as a key that is short and printable, and as distinct as the text."""
+    """Make any text into a short, printable key. Long or unprintable text gets a digest, to stay distinct."""
     if key.isprintable() and len(key) <= MAX_NAME_BYTES:
         return key
     return f"{''.join(filter(str.isprintable, key[:100]))}#{digest(key.encode())}"

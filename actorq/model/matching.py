@@ -1,4 +1,4 @@
-"""What `match` finds in a job's arguments. It is exact, unless a `*` leaves an end of the text open."""
+"""The `match` filter, which searches a job's arguments. It matches whole words and values, unless given a `*`."""
 
 import contextlib
 import json
@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 
 Matcher = Callable[[bytes], bool]
 
-# A letter or digit that is not the end of an escape, or a decimal point.
+# A position inside a word: after a letter or digit that does not end an escape, or after a decimal point.
 _AFTER_WORD = re.compile(rb"(?<=[A-Za-z0-9])(?<!\\[bfnrt])(?<!\\u[0-9a-fA-F]{4})|(?<=\d\.)")
 _WORD_END = rb"(?![A-Za-z0-9]|\.\d)"
 
 
 def matcher(text: str) -> Matcher:
-    """`text` is words, KEY=VALUE, or a piece of JSON such as `"order": 7`. Spaces around it do not count."""
+    """Make a test of arguments' JSON from words, KEY=VALUE, or a piece of JSON such as `"order": 7`."""
     text = text.strip() or text
     if pairs := [_pair(key, value) for key, value in _pasted_pairs(text)]:
         return lambda args: all(pair.search(args) for pair in pairs)
@@ -42,7 +42,7 @@ def _leaves(value: object, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _pair(key: str, value: str) -> re.Pattern[bytes]:
-    """The value is a whole text or number. Otherwise deleting user=7 would delete user 70 too."""
+    """A pattern for a key with exactly this value, so that deleting user=7 does not delete user 70 too."""
     start = value.removesuffix("*")
     whole = b'"?%s' if start != value else rb'(?:"%s"|%s(?=\s*[,}]))'
     return re.compile(rb'"%s"\s*:\s*' % _spellings(key) + whole.replace(b"%s", _spellings(start)))
@@ -56,6 +56,6 @@ def _words(text: str) -> Matcher:
 
 
 def _spellings(text: str) -> bytes:
-    """Arguments are kept as their producer wrote them, and many escape all that is not ASCII."""
+    """A pattern for each way to write `text` in JSON, since many producers escape all that is not ASCII."""
     forms = {text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
     return b"(?:%s)" % b"|".join(re.escape(form.encode(errors="backslashreplace")) for form in sorted(forms))

@@ -9,7 +9,7 @@ Interruption = Literal["timeout", "shutdown", "cancel"]
 
 
 class RequestedOutcome(Exception):
-    """An outcome that a task asks for. It still counts when it is the cause of another error."""
+    """The base of the exceptions by which a task chooses its outcome. They also work as another error's cause."""
 
 
 class Retryable(RequestedOutcome):
@@ -54,20 +54,23 @@ class AttemptTimeout(TimeoutError):
 
 
 class Interrupted(BaseException):
-    """Stops a `def` task at a timeout, a cancel or the end of a stop's grace.
+    """Raised in a `def` task at a timeout, a cancel, or the end of a stopping worker's grace period.
 
-    Like CancelledError, it passes `except Exception`.
+    As with CancelledError, `except Exception` does not catch it.
     """
 
 
 def find_outcome(error: BaseException) -> RequestedOutcome | None:
-    """The outermost mark. A group counts only if all of it is marked, so that no failure is hidden."""
+    """The first requested outcome in the error's chain of causes.
+
+    An exception group has one only if all its members do, so that no real failure is hidden.
+    """
     for link in causes(error):
         if isinstance(link, RequestedOutcome):
             return link
         if isinstance(link, BaseExceptionGroup):
-            marks = [find_outcome(member) for member in link.exceptions]
-            return None if any(mark is None for mark in marks) else marks[0]
+            outcomes = [find_outcome(member) for member in link.exceptions]
+            return None if any(outcome is None for outcome in outcomes) else outcomes[0]
     return None
 
 

@@ -27,9 +27,9 @@ class PageRequest(Struct, frozen=True, array_like=True):
 
 
 class Listing(Struct, Generic[T], array_like=True):
-    """Items by their positions, the nearest to the request's cursor first.
+    """One page of a list: its items by position, starting with the one nearest to the request's cursor.
 
-    The next read goes on from `cursor`, which is None at the end of the list. There may be no item before then.
+    The next read starts at `cursor`, which is None at the end of the list. A filtered page can be empty before then.
     """
 
     items: dict[str, T]
@@ -52,7 +52,7 @@ def read_page(
     start: str | None = None,
     end: str | None = None,
 ) -> Listing[T]:
-    """A page of a table whose `order_by` is indexed text without ties, within (start, end].
+    """A page of a table whose `order_by` is indexed text that is unique, within (start, end].
 
     `describe` makes an item of a row, or gives None to leave the row out.
     """
@@ -67,7 +67,7 @@ def read_page(
 
 
 def page_of(items: dict[str, T], request: PageRequest) -> Listing[T]:
-    """A page of a list that is short enough to be at hand, by position."""
+    """A page of a list that is already in memory. `items` is keyed by position."""
     cursor, backward = request.cursor, request.backward
     ahead = sorted(
         (at for at in items if cursor is None or (at < cursor if backward else at > cursor)), reverse=backward

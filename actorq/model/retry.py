@@ -11,8 +11,8 @@ from actorq.model.times import Duration, seconds
 Backoff = Callable[[int], Duration]
 ErrorFilter = type[BaseException] | Iterable[type[BaseException]] | Callable[[BaseException], bool]
 
-# Past this, any growing backoff has reached its cap.
-_STEEPEST = 100
+# Any growing backoff has reached its cap by this attempt. A higher exponent could overflow.
+_MAX_EXPONENT = 100
 
 
 def exponential(base: Duration = 1, *, cap: Duration = 600, jitter: bool = True) -> Backoff:
@@ -30,7 +30,7 @@ def _backoff(factor: Callable[[int], float], base: Duration, cap: Duration, jitt
     unit, longest = seconds("base", base), seconds("cap", cap)
 
     def wait(attempt: int) -> float:
-        steady = min(unit * factor(min(attempt, _STEEPEST)), longest)
+        steady = min(unit * factor(min(attempt, _MAX_EXPONENT)), longest)
         return steady * random.uniform(0.5, 1.5) if jitter else steady
 
     return wait
@@ -47,7 +47,10 @@ def error_filter(on: ErrorFilter) -> Callable[[BaseException], bool]:
 
 
 class Retry:
-    """`attempts` in all; `backoff` as seconds or a function of the attempt that failed; `on` which errors."""
+    """A retry policy. `attempts` includes the first run, and `on` says which errors are retried.
+
+    `backoff` is the wait between attempts: a duration, or a function of the number of the attempt that failed.
+    """
 
     def __init__(
         self, attempts: int = 5, *, backoff: Duration | Backoff | None = None, on: ErrorFilter = BaseException
@@ -63,7 +66,7 @@ class Retry:
             seconds("backoff", self._backoff)
 
     def covers(self, error: BaseException) -> bool:
-        """A group, as from a `TaskGroup`, is covered if each of its members is."""
+        """Whether to retry this error. An exception group is retried if each of its members would be."""
         if isinstance(error, BaseExceptionGroup) and all(map(self.covers, error.exceptions)):
             return True
         cause = error.__cause__ if isinstance(error, Retryable) else None

@@ -50,7 +50,7 @@ def read_setting(name: str) -> str:
 
 
 def _login(prefix: str) -> tuple[str, str]:
-    """The user and the password from their files. Spaces may be part of a password, but do not surround a name."""
+    """Read the user and the password from their files. Only the user is stripped, as a password may have spaces."""
     return _line(f"{prefix}_USER_FILE").strip(), _line(f"{prefix}_PASSWORD_FILE")
 
 
@@ -78,7 +78,7 @@ def _from_file(variable: str) -> str:
 
 
 def _with_login(url: str, user: str, password: str) -> str:
-    """Fill in whichever of the two the URL leaves out."""
+    """Add the user and the password to a URL, each only if the URL lacks it."""
     parts = re.fullmatch(r"(\w+://)(?:([^:@/]*)(?::([^@/]*))?@)?([^@]*)", url)
     if not parts or not (user or password):
         return url

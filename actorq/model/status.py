@@ -1,4 +1,4 @@
-"""The states of a job, and what the ledger tells about jobs and queues."""
+"""The states of a job, and the statuses of jobs and queues that the ledger reports."""
 
 from datetime import datetime
 from typing import Any, Literal, get_args
@@ -41,7 +41,7 @@ class StepStatus(Struct, frozen=True):
 
 
 class JobStatus(Struct, frozen=True, kw_only=True):
-    """A job as the ledger has it. `attempt` is the latest that started, or 0."""
+    """What the ledger knows about a job. `attempt` is the number of the latest attempt to start, or 0."""
 
     id: str
     task: str
@@ -79,7 +79,7 @@ class JobStatus(Struct, frozen=True, kw_only=True):
 
 
 class QueueStats(Struct, kw_only=True):
-    """Jobs by state. `done`, `discarded` and `cancelled` are running totals, which pruning leaves alone."""
+    """Jobs by state. `done`, `discarded` and `cancelled` are running totals, which pruning does not lower."""
 
     delayed: int = 0
     ready: int = 0

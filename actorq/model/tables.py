@@ -1,4 +1,4 @@
-"""An actor's state, as its decision sees it."""
+"""The interface through which an actor's logic reads and writes its tables, whatever the store."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ HIGHEST_CHARACTER = "\U0010ffff"
 
 @dataclass(frozen=True, eq=False)
 class Table(Generic[R]):
-    """Rows are stored whole. Only the key and the fields in `indexes` can be searched.
+    """A table's definition. Each row is stored as one value, so only its key and `indexes` can be searched.
 
     An index may also name a property of the row that gives text, such as the `rank` by which a list is ordered.
     """
@@ -84,7 +84,7 @@ def key_range(*parts: Key) -> tuple[str, str]:
 
 
 def prefix_range(prefix: str) -> tuple[str, str]:
-    """Bounds that take in all keys that start with this text, and perhaps a few that come just before them."""
+    """Bounds that include all keys that start with this text, and perhaps a few that come just before them."""
     last = ord(prefix[-1])
-    below = chr(last - 1) + HIGHEST_CHARACTER if last > 1 and last != 0xE000 else ""  # Or it would be no character.
+    below = chr(last - 1) + HIGHEST_CHARACTER if last > 1 and last != 0xE000 else ""  # Skips NUL and surrogates.
     return prefix[:-1] + below, prefix + HIGHEST_CHARACTER

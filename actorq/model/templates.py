@@ -1,6 +1,6 @@
-"""Text with holes for a job's arguments, such as `user:{user_id}` or `shop:{order.shop}`.
+"""Text with fields that are filled from a job's arguments, such as `user:{user_id}` or `shop:{order.shop}`.
 
-Holes are filled from the arguments' JSON, so a job gives the same text in any process, with or without its code.
+They are filled from the arguments' JSON, so a job gives the same text in any process, with or without its code.
 """
 
 import functools
@@ -34,11 +34,11 @@ class Template:
     def check(self, task: str, parameters: Collection[str]) -> None:
         for name in self.parameters - set(parameters):
             fix = suggest(name, parameters, f"Its parameters are {list(parameters)}.")
-            raise ConfigError(f"The template {self.text!r} names {name!r}, which is no parameter of {task}. {fix}")
+            raise ConfigError(f"The template {self.text!r} names {name!r}, which is not a parameter of {task}. {fix}")
 
     def fill(self, arguments: Mapping[str, Any]) -> tuple[str, ...]:
-        """The text of each hole."""
-        holes = []
+        """The text of each field, in order."""
+        texts = []
         for path in self.paths:
             value: Any = arguments
             try:
@@ -48,13 +48,13 @@ class Template:
                 raise InvalidArguments(
                     f"The template {self.text!r} needs {'.'.join(path)!r} in the arguments."
                 ) from None
-            holes.append(value if isinstance(value, str) else canonical(value))
-        return tuple(holes)
+            texts.append(value if isinstance(value, str) else canonical(value))
+        return tuple(texts)
 
     def refuse_secrets(self, arguments: Mapping[str, Any]) -> None:
         """For a call that has secrets. Their placeholders would give every such call the same text."""
-        for path, hole in zip(self.paths, self.fill(arguments), strict=True):
-            if PLACEHOLDER in hole:
+        for path, text in zip(self.paths, self.fill(arguments), strict=True):
+            if PLACEHOLDER in text:
                 raise InvalidArguments(self.secret_refusal(path))
 
     def secret_refusal(self, path: list[str]) -> str:

@@ -35,7 +35,7 @@ def parse_duration(option: str, text: str) -> float:
 
 
 def parse_go_duration(option: str, text: str) -> float:
-    """Read `250ms`, `1.5h` or `-2m10s`, as Go does, which is how `@every` and script headers have them."""
+    """Read a duration in Go's syntax, such as `250ms`, `1.5h` or `-2m10s`, for `@every` and script headers."""
     terms = text[1:] if text.startswith(("+", "-")) else text
     length = _add_up(option, text, "0s" if terms == "0" else terms, _GO_UNITS, "250ms, 90s, 2m10s or 24h")
     return -length if text.startswith("-") else length
@@ -63,7 +63,7 @@ def instant(option: str, value: datetime) -> float:
         raise ConfigError(f"{option} must be a datetime with a time zone, such as UTC, not {value!r}.")
     if value.year > 9000:
         raise ConfigError(f"{option} is too far ahead: {value!r}.")
-    # 0 stands for "not set", so the distant past becomes the earliest instant that is.
+    # 0 stands for "not set", so any time before 1970 becomes 1.
     return max(value.timestamp(), 1.0)
 
 

@@ -1,4 +1,4 @@
-"""Wording that several parts share."""
+"""Formats counts, rates and exit statuses for messages."""
 
 import signal
 
@@ -18,7 +18,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def describe_rate(interval: float) -> str:
-    """One every `interval` seconds, in the shortest unit that holds a whole number of them, or else at least one."""
+    """Write one event every `interval` seconds as, say, "10 an hour", in a unit that gives a whole number if any."""
     rates = [(round(seconds / interval, 6), unit) for unit, seconds in UNITS.items()]
     enough = [each for each in rates if each[0] >= 1] or rates[-1:]
     rate, unit = next((each for each in enough if each[0].is_integer()), enough[0])

@@ -88,7 +88,7 @@ def skipping(task: str, predicate: Callable[..., Any], parameters: list[str]) ->
     wanted = [each.name for each in own if each.name in parameters or each.default is each.empty]
     for name in set(wanted) - set(parameters):
         raise ConfigError(
-            f"skip_if takes {name!r}, which is no parameter of {task}. {suggest(name, parameters)}".strip()
+            f"skip_if takes {name!r}, which is not a parameter of {task}. {suggest(name, parameters)}".strip()
         )
 
     async def wrap(attempt: AttemptState, call_next: Next) -> Any:

@@ -48,7 +48,7 @@ class Schema:
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise ConfigError(
                     f"Parameter {parameter.name!r} of {task} is {parameter.kind.description}, but arguments "
-                    "travel by name. Make it an ordinary parameter, which may be a list or a dict. "
+                    "are sent by name. Make it an ordinary parameter, which may be a list or a dict. "
                     "If it belongs to a decorator, use functools.wraps there."
                 )
         annotations = signature.annotations(task, with_return=keep_result)
@@ -68,7 +68,7 @@ class Schema:
         self.returns_secret = self._result.names_secret
 
     def write_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], limit: int) -> tuple[bytes, bytes]:
-        """A call's JSON and hints. Only what was given travels, so the worker's own defaults apply."""
+        """A call's JSON and hints. Only what was given is sent, so the worker's own defaults apply."""
         given = dict(zip(self.positional, args, strict=False), **kwargs)
         if len(given) != len(args) + len(kwargs):
             raise InvalidArguments(self._too_many(args, kwargs))
@@ -191,7 +191,7 @@ class Schema:
         except (UnknownType, NameError) as error:
             what = "The return type" if is_result else f"The type of parameter {name!r}"
             unwanted = " If nothing reads the result, give the task keep_result=False." * is_result
-            raise UnknownType(f"{what} of {self._task} cannot travel: {str(error).rstrip('.')}.{unwanted}") from None
+            raise UnknownType(f"{what} of {self._task} cannot be sent: {str(error).rstrip('.')}.{unwanted}") from None
 
     def _type_of(self, name: str) -> ValueType:
         return self._parameters.get(name) or typing.cast(ValueType, self._extra)

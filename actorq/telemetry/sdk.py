@@ -59,7 +59,7 @@ def load_exporters(signal: Signal) -> list[Any]:
     for name in exporter_names(signal):
         protocol = otlp_setting(signal, "PROTOCOL") or "http/protobuf"
         if name == "otlp" and protocol not in PROTOCOLS:
-            log.warning("No %s go out by OTLP: its protocol must be http/protobuf or grpc, not %r.", signal, protocol)
+            log.warning("Cannot export %s: the OTLP protocol must be http/protobuf or grpc, not %r.", signal, protocol)
             continue
         found = entry_points(
             group=f"opentelemetry_{signal}_exporter", name=PROTOCOLS[protocol] if name == "otlp" else name

@@ -53,7 +53,7 @@ def harness():
         (lambda: {"tags": ["user:{user_id.}"]}, "only a name"),
         (lambda: {"tags": ["user:{user_id!r}"]}, "only a name"),
         (lambda: {"unique": "{user_id}"}, "must be a Unique"),
-        (lambda: {"unique": Unique("{order}")}, "no parameter"),
+        (lambda: {"unique": Unique("{order}")}, "not a parameter"),
         (lambda: {"unique": Unique(["{user_id}"])}, "one template"),
         (lambda: {"unique": Unique(on_duplicate="replce")}, "replace"),
         (lambda: {"unique": Unique(window="soon")}, "window"),

@@ -213,7 +213,7 @@ async def test_jobs_that_are_held_back_can_be_taken_paused_and_cancelled(app, ha
     ("options", "complaint"),
     [
         ({"order_by": "{kye}"}, "Did you mean 'key'"),
-        ({"fair_by": "{tenant}"}, "no parameter of work"),
+        ({"fair_by": "{tenant}"}, "not a parameter of work"),
         ({"order_by": ["{key}"]}, "order_by is one template"),
         ({"priority": 101}, "from -100 to 100"),
         ({"weight": 0}, "weight must be a whole number from 1"),

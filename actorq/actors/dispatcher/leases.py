@@ -93,7 +93,7 @@ def tick(ledger: Ledger, message: Tick) -> None:
             worker.missed, worker.ticked_at = worker.missed + 1, ledger.now
             workers.put(worker)
             if worker.missed * TICK_INTERVAL > worker.lease:
-                ledger.tx.warn(f"Worker {worker.name} has been silent for {worker.lease:g} s. Its jobs go out again.")
+                ledger.tx.warn(f"Worker {worker.name} has been silent for {worker.lease:g} s. Its jobs are resent.")
                 dismiss(ledger, Gone(worker.name, crashed=True), silent=True)
 
 

@@ -65,7 +65,7 @@ def resend(ledger: Ledger, address: Address) -> None:
             ledger.note(row, "resent", "the broker no longer had it")
             ledger.send_out(row, spread=row.position is not None)
     if count:
-        ledger.tx.warn(f"The broker no longer had {count:,} of the ready jobs of queue {name!r}. They go out again.")
+        ledger.tx.warn(f"The broker no longer had {count:,} of the ready jobs of queue {name!r}. They are sent again.")
     if page.is_full or len(rows) == PAGE:
         ResendLost(name if address.kind == "work" else join_key(*address)).set(ledger.tx, ledger.now)
     else:

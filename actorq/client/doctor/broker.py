@@ -24,7 +24,7 @@ def check_state(state: BrokerState, namespace: str) -> list[Finding]:
     if state.version and tuple(map(int, re.findall(r"\d+", state.version)[:2])) < OLDEST_BROKER:
         version.fix = "Upgrade it to {}.{} or later.".format(*OLDEST_BROKER)
     if state.alarm:
-        fix = "`rabbitmq-diagnostics alarms` says which. Free some or raise the limit, and work goes on."
+        fix = "`rabbitmq-diagnostics alarms` says which. Free some or raise the limit, and work resumes."
         return [version, Finding("alarms", "The broker is short of memory or disk, and accepts no messages.", fix)]
     if state.missing_right:
         own = rf"^{namespace}\."

@@ -116,7 +116,7 @@ async def _check_lost(transport: Transport, ids: list[str], resend: bool) -> Fin
         return Finding("jobs", "None is lost.")
     if resend:
         count = await admin.apply_to_each(transport, "resend", ids)
-        return Finding("jobs", f"Sent out again the jobs that the broker lost ({count:,}):", ids=ids)
+        return Finding("jobs", f"Resent the jobs that the broker lost ({count:,}):", ids=ids)
     return Finding("jobs", f"The ledger has jobs that the broker lost ({len(ids):,}):", "actorq doctor --resend", ids)
 
 

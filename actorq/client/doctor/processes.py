@@ -116,14 +116,14 @@ async def _check_mail(transport: Transport, unsent: dict[Address, About]) -> lis
     for actor, first in unsent.items():
         if (second := await _ask_about(transport, actor)) and second.unsent_number == first.unsent_number:
             queue = transport.topology.name(Address._make(first.unsent_to))
-            fix = "Its log has the broker's reason. The mail is kept, and goes on when that is mended."
-            findings.append(Finding("actors", f"The {actor.name} actor cannot send its mail to {queue!r}.", fix))
+            fix = "Its log has the broker's reason. The messages are kept, and are sent once that is fixed."
+            findings.append(Finding("actors", f"The {actor.name} actor cannot send messages to {queue!r}.", fix))
     return findings
 
 
 def _check_workers(workers: list[WorkerInfo], answers: int) -> Finding:
     if silent := [worker.name for worker in workers if worker.is_silent]:
-        fix = "Read their logs, and restart them. Their jobs go out again when their leases end."
+        fix = "Read their logs, and restart them. Their jobs are sent again when their leases end."
         return Finding("workers", f"These have stopped sending heartbeats: {_some(silent)}.", fix)
     if answers < len(workers):
         fix = "Read their logs. The others hang, are cut off, have just died, or run actorq 0.1."

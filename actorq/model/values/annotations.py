@@ -33,7 +33,7 @@ NO_SUBSTITUTES = ((bool, int), (datetime, date))
 
 
 class _Custom(type):
-    """The type of a class that stands for an annotation. `read` takes JSON text."""
+    """The metaclass of a stand-in for an annotation that msgspec cannot read. `read` takes JSON text."""
 
     read: Read
 
@@ -187,7 +187,7 @@ class Readers:
         return read_record
 
     def _read_union(self, members: list[Read], is_optional: bool, written: bytes) -> Any:
-        """The first member that reads it and drops none of its keys, or else the first that reads it."""
+        """Read JSON as the first member of a union that keeps all its keys, or else as the first that accepts it."""
         value, errors, found = msgspec.json.decode(written), [], []
         for read in members:
             try:
@@ -297,7 +297,7 @@ def _read_leaf(name: str, read: Read, written: bytes) -> Any:
 
 
 def msgspec_parts(annotation: Any) -> Iterator[Any]:
-    """All that msgspec finds in a type, at any depth."""
+    """Every type that msgspec finds inside this one, at any depth."""
     pending: list[Any] = [msgspec.inspect.type_info(annotation)]
     seen = set()
     for info in pending:

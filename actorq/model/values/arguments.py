@@ -30,7 +30,7 @@ def join_arguments(task: str, parts: dict[str, Any], hinted: dict[str, Any], lim
 
 
 def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs: Codecs) -> tuple[bytes, bytes]:
-    """Arguments for a task whose signature is not at hand, for the worker to validate. Only secrets get hints."""
+    """Encode the arguments of a call by name, which only the worker can validate. Only secrets get hints."""
     try:
         written = check_depth(codecs.write(arguments))
         if b"null" in written:

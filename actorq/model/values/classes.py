@@ -23,7 +23,7 @@ class UnknownClass(Refused):
 
 
 class Classes:
-    """Those that `annotation` leads to, with their subclasses, and those of the module and package of `function`.
+    """The classes that a hint may name: those in `annotation`, their subclasses, and those of `function`'s package.
 
     With `anywhere`, any loaded class may be named. That is for results, which only workers write.
     """
@@ -115,7 +115,7 @@ def parts_of(*annotations: Any, into_models: bool = True) -> Iterator[Any]:
             try:
                 pending += field_types(part).values() if into_models or not is_pydantic(part) else ()
             except (NameError, TypeError):
-                continue  # Its own annotations cannot be evaluated, so it leads nowhere.
+                continue  # Its own annotations cannot be evaluated, so its fields are skipped.
         elif (inner := unaliased(part)) is not part:
             pending.append(inner)
 

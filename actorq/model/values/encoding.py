@@ -29,7 +29,7 @@ def write_model(value: Any) -> msgspec.Raw:
 
 
 def validate(name: str, validate_json: Callable[[bytes], Any], written: bytes) -> Any:
-    """Read JSON with Pydantic, whose own error would quote the value, which may be a secret."""
+    """Read JSON with Pydantic, but keep the value out of any error, since it may be a secret."""
     try:
         return validate_json(bytes(written))
     except ValueError as error:
@@ -79,7 +79,7 @@ def leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple
 
 
 def check_depth(written: bytes) -> bytes:
-    """For valid JSON. It works on whole runs of bytes, since a walk in Python would cost more than the encoding."""
+    """Refuse valid JSON that is nested too deeply. It scans bytes, since a walk in Python would be far slower."""
     if len(written) <= 2 * MAX_DEPTH or written.count(b"[") + written.count(b"{") <= MAX_DEPTH:
         return written
     unescaped = written.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in written else written

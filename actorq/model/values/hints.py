@@ -1,4 +1,4 @@
-"""Hints: what must be done to the value that a reader gets from JSON, its `base`, to make it the one that was given.
+"""Hints record what JSON loses. They turn the value that is read from JSON, the `base`, back into the original.
 
 A hint is None if the two are already the same. Otherwise it is a list that starts with a word:
 
@@ -242,7 +242,7 @@ class Differ:
 
 
 class Restorer:
-    """Applies hints. Without `classes`, a value whose class or library is not at hand stays JSON."""
+    """Applies hints. Without `classes`, a value whose class or library is not loaded stays JSON."""
 
     def __init__(self, codecs: Codecs, classes: Classes | None) -> None:
         self._codecs, self._classes = codecs, classes
@@ -338,7 +338,7 @@ class Restorer:
 
 
 def has_secret(hints: bytes) -> bool:
-    """For hints in the clear."""
+    """Whether these unencrypted hints hold a secret."""
     return b'["actorq.secret",' in hints
 
 
@@ -348,7 +348,7 @@ def adds_data(hints: bytes) -> bool:
 
 
 def equal(one: Any, other: Any) -> bool | None:
-    """None if they refuse to be compared, as arrays and a signalling NaN do."""
+    """Whether two values are equal. None if they cannot be compared, as with arrays and a signalling NaN."""
     try:
         return bool(one == other)
     except (ArithmeticError, TypeError, ValueError):
@@ -356,6 +356,6 @@ def equal(one: Any, other: Any) -> bool | None:
 
 
 def _state_of(base: Any, record: Record) -> State:
-    """What the base gives towards a record of another class."""
+    """The fields that the base supplies, to build a record of another class."""
     other = record_of(type(base))
     return other.state(base) if other else {} if base is _MISSING else record.state_in(base)

@@ -144,7 +144,7 @@ MAPPINGS: dict[type, str] = {
     each: each.__name__
     for each in (dict, collections.OrderedDict, collections.Counter, collections.defaultdict, types.MappingProxyType)
 }
-# What a defaultdict may make its missing values with.
+# The factories that a defaultdict may have.
 FACTORIES: dict[Any, str] = {each: each.__name__ for each in (int, float, str, bool, Decimal, *SEQUENCES, *MAPPINGS)}
 
 
@@ -159,7 +159,7 @@ def _evaluate(lazy: Any) -> str:
     return str.__str__(str(lazy))
 
 
-# Objects that only stand for another value, and how to get that value, which is what travels.
+# Proxy objects, and how to get the value behind each, which is sent in its place.
 _PROXIES: dict[str, Callable[[Any], Any]] = {
     "django.__proxy__": _evaluate,
     "rest_framework.ReturnDict": dict,

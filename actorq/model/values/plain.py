@@ -17,7 +17,7 @@ Levels = tuple[frozenset[type], ...]
 
 
 def levels_of(annotation: Any) -> Levels | None:
-    """None if there is more to check than the types at each level."""
+    """The types that an annotation allows at each level. None if it also needs other checks."""
     if annotation is Any or annotation is object:
         return ()
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
@@ -33,7 +33,7 @@ def levels_of(annotation: Any) -> Levels | None:
 
 
 def is_plain(value: Any, levels: Levels = (), written: bytes | None = None) -> bool:
-    """Whether JSON gives `value` back exactly. It must hold no cycle, which `written`, the JSON around it, proves."""
+    """Whether JSON gives `value` back exactly. It has already been encoded, in `written`, so it has no cycle."""
     if written is not None and len(written) < _SMALL_BYTES:
         return _is_small_plain(value, levels)
     level = [value]

@@ -37,7 +37,7 @@ class Record:
         self._derived.add("__orig_class__")
 
     def state(self, value: Any) -> State:
-        """All that an instance holds, but for what it can work out again. The caller must not change it."""
+        """An instance's attributes, except those that it can compute again. The caller must not change them."""
         state: State = getattr(value, "__dict__", {})
         if self._slots:
             state = {name: getattr(value, name) for name in self._slots if hasattr(value, name)} | state
@@ -46,7 +46,7 @@ class Record:
         return {name: each for name, each in state.items() if name not in self._derived}
 
     def states(self, values: Iterable[Any]) -> list[Any]:
-        """All that many instances hold, in a form that serves only to compare them."""
+        """The attributes of many instances, in a form that serves only to compare them."""
         return list(map(self.state if self._slots else vars, values))
 
     def state_in(self, written: Any) -> State:

@@ -1,4 +1,4 @@
-"""Why a value cannot be carried. No message quotes a value, which may be a secret."""
+"""Why a value cannot be sent. No message quotes a value, which may be a secret."""
 
 import re
 from collections.abc import Iterator, MappingView
@@ -16,7 +16,7 @@ class UnknownType(ConfigError):
 
 
 class Refused(ValueError):
-    """A value cannot be carried. Each container that the error passes through adds its step to `path`."""
+    """A value cannot be sent. Each container that the error passes through adds its step to `path`."""
 
     def __init__(self, problem: str, fix: str = "") -> None:
         super().__init__(problem)

@@ -21,7 +21,7 @@ from actorq.model.values.writing import Codecs
 
 # What a hint starts from: the JSON as the annotation reads it, or the JSON as it is.
 _TYPED, _UNTYPED = "typed", "untyped"
-# The hints of a result that has none, when it goes on to a parameter: its JSON is the value, if it fits.
+# Used when a result without hints is passed to a parameter: its JSON is taken as the value, if it fits.
 AS_WRITTEN = encode([_UNTYPED, None])
 _decode = msgspec.json.Decoder().decode
 _BAD_HINTS = (*CODEC_ERRORS, LookupError, AttributeError, ArithmeticError)
@@ -36,7 +36,7 @@ class ValueType:
     """Writes and reads the values of one annotation, as JSON and hints. Both raise `Refused`.
 
     An argument is read by the same annotation that wrote it, so its hints say only what that reading gets wrong.
-    A result may go on to a parameter with another annotation, so its hints say all that its JSON leaves out.
+    A result may be piped to a parameter with another annotation, so its hints say all that its JSON leaves out.
     `function` is the one that has the annotation. A value that is not `checked` need not fit its annotation.
     """
 
@@ -90,7 +90,7 @@ class ValueType:
             raise Refused(f"cannot be written as JSON ({type(error).__name__})", "Pass a simpler value.") from None
 
     def read(self, written: bytes | msgspec.Raw, hints: bytes | msgspec.Raw = b"") -> Any:
-        """Without hints, the JSON is validated against the annotation."""
+        """Rebuild a value from its JSON and hints. Without hints, the JSON is validated against the annotation."""
         if not hints:
             return self._validate_bare(written)
         is_secret = is_encrypted(hints := bytes(hints))
@@ -227,7 +227,7 @@ def _is_buffer(part: Any) -> bool:
 
 
 def read_untyped(written: bytes, hints: bytes, codecs: Codecs = _NO_CODECS) -> Any:
-    """A result, for a caller without the task's code. Instances of the task's own classes stay JSON."""
+    """Read a result without the task's code. Instances of the task's own classes stay JSON."""
     if hints:
         hints = decrypted(hints)
         with contextlib.suppress(*_BAD_HINTS):  # As for a time zone that this machine lacks.

@@ -68,7 +68,7 @@ class Codecs:
         return self._encode(self._simplify(value))
 
     def write_sorted(self, value: Any) -> bytes:
-        """The same in every process, though the order of a set is not."""
+        """Write JSON with its sets sorted, so that it is the same in every process."""
         return self._encode_sorted(self._simplify(value) if self._by_class else value)
 
     def as_json(self, value: Any) -> Any:
@@ -169,7 +169,7 @@ def as_base(value: Any, base: Any) -> Any:
 
 
 def _sort_sets(value: Any, written: Any) -> Any:
-    """`written` is `value` as JSON, which no longer shows what was a set."""
+    """Sort the lists in `written`, the JSON of `value`, that came from sets."""
     if isinstance(written, list) and isinstance(value, set | frozenset):
         return sorted(written, key=encode)
     if isinstance(written, list) and isinstance(value, list | tuple):

@@ -188,7 +188,7 @@ def test_a_cancelled_job_that_was_pruned_is_not_brought_back_by_its_copy(way):
 
 def test_a_plain_job_whose_notice_was_lost_can_be_cancelled_by_its_id(pair, monkeypatch):
     monkeypatch.setattr("time.time", lambda: START)
-    monkeypatch.setattr("actorq.model.ids._stem", (0.0, "", None))
+    monkeypatch.setattr("actorq.model.ids._current", (0.0, "", None))
     job_id = new_id()
     pair.cancel("id", job_id)
     pair.cancel("id", "mistyped")
