@@ -1,5 +1,6 @@
 """A job system for Python services on RabbitMQ."""
 
+from actorq import durable
 from actorq.client.batch import Batch, SyncBatch
 from actorq.client.client import Client, SyncClient
 from actorq.client.job import Job, SyncJob
@@ -41,7 +42,7 @@ from actorq.model.placement import OrderBy
 from actorq.model.retry import Retry, exponential, fibonacci
 from actorq.model.schedules import Cron
 from actorq.model.secret import Secret
-from actorq.model.status import JobStatus, QueueStats
+from actorq.model.status import JobStatus, QueueStats, StepStatus
 from actorq.sdk.app import App
 from actorq.sdk.current import Attempt, current
 from actorq.sdk.hooks import JobEvent
@@ -100,6 +101,7 @@ __all__ = [
     "Retryable",
     "ScheduleInfo",
     "Secret",
+    "StepStatus",
     "SyncBatch",
     "SyncClient",
     "SyncJob",
@@ -112,6 +114,7 @@ __all__ = [
     "WrongState",
     "chain",
     "current",
+    "durable",
     "exponential",
     "fibonacci",
     "graph",

@@ -13,13 +13,17 @@ REFERENCE = (ROOT / "docs/reference/api.md").read_text()
 CODE = set(re.findall(r"[\w-]+", " ".join(re.findall("`(.+?)`", REFERENCE))))
 MODULES = [
     "actorq",
-    *(f"actorq.{name}" for name in ("dashboard", "django", "outbox", "resque", "scripts", "sentry", "testing")),
+    *(
+        f"actorq.{name}"
+        for name in ("dashboard", "django", "durable", "outbox", "resque", "scripts", "sentry", "testing")
+    ),
 ]
 
 # What the other parts of actorq use of these classes, and users do not.
 INTERNAL = {
     "App": "catalogue client codecs codecs_changed in_worker job_maker known_codecs layers make_job on_commit "
     "now prepare queues read_result running settings submit transport using",
+    "Task": "bound_options",
     "Call": "args by_name definition hints is_plain link_to",
 }
 

@@ -33,6 +33,7 @@ COMMANDS = {
     },
     "Manage": {
         "enqueue:enqueue": "Enqueue a job and print its id. Piped lines make one job each.",
+        "signals:signal": "Send a signal to a durable function.",
         "cancel:cancel": "Cancel jobs, in whatever state they are.",
         "cancel:purge": "Cancel jobs, and erase their data.",
         "admin:kick": "Send buried jobs out again, by id or by filter.",

@@ -83,6 +83,13 @@ def _describe(job: JobStatus) -> None:
         "error": job.error,
     }
     print_table((name, value) for name, value in fields.items() if value)
+    if job.steps:
+        print("\nsteps")
+        steps = (
+            (each.at, each.kind, each.name.replace("\n", " or "), each.state, each.job, each.detail or each.due_at)
+            for each in job.steps
+        )
+        print_table(steps, indent="  ")
     print("\nhistory")
     history = (
         (each.at, each.event, f"attempt {each.attempt}" if each.attempt else "", each.detail) for each in job.history

@@ -44,10 +44,23 @@ class SavedStep(Struct, array_like=True, gc=False):
     undo_into: str = ""
     # The first `uuid()` that was made for its arguments, which a kick must renew with it.
     first_uuid: int = 0
+    # If it failed, the start of the error's text.
+    error: str = ""
+    # If its arguments have secrets, their encrypted hints. A digest of a secret could be guessed.
+    secrets: bytes = b""
 
     @property
     def size(self) -> int:
-        return len(self.value) + len(self.hints) + len(self.undo)
+        return len(self.value) + len(self.hints) + len(self.undo) + len(self.secrets)
+
+    @property
+    def is_progress(self) -> bool:
+        """Whether the job's attempts count from here."""
+        return self.state == "done" and self.kind != "value"
+
+    @property
+    def is_result(self) -> bool:
+        return self.state == "done" and self.kind == "step"
 
 
 class SavedSignal(Struct, array_like=True, gc=False):

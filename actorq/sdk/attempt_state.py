@@ -12,12 +12,16 @@ from msgspec import Struct, field
 from actorq.model.envelope import Envelope
 from actorq.model.outcomes import Interrupted, Interruption, Release
 from actorq.wire.messages import Turn
+from actorq.wire.steps import OnPage, OnSaved, TurnMessage
 
 # Held while an exception is aimed at another thread. A thread that leaves user code passes through it, and so never
 # takes the exception along into actorq's own code.
 interrupt_lock = threading.Lock()
 # Inside an attempt: its worker process, by the name that the ledger has.
 worker_name: ContextVar[str] = ContextVar("actorq_worker_name")
+
+# A durable sleep that is shorter than this stays in its slot.
+LONGEST_PAUSE = 1.0
 
 
 class ResultReader(Protocol):
@@ -34,11 +38,23 @@ class Host(Protocol):
 
     state: Any
     stopping: bool
+    # For durable functions: the longest sleep that keeps its slot, and whether to start again after every step.
+    longest_pause: float
+    restarts_steps: bool
 
     @property
     def app(self) -> ResultReader: ...
 
     def lend_slot(self, attempt: "AttemptState", *, lent: bool) -> None: ...
+
+    def now(self) -> float:
+        """Seconds since the epoch."""
+
+    def load_steps(self, attempt: "AttemptState", after: int, seed: bytes, done: OnPage) -> None:
+        """Ask as `LoadSteps` does, and call `done` from any thread. None means that there is no lease."""
+
+    def save_steps(self, attempt: "AttemptState", messages: list[TurnMessage], done: OnSaved) -> None:
+        """Send them ahead of the verdict, and call `done` from any thread at the broker's confirm."""
 
 
 class AttemptState(Struct, eq=False):
@@ -59,6 +75,9 @@ class AttemptState(Struct, eq=False):
     waits: int = 0
     # The text of the secrets that it has met, which is masked in its errors and logs.
     secrets: set[str] = field(default_factory=set)
+    # False in callbacks. `steps` is the durable function's `Run`, from its first durable call on.
+    may_save_steps: bool = True
+    steps: Any = None
 
     interruption: Interruption | None = None
     # Where its code is now: the thread that runs its blocking code, its asyncio task, and the loop's thread while
@@ -101,6 +120,10 @@ class AttemptState(Struct, eq=False):
             yield
         finally:
             self.shields -= 1
+        self.raise_due()
+
+    def raise_due(self) -> None:
+        """Raise an interruption that a shield has held back, in blocking or async code."""
         self.raise_pending()
         is_due = self.interruption and not (self.is_shielded or self.raised or self.cancelled)
         if is_due and self.loop_thread == threading.get_ident():

@@ -273,6 +273,10 @@ class Task(Generic[P, R_co, Returned_co]):
         """This task with other options for the calls made through it."""
         return type(self)(self.definition, self._options.updated(options))
 
+    @property
+    def bound_options(self) -> Options:
+        return self._options
+
     def bind(self, /, *args: P.args, **kwargs: P.kwargs) -> Call[R_co]:
         return self.definition.bind(self._options, args, kwargs)
 

@@ -69,6 +69,15 @@ def calling_back(job: Envelope, queue: str, outcome: str) -> contextlib.Abstract
     return _span(f"on {outcome}", SpanKind.INTERNAL, _identity(job, queue), job) if is_on() else _NO_SPAN
 
 
+def stepping(job: Envelope, queue: str, name: str) -> contextlib.AbstractContextManager[Span | None]:
+    """The span of a durable function's step, inside that of its attempt."""
+    return (
+        _span(f"step {name}", SpanKind.INTERNAL, {**_identity(job, queue), "actorq.step": name})
+        if is_on()
+        else _NO_SPAN
+    )
+
+
 def record_spans(actor: str, spans: Iterable[tuple[Carrier, str, str]], began_ns: int) -> None:
     """Record what an actor's committed transaction did to traced jobs. Each span lasts as long as the transaction."""
     for carrier, name, job_id in spans:

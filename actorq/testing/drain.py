@@ -13,13 +13,16 @@ from actorq.worker.core.job import Start
 class Drain:
     """It ends when no job is ready, after `limit` attempts, or at an `error` that the test should see."""
 
-    def __init__(self, worker: HarnessWorker, limit: float, *, raise_errors: bool, twice: bool) -> None:
+    def __init__(
+        self, worker: HarnessWorker, limit: float, *, raise_errors: bool, twice: bool, skip_sleeps: bool = False
+    ) -> None:
         self.attempts = 0
         self.error: BaseException | None = None
         self._worker = worker
         self._limit = limit
         self._raise_errors = raise_errors
         self._twice = twice
+        self._skip_sleeps = skip_sleeps
 
     async def run(self) -> None:
         """If this is cancelled, the running job is interrupted and handed back, as at the end of a worker's grace."""
@@ -57,9 +60,10 @@ class Drain:
 
     def _next(self) -> Start | None:
         while self.error is None and self.attempts < self._limit:
-            if not isinstance(job := self._worker.next_job(), Verdict):
+            if isinstance(job := self._worker.next_job(), Verdict):
+                self._note(job, None)
+            elif job is not None or not (self._skip_sleeps and self._worker.skip_sleep()):
                 return job
-            self._note(job, None)
         return None
 
     def _note(self, verdict: Verdict, error: BaseException | None) -> None:

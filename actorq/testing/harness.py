@@ -39,15 +39,20 @@ class Harness:
 
     Jobs run only in `drain`, and time passes only in `advance`. While `twice` is true, each job that
     succeeds is delivered again, as it is when a worker dies before it can report.
+
+    For durable functions: with `skip_sleeps`, a drain that has nothing else to do moves the clock to the end of the
+    next sleep. While `restart_steps` is true, a function starts again from the top after every step.
     """
 
     _new_clock = HarnessClock
 
-    def __init__(self, app: App, *, twice: bool = False) -> None:
+    def __init__(self, app: App, *, twice: bool = False, skip_sleeps: bool = True, restart_steps: bool = False) -> None:
         if not isinstance(app, App):
             raise ConfigError(f"A harness takes an App, not {type(app).__name__}.")
         self.app = app
         self.twice = twice
+        self.skip_sleeps = skip_sleeps
+        self.restart_steps = restart_steps
         self._world: World | None = None
         self._worker: HarnessWorker
         self._stack = contextlib.ExitStack()
@@ -96,7 +101,7 @@ class Harness:
         job = self.app.make_job(self.app.bind("direct_call", **options))
         with self.world.lock:
             turn = Turn(b"", attempt=attempt, stamps=dict.fromkeys(job.tags, self.world.next_stamp()) or None)
-        made_up = AttemptState(job, turn, job.queue or "default", self._worker, -1, now, None)
+        made_up = AttemptState(job, turn, job.queue or "default", self._worker, -1, now, None, may_save_steps=False)
         token, state_before, self._worker.state = running.set(made_up), self._worker.state, state
         try:
             yield Attempt(made_up)
@@ -146,7 +151,8 @@ class Harness:
             raise RuntimeError("The harness is draining already. That drain also runs what is enqueued now.")
         try:
             most = math.inf if limit is None else limit
-            drain = Drain(self._worker, most, raise_errors=raise_errors, twice=self.twice)
+            drain = Drain(self._worker, most, raise_errors=raise_errors, twice=self.twice, skip_sleeps=self.skip_sleeps)
+            self._worker.restarts_steps = self.restart_steps
             async with self._worker.working(only_thread):
                 await drain.run()
         finally:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import heapq
 import math
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -9,6 +10,9 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any, TypeVar
 
+import msgspec
+
+from actorq.model.steps import Awaited
 from actorq.sdk.app import App
 from actorq.sdk.attempt_state import AttemptState
 from actorq.sdk.hooks import is_async
@@ -18,6 +22,7 @@ from actorq.wire.addresses import COORDINATOR, DISPATCHER
 from actorq.wire.codec import decode_message, job_of
 from actorq.wire.gates import Acquire, Permit
 from actorq.wire.messages import Announce, Claim, Gone, Heartbeat, Turn, Unreadable, Verdict
+from actorq.wire.steps import OnPage, OnSaved, StepPage, TurnMessage
 from actorq.worker.core import effects
 from actorq.worker.core.job import REPORTING, LocalJob, Parcel, Start, local_job
 from actorq.worker.core.machine import Limits, Machine
@@ -37,9 +42,12 @@ ANY_QUEUE = "any"
 class HarnessWorker:
     """It is a worker process for as long as one drain lasts."""
 
+    longest_pause = 0.0
+
     def __init__(self, world: World, app: App) -> None:
         self.state: Any = None
         self.stopping = False
+        self.restarts_steps = False
         self.is_working = False
         self._world = world
         self.app = app
@@ -56,10 +64,38 @@ class HarnessWorker:
         self._now, self._seen_wall = 1.0, world.clock.now()
         self._polling = False
         self._announced = 0
+        # When each durable sleep ends, with the job and its next turn.
+        self._sleeps: list[tuple[float, str, int]] = []
         world.on_settled = self._follow_world
 
     def lend_slot(self, attempt: AttemptState, *, lent: bool) -> None:
         pass
+
+    def now(self) -> float:
+        return self._world.clock.now()
+
+    def load_steps(self, attempt: AttemptState, after: int, seed: bytes, done: OnPage) -> None:
+        pages = list[StepPage | None]()
+        with self._world.lock:
+            if self._machine is not None and self._machine.load_steps(attempt.slot, after, seed, pages.append):
+                self._poll(self._machine)
+        done(pages[0] if pages else None)
+
+    def save_steps(self, attempt: AttemptState, messages: list[TurnMessage], done: OnSaved) -> None:
+        with self._world.lock:
+            if self._machine is not None:
+                self._machine.save_steps(attempt.slot, messages, done)
+                self._poll(self._machine)
+
+    def skip_sleep(self) -> bool:
+        """Move the clock to the end of the first durable sleep. Returns False if no job only sleeps."""
+        with self._world.lock:
+            while self._sleeps:
+                due_at, job_id, turn = heapq.heappop(self._sleeps)
+                if self._world.is_delayed(job_id, turn):
+                    self._world.advance(max(due_at - self.now(), 0.0) + 1e-6, jump=True)
+                    return True
+        return False
 
     def announce(self) -> None:
         """Make the app's tasks known. A worker that stayed would cost a tick for each second that passes."""
@@ -148,10 +184,14 @@ class HarnessWorker:
                     self._end(fresh)
             if verdict.outcome != "done":
                 break
+            if twice and attempt.steps is not None:
+                start = msgspec.structs.replace(start, turn=msgspec.structs.replace(start.turn, has_steps=True))
         with self._world.lock:
+            if verdict.outcome == "suspended" and verdict.awaited == Awaited():
+                heapq.heappush(self._sleeps, (verdict.due_at, verdict.id, verdict.turn + 1))
             machine.finished(start.slot, verdict, self._now)
             others_wait = start.exclusive or start.job.membership is not None or start.turn.placement is not None
-            self._world.has_news |= verdict.outcome != "done" or others_wait
+            self._world.has_news |= verdict.outcome != "done" or others_wait or start.turn.has_parent
             self._poll(machine)
         error, attempt.error = attempt.error, None
         return verdict, error
@@ -259,6 +299,10 @@ class HarnessWorker:
                     world.send(DISPATCHER, decode_message(message), is_news=False)
                 self._last_verdict = ended[-1].verdict if ended else self._last_verdict
                 machine.reported()
+                for save in effect.saves:
+                    save.done("")
+            case effects.RequestSteps():
+                effect.done(world.ask(DISPATCHER, effect.question, StepPage | None))
             case effects.RequestLeases():
                 granted = world.ask(DISPATCHER, partial(Claim, leases=effect.leases), list[bool])
                 machine.leases_answered(effect, granted, world.clock.now())

@@ -130,6 +130,11 @@ class World:
         self._taken_from = chosen
         return self.queues[chosen].popleft(), chosen.name
 
+    def is_delayed(self, job_id: str, turn: int) -> bool:
+        self.settle()
+        row = self._stores[DISPATCHER].peek(JOBS, job_id)
+        return row is not None and (row.state, row.turn) == ("delayed", turn)
+
     def live_jobs(self) -> list[JobStatus]:
         self.settle()
         store = self._stores[DISPATCHER]

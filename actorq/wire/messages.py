@@ -78,6 +78,8 @@ class Turn(Message, tag=10):
     placement: Placement | None = None
     # The id of the job before it in its line, if that was sent with it and must end first.
     after: str = ""
+    # Another job waits for its end, so its verdict is reported at once.
+    has_parent: bool = False
 
 
 class GuardedTurn(Turn, tag=140):

@@ -1,5 +1,7 @@
 """Messages about durable functions."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from actorq.model.steps import SavedSignal, SavedStep
@@ -54,6 +56,10 @@ class ArgumentsChanged(TurnMessage, tag=144):
 
     name: str
 
+
+OnPage = Callable[[StepPage | None], None]
+# It gets "" or, if the broker cannot take one of the messages, the reason.
+OnSaved = Callable[[str], None]
 
 # From a client to the dispatcher
 

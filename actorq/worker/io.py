@@ -26,6 +26,7 @@ from actorq.wire.codec import encode, unpack
 from actorq.wire.gates import Acquire, Permit
 from actorq.wire.messages import Announce, Claim, Idle, Message, Ping, Question
 from actorq.wire.placement import CountUnstarted, QueueInUse
+from actorq.wire.steps import StepPage
 from actorq.worker import ipc, settle
 from actorq.worker.core import effects
 from actorq.worker.core.health import heartbeat_interval
@@ -194,6 +195,8 @@ class WorkerIO:
                 self._tasks.start_soon(self._request_leases, effect)
             case effects.RequestPermits():
                 self._tasks.start_soon(self._request_permits, effect)
+            case effects.RequestSteps():
+                self._tasks.start_soon(self._request_steps, effect)
             case effects.Requeue():
                 self._tasks.start_soon(settle.requeue, effect.receipts)
             case effects.AnnounceIdle():
@@ -343,6 +346,14 @@ class WorkerIO:
         with self._lock:
             self.machine.permits_answered(request, permits, self._now(), self._wall())
         self._poll_soon()
+
+    async def _request_steps(self, request: effects.RequestSteps) -> None:
+        try:
+            page = await self._ask(DISPATCHER, request.question, StepPage | None)
+        except TooLarge:
+            request.lease.job = b""
+            page = await self._ask(DISPATCHER, request.question, StepPage | None)
+        request.done(page)
 
     async def _ask(self, actor: Address, question: Callable[[str, str], Question], kind: Any) -> Any:
         """None if the actor is away."""

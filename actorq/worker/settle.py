@@ -30,8 +30,10 @@ class Receipt(NamedTuple):
 
 async def report_and_ack(link: Link, pacer: Pacer, report: Report) -> None:
     """The confirm comes before the ack, so a crash in between repeats a job instead of losing it."""
+    refused = await send_report(link, report.messages, report.replies)
+    for save in report.saves:
+        save.done(next((str(refused[each]) for each in save.messages if each in refused), "") if refused else "")
     if report.messages:
-        await send_report(link, report.messages, report.replies)
         await pacer.pace(len(report.messages))
     receipts: list[Any] = report.receipts
     if receipts:
@@ -39,8 +41,11 @@ async def report_and_ack(link: Link, pacer: Pacer, report: Report) -> None:
             await receipts[0].connection.ack([receipt.tag for receipt in receipts])
 
 
-async def send_report(link: Link, messages: list[bytes], replies: dict[str, list[bytes]] | None = None) -> None:
-    """Return once the broker has the messages, or a smaller one for each that is over its limit."""
+async def send_report(
+    link: Link, messages: list[bytes], replies: dict[str, list[bytes]] | None = None
+) -> dict[bytes, TooLarge]:
+    """Return once the broker has the messages, or a smaller one for each that is over its limit. Gives those."""
+    refused: dict[bytes, TooLarge] = {}
     while messages:
         publications, messages = link.publish(DISPATCHER, messages), []
         while replies:  # Behind the report, so that the ledger knows whatever a caller knows.
@@ -48,9 +53,11 @@ async def send_report(link: Link, messages: list[bytes], replies: dict[str, list
             link.publish(inbox(name), verdicts, REPLY_TIMEOUT)
         for publication in publications:
             if isinstance(error := await publication.outcome, TooLarge):
+                refused |= dict.fromkeys(publication.messages, error)
                 messages += filter(None, (_shrink(encoded, error) for encoded in publication.messages))
             elif error is not None:
                 raise error
+    return refused
 
 
 def _shrink(encoded: bytes, too_large: TooLarge) -> bytes | None:

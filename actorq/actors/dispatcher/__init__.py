@@ -23,8 +23,10 @@ from actorq.actors.dispatcher import (
     queries,
     retention,
     search,
+    steps,
     tally,
     timers,
+    undo,
     unique,
     verdicts,
     window,
@@ -45,6 +47,7 @@ from actorq.wire.groups import GroupEnded, Resume
 from actorq.wire.listings import RankFailures, RankTags
 from actorq.wire.operations import AdminCommand, ListQueues, ListTasks, ListWorkers, Pause, Search, Take
 from actorq.wire.placement import CountUnstarted, RankLines, RankTenants
+from actorq.wire.steps import LoadSteps, SaveStep, SendSignal, TurnMessage
 from actorq.wire.transaction import Actor, Transaction
 
 TRICKLE_INTERVAL = 0.02
@@ -76,6 +79,8 @@ def decide(keep: Retention, tx: Transaction, messages: list[wire.Message]) -> No
             admission.notice(ledger, next(envelopes), message.job)
         elif type(message) is wire.Submit:
             admission.submit(ledger, next(envelopes), message.job)
+        elif type(message) is SaveStep:
+            steps.apply(ledger, message)
         else:
             _handle(ledger, message, keep)
         if ledger.ended:
@@ -97,6 +102,7 @@ def _follow_up(ledger: Ledger) -> None:
             unique.job_ended(ledger, row)
             groups.member_ended(ledger, row)
             cron.job_ended(ledger, row)
+            undo.job_ended(ledger, row)
 
 
 def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
@@ -104,6 +110,7 @@ def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
     envelopes: list[Envelope] = []
     submitted: list[Envelope] = []
     fired: list[Fire] = []
+    with_steps: list[str] = []
     turns: list[wire.Verdict | wire.Lease | wire.Wake | Resume] = []
     for message in messages:
         if type(message) is wire.Notice or type(message) is wire.Submit:
@@ -116,9 +123,12 @@ def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
             turns += message.leases
         elif isinstance(message, Fire):
             fired.append(message)
+        elif isinstance(message, TurnMessage | SendSignal | LoadSteps):
+            with_steps.append(message.lease.id if isinstance(message, LoadSteps) else message.id)
     ledger.busy = bool(envelopes or turns)
     tick_ids = list(map(cron.job_id, fired))
-    ledger.jobs.load([*(job.id for job in envelopes), *(each.id for each in turns), *tick_ids])
+    ledger.jobs.load([*(job.id for job in envelopes), *(each.id for each in turns), *tick_ids, *with_steps])
+    steps.prefetch(ledger, with_steps)
     ledger.aliases.load([*(job.id for job in submitted), *tick_ids])
     ledger.tx.rows(RUNS).load(tick.task for tick in fired)
     ledger.tx.rows(TASKS).load(tick.task for tick in fired)
@@ -160,6 +170,12 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
         case Resume():
             if resumed := groups.resume(ledger, message):
                 admission.route(ledger, *resumed)
+        case TurnMessage():
+            steps.apply(ledger, message)
+        case LoadSteps():
+            tx.answer(message, steps.load(ledger, message))
+        case SendSignal():
+            tx.answer(message, steps.signal(ledger, message))
         case Fire():
             cron.fire(ledger, message)
         case wire.Heartbeat():
@@ -257,6 +273,8 @@ def _handle_timer(ledger: Ledger, timer: timers.AnyTimer, keep: Retention) -> No
             markers.send(ledger, address)
         case timers.MarkerPassed(marker):
             markers.came_out(ledger, marker)
+        case timers.Unwind(log):
+            undo.go_on(ledger, log)
         case timers.FreeKey(key):
             unique.free_if_due(ledger, key)
         case timers.CountCauses(after):

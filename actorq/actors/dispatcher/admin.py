@@ -1,6 +1,6 @@
 """What an operator can do to a job by its id."""
 
-from actorq.actors.dispatcher import admission, cancels, dead_letters, groups, manual
+from actorq.actors.dispatcher import admission, cancels, dead_letters, groups, manual, undo
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import JobRow
 from actorq.wire.codec import decode_job, encode
@@ -49,7 +49,7 @@ def _refusal(ledger: Ledger, row: JobRow, verb: Verb) -> str:
         for message in dead_letters.reread(ledger, row)[1]:
             if isinstance(message, Unreadable):
                 return f"Job {row.id} is still unreadable: {message.reason}."
-    return ""
+    return undo.refusal_of_kick(ledger, row) if verb == "kick" else ""
 
 
 def _apply(ledger: Ledger, row: JobRow, question: AdminCommand) -> None:
@@ -102,6 +102,7 @@ def _kick(ledger: Ledger, row: JobRow) -> None:
         row.job = encode(job)
     ledger.note(row, "buried", row.reason, row.changed_at)
     ledger.note(row, "kicked")
+    undo.kick(ledger, row)
     ledger.revive(row)
     job.inherited = None
     extras = row.extras

@@ -7,7 +7,7 @@ from actorq.actors.dispatcher import gates, groups, manual, unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import TASKS, JobRow, TaskRow
 from actorq.actors.dispatcher.timers import ReleaseTask
-from actorq.actors.dispatcher.waits import ForAck, ForDueTime, ForGates, ForTask
+from actorq.actors.dispatcher.waits import ForAck, ForDueTime, ForGates, ForSignalOrChild, ForTask
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
@@ -146,5 +146,5 @@ def wake(ledger: Ledger, message: Wake) -> None:
             ledger.end(row, "buried", f"{row.reason}, after an hour")
         case ForDueTime() if _joins_gates(ledger, row):
             pass
-        case ForDueTime() | ForGates() | ForTask():
+        case ForDueTime() | ForGates() | ForSignalOrChild() | ForTask():
             ledger.send_out(row)

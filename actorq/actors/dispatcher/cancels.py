@@ -11,7 +11,6 @@ from actorq.actors.dispatcher.ledger import STRAGGLER_TIMEOUT, Ledger, address_o
 from actorq.actors.dispatcher.tables import CutoffRow, JobRow, OutstandingRow, SweepRow
 from actorq.actors.dispatcher.timers import ReviewSweep, SendMarker
 from actorq.actors.dispatcher.waits import ForCopy
-from actorq.model.endings import CALLBACK_TASK
 from actorq.model.ids import is_generated
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
@@ -74,7 +73,7 @@ def drop(ledger: Ledger, question: Drop) -> int:
     for turn in question.turns:
         if (row := open_copy(ledger, turn, question.queue)) is None:
             continue
-        if row.task == CALLBACK_TASK:
+        if row.is_cleanup:
             ledger.next_turn(row)
         else:
             ledger.end(row, "cancelled", f"cancelled with queue {question.queue}")
@@ -105,6 +104,15 @@ def replace(ledger: Ledger, row: JobRow, by: str) -> None:
     row.ensure_extras().cancel_reason = row.reason = reason
     ledger.jobs.put(row)
     withdraw(ledger, row, "turn")
+
+
+def cancel_ids(ledger: Ledger, ids: list[str], reason: str) -> None:
+    """A cancel that nobody has asked for, and that gets no answer."""
+    number = next(ledger.tx.numbers)
+    sweep = SweepRow(f"cancel {number}", number, reason, ledger.now, [])
+    for row in ledger.jobs.get_many(ids):
+        revoke(ledger, sweep, row)
+    _review(ledger, sweep)
 
 
 def withdraw(ledger: Ledger, row: JobRow, kind: Kind) -> None:
@@ -139,7 +147,7 @@ def revoke(ledger: Ledger, sweep: SweepRow, row: JobRow) -> None:
         ledger.purge(row)
     if row.state in ENDED:
         return
-    if row.task == CALLBACK_TASK and sweep.cancel is not None and sweep.cancel.by != "id":
+    if row.is_cleanup and sweep.cancel is not None and sweep.cancel.by != "id":
         ledger.renumber(row)  # It is spared, so it must leave the sweep's pages.
         return
     extras, running = row.ensure_extras(), row.may_be_running

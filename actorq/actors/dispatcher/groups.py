@@ -63,9 +63,7 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
         ledger.end(row, "cancelled", "the result that it needs is gone: it was purged, or its graph has ended")
         return None
     if membership.into:
-        job.args = _with_entry(job.args, membership.into, results[0].result or b"null")
-        if results[0].hints:
-            job.hints = _with_entry(job.hints or b"{}", membership.into, results[0].hints)
+        pass_result(job, membership.into, results[0].result, results[0].hints)
         row.job = encode(job)
         ledger.tx.budget.spend(len(row.job))  # It has grown by a result that was read only once for all such jobs.
     row.ensure_extras().inputs = Inputs(results, message.batch)
@@ -92,6 +90,13 @@ def member_ended(ledger: Ledger, row: JobRow) -> None:
 
 def forget_outputs(ledger: Ledger, message: GroupEnded) -> None:
     ledger.tx.rows(OUTPUTS).delete_range(*key_range(message.group))
+
+
+def pass_result(job: Envelope, into: str, result: bytes, hints: bytes) -> None:
+    """Give the job a result as its argument `into`."""
+    job.args = _with_entry(job.args, into, result or b"null")
+    if hints:
+        job.hints = _with_entry(job.hints or b"{}", into, hints)
 
 
 def _with_entry(json_object: bytes, key: str, value: bytes) -> bytes:

@@ -24,7 +24,7 @@ from actorq.actors.dispatcher.tables import (
     SweepRow,
 )
 from actorq.actors.dispatcher.waits import ForCopy, ForGates, ForLine, ForTask, Wait
-from actorq.model.endings import CALLBACK_TASK, BadEnding, Ending
+from actorq.model.endings import BadEnding, Ending
 from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
 from actorq.model.placement import Placement
@@ -221,8 +221,10 @@ class Ledger:
         """Send the job's turn to the broker. It may start only `after` the job with that id, if one is given."""
         row.holder, row.reason, row.due_at = None, "", 0.0
         self._move(row, "ready")
-        kind = GuardedTurn if has_secrets(row) else Turn
+        has_steps = row.extras is not None and bool(row.extras.steps)
+        kind = GuardedTurn if has_steps or has_secrets(row) else Turn
         turn = kind(row.job, row.turn, row.failures + 1, row.releases, start_mode_for(row))
+        turn.has_steps = has_steps
         turn.side_by_side = turn.start_mode == "isolate" and not must_run_alone(row)
         if (extras := row.extras) is not None:
             turn.unique, turn.stamps, turn.inputs = bool(extras.key), extras.stamps, extras.inputs
@@ -230,6 +232,7 @@ class Ledger:
                 turn.placement, turn.after = position.placement, after
                 turn.unique |= position.in_line  # It too is leased first, and never runs in two places.
                 self.backlogs.sent(row, position, follows=bool(after))
+            turn.has_parent = extras.parent_step is not None
         self.tx.send(address_of(row), turn, spread=spread or row.task == RAW_TASK)
 
     def end(
@@ -310,6 +313,13 @@ class Ledger:
         if (extras := row.extras) is not None and extras.counted and (member := extras.membership):
             self.tx.send(BATCHES, MemberChanged(member.group, member.index, row.state, row.moved))
 
+    def make_cleanup(self, row: JobRow, stamps: dict[str, int]) -> None:
+        """Have cancels spare a new job, and purges of these tags find it."""
+        extras = row.ensure_extras()
+        extras.is_cleanup, extras.purge_stamps = True, stamps or None
+        if stamps:
+            self.tx.send(TAGS, Untagged(row.id, row.number, stamps))
+
     def purge(self, row: JobRow) -> None:
         """Erase the job's data as soon as it has ended. A buried one could not run again, so it is cancelled."""
         extras = row.ensure_extras()
@@ -326,7 +336,7 @@ class Ledger:
 
     def covering(self, row: JobRow) -> SweepRow | None:
         """An earlier cancel of the job's queue or of one of its tags: a purge, if there is one."""
-        if not self.cancel_horizon or row.task == CALLBACK_TASK:
+        if not self.cancel_horizon or row.is_cleanup:
             return None
         stamps = [("queue", row.queue, row.number)]
         if row.extras is not None and row.extras.stamps:
@@ -408,8 +418,7 @@ class Ledger:
         self.jobs.put(row)
         callback = self.create(job.id, job.task, job.queue, encode(job), self.now)
         if extras.stamps:
-            callback.ensure_extras().purge_stamps = extras.stamps
-            self.tx.send(TAGS, Untagged(callback.id, callback.number, extras.stamps))
+            self.make_cleanup(callback, extras.stamps)
         if (turn := self.outstanding_turn(row.id, row.turn)) is None:
             self.send_out(callback)
         else:

@@ -6,6 +6,7 @@ from actorq.actors.dispatcher import placements
 from actorq.actors.dispatcher.leases import TICK_INTERVAL
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import record, summary
+from actorq.actors.dispatcher.step_records import with_steps
 from actorq.actors.dispatcher.tables import ALIASES, JOBS, QUEUES, TASKS, WORKERS, JobRow, QueueRow
 from actorq.model.listings import RAW_TASK, JobSummary, QueueInfo, WorkerInfo
 from actorq.model.status import ENDED, STATES, QueueStats
@@ -27,6 +28,8 @@ def inquire(ledger: Ledger, question: Inquire) -> Record | None:
     found = record(row, _why_not_started(ledger, row) if row.state == "ready" else "")
     if (head := ledger.lines.head_before(row)) is not None and row.state not in ENDED:
         found.status = msgspec.structs.replace(found.status, behind=head.id, reason=placements.why_behind(row, head))
+    if not question.watch:
+        found.status = with_steps(ledger.tx, row, found.status)
     return found
 
 

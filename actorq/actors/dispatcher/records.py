@@ -2,6 +2,7 @@
 
 import msgspec
 
+from actorq.actors.dispatcher import step_records
 from actorq.actors.dispatcher.tables import OUTPUTS, Extras, HistoryLine, JobRow
 from actorq.model.envelope import Envelope
 from actorq.model.groups import member_id
@@ -103,6 +104,8 @@ def erase(tx: Transaction, row: JobRow) -> None:
     extras = row.ensure_extras()
     extras.inputs = extras.position = None
     tx.erased = True
+    if extras.steps or extras.parent_step:
+        step_records.purge(tx, extras, record(row).status)
     if extras.met_gates:
         tx.send(COORDINATOR, JobPurged(row.id))
     if extras.membership is not None:

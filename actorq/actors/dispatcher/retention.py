@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from actorq.actors.dispatcher import step_records
+from actorq.actors.dispatcher.step_tables import STEP_LOGS
 from actorq.actors.dispatcher.tables import ALIASES, JOBS, QUEUES, JobRow, QueueRow
 from actorq.actors.dispatcher.timers import Prune
 from actorq.model.settings import Retention
@@ -33,6 +35,8 @@ def prune(tx: Transaction, retention: Retention) -> None:
         expires_at = oldest[0].changed_at + retention.seconds if oldest else tx.now
         if excess > 0 or expires_at <= tx.now:
             rows = jobs.find(state=state, queue=queue.name, order_by="moved", limit=room)
+            if isinstance(rows, list):  # They are in memory, so their logs can be fetched in bulk too.
+                tx.rows(STEP_LOGS).load(row.extras.steps for row in rows if row.extras and row.extras.steps)
             page = tx.page(rows)
             count = _delete(tx, queue, state, page, excess, retention)
             excess, room = excess - count, 0 if page.is_full else room - count
@@ -68,6 +72,8 @@ def _delete(
             break
         count += 1
         tx.rows(JOBS).delete(row.id)
+        if row.extras is not None and row.extras.steps:
+            step_records.prune(tx, row.extras.steps)
         if row.extras is not None and (stamps := row.extras.stamps or row.extras.purge_stamps):
             tx.send(TAGS, Untagged(row.id, row.number, stamps, pruned=True))
         queue.pruned_until = max(queue.pruned_until, row.changed_at)

@@ -4,7 +4,9 @@ import math
 
 from msgspec import Struct, field
 
+from actorq.actors.dispatcher.step_tables import SIGNALS, STEP_LOGS, STEPS
 from actorq.actors.dispatcher.waits import ForGates, ForSlot, ForUniqueKey, Wait, read_wait
+from actorq.model.endings import CALLBACK_TASK
 from actorq.model.groups import Inputs, Membership, StepResult
 from actorq.model.paging import countdown
 from actorq.model.placement import Placement
@@ -70,6 +72,12 @@ class Extras(Struct, array_like=True, gc=False):
     # The coordinator has heard of it, and may have a gate that is named after its arguments.
     met_gates: bool = False
     position: Position | None = None
+    # The key of its `StepLogRow`, once it has made a durable call or been sent a signal.
+    steps: str = ""
+    # For a child job or an undo job: the log and the number of the step that it belongs to.
+    parent_step: tuple[str, int] | None = None
+    # It is an undo job or an `on_failure` call, so only a cancel by its id stops it.
+    is_cleanup: bool = False
 
 
 class JobRow(Row):
@@ -128,6 +136,11 @@ class JobRow(Row):
         if self.state == "waiting":  # Version 0.1 stored no holder for these two.
             return ForGates() if self.extras and self.extras.gated else ForUniqueKey()
         return None
+
+    @property
+    def is_cleanup(self) -> bool:
+        """Whether it runs because another job has ended badly. Cancels of tags and queues spare it."""
+        return self.task == CALLBACK_TASK or (self.extras is not None and self.extras.is_cleanup)
 
     @property
     def is_leased(self) -> bool:
@@ -408,4 +421,7 @@ TABLES = (
     LINES,
     BACKLOGS,
     TENANTS,
+    STEP_LOGS,
+    STEPS,
+    SIGNALS,
 )

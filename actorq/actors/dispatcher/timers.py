@@ -88,8 +88,15 @@ class Refill(Timer, frozen=True, tag="refill"):
     backlog: str
 
 
+class Unwind(Timer, frozen=True, tag="unwind"):
+    """Go on cancelling the children of a durable function that has ended, or erasing its steps."""
+
+    log: str
+
+
 AnyTimer = (
-    SendTick
+    Unwind
+    | SendTick
     | Prune
     | CheckOverdue
     | ReleaseTask

@@ -4,7 +4,12 @@ from actorq.actors.dispatcher import cancels, gates
 from actorq.actors.dispatcher.admission import await_newer_worker
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import erase_arguments
+from actorq.actors.dispatcher.step_records import log_of
+from actorq.actors.dispatcher.step_tables import STEP_LOGS
 from actorq.actors.dispatcher.tables import JobRow
+from actorq.actors.dispatcher.waits import ForSignalOrChild
+from actorq.model.steps import Awaited
+from actorq.wire.codec import decode_job
 from actorq.wire.messages import Verdict
 
 MAX_CRASHES = 3
@@ -75,6 +80,8 @@ def _apply_setback(ledger: Ledger, row: JobRow, verdict: Verdict) -> None:
             row.releases += 1
             ledger.note(row, "released", verdict.reason, verdict.ended_at)
             ledger.next_turn(row, verdict.due_at, "released by its task")
+        case "suspended":
+            _suspend(ledger, row, verdict)
         case "unknown":
             await_newer_worker(ledger, row, verdict.reason)
         case "crashed":
@@ -83,6 +90,22 @@ def _apply_setback(ledger: Ledger, row: JobRow, verdict: Verdict) -> None:
             if verdict.started_at:
                 ledger.note(row, "interrupted", verdict.reason, verdict.ended_at)
             ledger.next_turn(row, spread=True)
+
+
+def _suspend(ledger: Ledger, row: JobRow, verdict: Verdict) -> None:
+    """A durable function waits. At its deadline it goes out again, for a worker to bury it."""
+    ledger.close_turn(row)
+    row.error = row.traceback = ""
+    due_at = min(filter(None, (verdict.due_at, decode_job(row.job or verdict.job).deadline)), default=0.0)
+    if (log := log_of(ledger.tx, row)) is None or verdict.awaited in (None, Awaited()):
+        ledger.schedule(row, due_at, verdict.reason)
+        return
+    log.awaited = verdict.awaited
+    ledger.tx.rows(STEP_LOGS).put(log)
+    if log.has_what_it_awaits or 0 < due_at <= ledger.now:  # It came while the job was still running.
+        ledger.send_out(row)
+    else:
+        ledger.park(row, ForSignalOrChild(), verdict.reason, due_at)
 
 
 def lose(ledger: Ledger, row: JobRow, how: str, *, own_doing: bool) -> None:

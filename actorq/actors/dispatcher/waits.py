@@ -98,6 +98,12 @@ class ForCopy(Wait, frozen=True):
     prefix = "copy\n"
 
 
+class ForSignalOrChild(Wait, frozen=True):
+    """A durable function's wait. Its `StepLogRow` says for what."""
+
+    prefix = "steps\n"
+
+
 class ForAck(Wait, frozen=True):
     """For the ack of whoever took it by hand. The subject is their request."""
 

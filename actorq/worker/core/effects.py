@@ -5,6 +5,7 @@ from msgspec import Struct
 from actorq.model.outcomes import Interruption
 from actorq.wire.gates import PermitRequest
 from actorq.wire.messages import Lease, Verdict
+from actorq.wire.steps import LoadSteps, OnPage, OnSaved
 from actorq.worker.core.job import LocalJob
 
 
@@ -39,6 +40,13 @@ class Ended(Struct, gc=False):
     due_at: float
 
 
+class Save(Struct):
+    """Messages of a durable function, which waits for `done` to be called at their confirm."""
+
+    messages: list[bytes]
+    done: OnSaved
+
+
 class Report(Struct):
     """Send the encoded messages to the dispatcher, await the confirm, and ack the parcels. Then `reported`."""
 
@@ -47,6 +55,7 @@ class Report(Struct):
     ended: list[Ended]
     # Verdicts among the messages that callers are waiting for, by the caller's inbox.
     replies: dict[str, list[bytes]]
+    saves: list[Save] = []
 
 
 class BackUp(Struct):
@@ -68,6 +77,18 @@ class RequestPermits(Struct):
     jobs: list[LocalJob]
     requests: list[PermitRequest]
     asked_at: float
+
+
+class RequestSteps(Struct):
+    """Ask the dispatcher with a `LoadSteps`, and give `done` the answer, or None if there is none."""
+
+    lease: Lease
+    after: int
+    seed: bytes
+    done: OnPage
+
+    def question(self, reply_to: str, ref: str) -> LoadSteps:
+        return LoadSteps(reply_to, ref, self.lease, self.after, self.seed)
 
 
 class InterruptSlot(Struct):
@@ -116,6 +137,7 @@ Effect = (
     | BackUp
     | RequestLeases
     | RequestPermits
+    | RequestSteps
     | InterruptSlot
     | AbandonSlot
     | AnnounceIdle

@@ -7,14 +7,27 @@ import math
 from collections import deque
 from collections.abc import Callable, Mapping
 
+import msgspec
 from msgspec import Struct
 
 from actorq.model.errors import InvalidArguments, suggest
 from actorq.model.gates import held_by
 from actorq.wire.addresses import Address
+from actorq.wire.codec import encode
 from actorq.wire.gates import Permit
 from actorq.wire.messages import Outcome, Unreadable, Verdict
-from actorq.worker.core.effects import CheckBacklog, Effect, Exit, RequestLeases, RequestPermits, Requeue, Retire
+from actorq.wire.steps import OnPage, OnSaved, SaveStep, TurnMessage
+from actorq.worker.core.effects import (
+    CheckBacklog,
+    Effect,
+    Exit,
+    RequestLeases,
+    RequestPermits,
+    RequestSteps,
+    Requeue,
+    Retire,
+    Save,
+)
 from actorq.worker.core.followers import Followers
 from actorq.worker.core.health import ConnectionState, Health
 from actorq.worker.core.job import (
@@ -330,6 +343,26 @@ class Machine:
     def progressed(self, slot: int, progress: tuple[int, int] | None) -> None:
         if (local := self.running.by_slot.get(slot)) is not None:
             local.progress = progress
+
+    def load_steps(self, slot: int, after: int, seed: bytes, done: OnPage) -> bool:
+        """From now on the job is exclusive, so that no step runs twice. Returns False if it has been abandoned."""
+        if (local := self.running.by_slot.get(slot)) is None or local.start is None:
+            return False
+        local.exclusive = True
+        lease = new_lease(local, self.name, local.start.started_at)
+        lease.job = b"" if local.turn.has_steps else lease.job
+        self._effects.append(RequestSteps(lease, after, seed, done))
+        return True
+
+    def save_steps(self, slot: int, messages: list[TurnMessage], done: OnSaved) -> None:
+        """They take the same way as the verdict, and so stay ahead of it. An abandoned attempt may save too."""
+        local = self.running.by_slot.get(slot)
+        for message in messages:
+            message.worker = self.name
+            if local and local.turn.attempt > 1 and isinstance(message, SaveStep) and message.step.is_progress:
+                local.turn = msgspec.structs.replace(local.turn, attempt=1)
+        self._reports.add_save(Save(list(map(encode, messages)), done))
+        self.needs_poll = self.needs_poll or self._reports.due_at < self.poll_at
 
     def calling_back(self, slot: int, verdict: Verdict, now: float) -> bool:
         """The attempt has ended, and its callbacks are to run in its slot. Returns False if it is too late for that."""

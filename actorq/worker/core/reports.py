@@ -5,7 +5,7 @@ from collections import Counter
 
 from actorq.wire.codec import encode
 from actorq.wire.messages import Message, Verdict
-from actorq.worker.core.effects import BackUp, Effect, Ended, Report
+from actorq.worker.core.effects import BackUp, Effect, Ended, Report, Save
 from actorq.worker.core.job import LocalJob, Parcel
 
 # Each report costs the broker and the dispatcher a disk sync. So while jobs overlap, reports are this far apart...
@@ -37,6 +37,7 @@ class Reports:
         self._complete: list[Parcel] = []
         self._ended: list[Ended] = []
         self._replies: dict[str, list[bytes]] = {}
+        self._saves: list[Save] = []
         self._awaited = False
         self._exclusive = False
         self._in_flight: Report | None = None
@@ -47,10 +48,12 @@ class Reports:
 
     @property
     def is_empty(self) -> bool:
-        return not (self._in_flight or self._messages or self._complete)
+        return not (self._in_flight or self._messages or self._complete or self._saves)
 
     @property
     def due_at(self) -> float:
+        if self._saves and not self._in_flight:
+            return 0.0
         if self._in_flight or not (self._messages or self._complete):
             return math.inf
         if not (self._awaited or self.crowded):
@@ -88,11 +91,16 @@ class Reports:
             self._replies.setdefault(job.reply_to, []).append(self._messages[-1])
         if not self._awaited:
             others_wait = local.exclusive or job.membership is not None or local.turn.placement is not None
+            others_wait |= local.turn.has_parent
             self._awaited = others_wait or bool(job.reply_to or verdict.result) or verdict.outcome != "done"
         self._exclusive |= local.exclusive
         if self._measured:
             first = local.turn.attempt == 1 and not local.turn.releases
             self._ended.append(Ended(verdict, local.task is not None, first * max(job.enqueued_at, job.due_at)))
+
+    def add_save(self, save: Save) -> None:
+        self._messages += save.messages
+        self._saves.append(save)
 
     def hurry(self) -> None:
         self._awaited = True
@@ -104,21 +112,16 @@ class Reports:
                 effects.append(BackUp(unsaved))
         elif self.due_at <= now or (at_once and not self.is_empty):
             receipts = [parcel.receipt for parcel in self._complete if parcel in self.parcels]
-            self._in_flight = Report(self._messages, receipts, self._ended, self._replies)
-            self._being_acked, self._messages, self._complete, self._ended, self._replies = (
-                self._complete,
-                [],
-                [],
-                [],
-                {},
-            )
+            self._in_flight = Report(self._messages, receipts, self._ended, self._replies, self._saves)
+            self._being_acked, self._messages, self._complete = self._complete, [], []
+            self._ended, self._replies, self._saves = [], {}, []
             self._sent_at, self._awaited, self.sent = now, False, self.sent + 1
             effects.append(self._in_flight)
 
     def confirmed(self, effects: list[Effect]) -> None:
         assert self._in_flight is not None
         # In a chain each job waits for the last one's report, so a pause between reports would only slow it.
-        count = len(self._in_flight.messages) + len(self._messages)
+        count = 0 if self._in_flight.saves else len(self._in_flight.messages) + len(self._messages)
         self._in_stream = count >= STREAM_MESSAGES or (count > 1 and not self._exclusive)
         self.close_parcels(self._being_acked)
         self._in_flight, self._being_acked, self._exclusive = None, [], False

@@ -2,25 +2,28 @@
 
 import asyncio
 import contextlib
+import itertools
 import select
 import signal
 import threading
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, cast
 
 import anyio
 import msgspec
 
 from actorq.client.portal import new_event_loop
 from actorq.sdk.app import App
-from actorq.sdk.attempt_state import AttemptState
+from actorq.sdk.attempt_state import LONGEST_PAUSE, AttemptState
 from actorq.telemetry.observe import exporting
 from actorq.wire.codec import decode_job
 from actorq.wire.messages import Verdict
+from actorq.wire.steps import OnPage, OnSaved, TurnMessage
 from actorq.worker.core.job import Start
 from actorq.worker.loading import prepare
-from actorq.worker.run.children import Order, Progress, Stop, Waiting
+from actorq.worker.run.children import Done, Load, Order, Progress, Save, Stop, Waiting
 from actorq.worker.run.interrupt import RETRY_INTERVAL, Interrupter
 from actorq.worker.run.one_thread import OneThread
 from actorq.worker.run.runner import Runner
@@ -34,9 +37,13 @@ LONGEST_RUN = 0.05
 NEXT_ORDER_MS = 2
 
 _decode_order = msgspec.msgpack.Decoder(Order).decode
+_decode_control = msgspec.msgpack.Decoder[Stop | Done](Stop | Done).decode
 
 
 class ChildProcess:
+    longest_pause = LONGEST_PAUSE
+    restarts_steps = False
+
     def __init__(self, app: App, parent: Connection, control: Connection) -> None:
         self.state: Any = None
         self.stopping = False
@@ -44,6 +51,8 @@ class ChildProcess:
         self._parent = parent
         self._control = control
         self._sending = threading.Lock()
+        self._refs = itertools.count()
+        self._awaiting: dict[int, Callable[[Any], None]] = {}
         self._attempt: AttemptState | None = None
         self._interrupter = Interrupter(by_signal=True)
         self._main_thread = OneThread(new_event_loop())
@@ -56,6 +65,21 @@ class ChildProcess:
         with self._sending:
             if attempt is self._attempt:
                 send(self._parent, Waiting(lent))
+
+    def now(self) -> float:
+        return time.time()
+
+    def load_steps(self, attempt: AttemptState, after: int, seed: bytes, done: OnPage) -> None:
+        self._ask(attempt, Load(next(self._refs), after, seed), done)
+
+    def save_steps(self, attempt: AttemptState, messages: list[TurnMessage], done: OnSaved) -> None:
+        self._ask(attempt, Save(next(self._refs), cast(Any, messages)), done)
+
+    def _ask(self, attempt: AttemptState, question: Load | Save, done: Callable[[Any], None]) -> None:
+        with self._sending:
+            if attempt is self._attempt:
+                self._awaiting[question.ref] = done
+                send(self._parent, question)
 
     async def _serve(self, worker: str) -> None:
         async with self.app.running() as self.state:
@@ -105,9 +129,11 @@ class ChildProcess:
         while True:
             try:
                 if self._control.poll(RETRY_INTERVAL if stop.why else PROGRESS_INTERVAL):
-                    message = msgspec.msgpack.decode(self._control.recv_bytes(), type=Stop)
-                    stop = message if message.why else stop
-                    self.stopping |= message.why in (None, "shutdown")
+                    if isinstance(message := _decode_control(self._control.recv_bytes()), Done):
+                        self._awaiting.pop(message.ref)(message.value)
+                    else:
+                        stop = message if message.why else stop
+                        self.stopping |= message.why in (None, "shutdown")
             except (EOFError, OSError):
                 return
             with self._sending:

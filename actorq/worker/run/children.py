@@ -9,6 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -20,6 +21,7 @@ from actorq.model.outcomes import Interruption
 from actorq.model.words import describe_exit
 from actorq.sdk.attempt_state import AttemptState
 from actorq.wire.messages import Turn, Verdict
+from actorq.wire.steps import ArgumentsChanged, DropSignal, SaveStep, StepPage
 from actorq.worker.core.job import Start
 from actorq.worker.run.runner import Runner
 from actorq.worker.run.tracking import job_scope, report_verdict
@@ -42,7 +44,7 @@ class Order(Struct, array_like=True):
     permit: int | None
 
 
-class Stop(Struct, array_like=True):
+class Stop(Struct, array_like=True, tag=-3):
     """On the control socket. Without `why`, it only says that the worker is stopping."""
 
     why: Interruption | None = None
@@ -59,7 +61,30 @@ class Waiting(Struct, array_like=True, tag=-2):
     waiting: bool
 
 
-_decode_reply = msgspec.msgpack.Decoder[Verdict | Progress | Waiting](Verdict | Progress | Waiting).decode
+class Load(Struct, array_like=True, tag=-4):
+    """The attempt calls `Host.load_steps`. The answer has the same `ref`."""
+
+    ref: int
+    after: int
+    seed: bytes
+
+
+class Save(Struct, array_like=True, tag=-5):
+    """The attempt calls `Host.save_steps`."""
+
+    ref: int
+    messages: list[SaveStep | DropSignal | ArgumentsChanged]
+
+
+class Done(Struct, array_like=True, tag=-6):
+    """On the control socket: the answer to a `Load` or a `Save`."""
+
+    ref: int
+    value: StepPage | str | None
+
+
+Reply = Verdict | Progress | Waiting | Load | Save
+_decode_reply = msgspec.msgpack.Decoder[Reply](Reply).decode
 
 
 class Child:
@@ -72,6 +97,9 @@ class Child:
         self.jobs = 0
         self.idle_since = 0.0
         send(self.process.connection, (settings, worker))
+
+    def answer(self, ref: int, value: StepPage | str | None) -> None:
+        send(self.control, Done(ref, value))
 
     def close(self) -> None:
         """Let it leave its lifespan, then make sure that it is gone."""
@@ -165,10 +193,15 @@ class Children:
         child.jobs, attempt.started_at = child.jobs + 1, begun.started_at
         connection.send_bytes(msgspec.msgpack.encode(Order(start.turn, start.queue, begun.started_at, start.permit)))
         while not isinstance(reply := _decode_reply(connection.recv_bytes()), Verdict):
-            if isinstance(reply, Progress):
-                attempt.progress = reply.counts
-            else:
-                attempt.host.lend_slot(attempt, lent=reply.waiting)
+            match reply:
+                case Progress(counts):
+                    attempt.progress = counts
+                case Waiting(waiting):
+                    attempt.host.lend_slot(attempt, lent=waiting)
+                case Load(ref, after, seed):
+                    attempt.host.load_steps(attempt, after, seed, partial(child.answer, ref))
+                case Save(ref, messages):
+                    attempt.host.save_steps(attempt, list(messages), partial(child.answer, ref))
         return reply
 
     def _verdict_on_death(self, child: Child, start: Start, attempt: AttemptState) -> Verdict:

@@ -15,6 +15,8 @@ import msgspec
 
 from actorq.client.running import running
 from actorq.client.sync import complete
+from actorq.durable.run import Run
+from actorq.durable.suspension import EarlyEnd
 from actorq.link.topology import Topology
 from actorq.model.endings import CALLBACK_TASK, EndedJob
 from actorq.model.envelope import Envelope
@@ -158,6 +160,9 @@ class Runner:
             verdict.erase = task.schema.exposed(job.args, job.hints) if job.by_name else ()
             return verdict
         try:
+            if turn.has_steps:
+                attempt.steps = Run(attempt)
+                await attempt.steps.start(blocking=not task.needs_loop)
             if not task.is_bare:
                 value = await self._call_through_layers(task, attempt, arguments)
             elif task.is_async:
@@ -165,8 +170,12 @@ class Runner:
             else:
                 value = interruptible(attempt, task.function, **arguments)
         except BaseException as error:  # Even SystemExit: one job must not end the worker.
+            if attempt.steps is not None and (early := await self._finish_steps(start, attempt, task, error)):
+                return early
             verdicts = self.verdicts(start, attempt)
             return verdicts.interrupted(error) if attempt.interruption else verdicts.failed(unmasked(error))
+        if attempt.steps is not None and (early := await self._finish_steps(start, attempt, task, None)):
+            return early
         if attempt.interruption == "timeout":
             return self.verdicts(start, attempt).interrupted()
         if attempt.release is not None:
@@ -185,6 +194,24 @@ class Runner:
             verdict.reason = "skipped"
         elif start.gates:
             verdict.signals = tuple((rule, True) for rule, _ in breakers(start))
+        return verdict
+
+    async def _finish_steps(
+        self, start: Start, attempt: AttemptState, task: CompiledTask, error: BaseException | None
+    ) -> Verdict | None:
+        """The verdict on a durable function that was stopped by one of its durable calls, if it was."""
+        end: EarlyEnd | None = None
+        with contextlib.suppress(asyncio.CancelledError):
+            end = await attempt.steps.finish(error, blocking=not task.needs_loop)
+        if end is None:
+            return None
+        verdicts = self.verdicts(start, attempt)
+        if attempt.interruption == "cancel":
+            return verdicts.interrupted()
+        if end.outcome == "buried":
+            return verdicts.buried(end.wait.reason)
+        verdict = verdicts.ended(end.outcome, end.wait.reason)
+        verdict.due_at, verdict.awaited = end.wait.due_at, end.wait.awaited
         return verdict
 
     def _refuse(self, start: Start, attempt: AttemptState, refusal: Refusal) -> Verdict:
@@ -242,6 +269,7 @@ class Runner:
         self, attempt: AttemptState, verdict: Verdict, hooks: list[Callback], *, on_loop: bool
     ) -> None:
         """Sets `verdict.called_back`, unless an interruption cut the hooks short."""
+        attempt.may_save_steps = False
         _enter(attempt)
         schema, job, result = self.tasks[verdict.task].schema, attempt.job, None
         with contextlib.suppress(Exception):

@@ -9,9 +9,10 @@ import weakref
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
 
-from actorq.sdk.attempt_state import AttemptState
+from actorq.sdk.attempt_state import LONGEST_PAUSE, AttemptState
 from actorq.sdk.hooks import is_async
 from actorq.wire.messages import Verdict
+from actorq.wire.steps import OnPage, OnSaved, TurnMessage
 from actorq.worker.core.effects import AbandonSlot, InterruptSlot
 from actorq.worker.core.job import Place, Start
 from actorq.worker.core.machine import Machine
@@ -41,6 +42,9 @@ class Slots:
 
     `request_poll` asks the broker's thread to poll the machine.
     """
+
+    longest_pause = LONGEST_PAUSE
+    restarts_steps = False
 
     def __init__(
         self,
@@ -131,6 +135,23 @@ class Slots:
                 "Run the jobs that they wait for in a queue of their own, or use a batch or a pipeline.",
                 attempt.job.id,
             )
+
+    def now(self) -> float:
+        return self._wall()
+
+    def load_steps(self, attempt: AttemptState, after: int, seed: bytes, done: OnPage) -> None:
+        with self.lock:
+            is_running = self._machine.load_steps(attempt.slot, after, seed, done)
+        return self._request_poll() if is_running else done(None)
+
+    def save_steps(self, attempt: AttemptState, messages: list[TurnMessage], done: OnSaved) -> None:
+        with self.lock:
+            self._machine.save_steps(attempt.slot, messages, done)
+            if local := self._machine.running.by_slot.get(attempt.slot):
+                attempt.turn = local.turn  # For the verdict if its child process dies.
+            needs_poll = self._machine.needs_poll
+        if needs_poll:
+            self._request_poll()
 
     # Taking and finishing
 

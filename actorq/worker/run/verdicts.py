@@ -29,6 +29,7 @@ class VerdictWriter:
         attempt = self._attempt
         verdict = new_verdict(self._start, self._worker, outcome, attempt.started_at, self._now)
         verdict.reason, verdict.progress = clip(reason, ERROR_CHARS), attempt.progress
+        verdict.attempt = attempt.turn.attempt  # A saved step starts the count again.
         if error is not None:
             attempt.error = error
             verdict.error, verdict.traceback = describe(error), format_traceback(error)
