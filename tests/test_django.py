@@ -83,7 +83,7 @@ def test_a_worker_sends_what_was_committed_while_the_broker_was_silent_and_runs_
 def test_django_tasks_work_on_the_harness(django_6):
     arguments = ["manage.py", "test", "news", "--top-level-directory=."]
     run = python(*arguments, env=os.environ | {"PYTHONPATH": str(ROOT)}, program=django_6, cwd=TASKS_SITE)
-    assert "Ran 12 tests" in run.stderr
+    assert "Ran 13 tests" in run.stderr
 
 
 def test_django_tasks_run_in_a_real_worker(fleet, django_6):

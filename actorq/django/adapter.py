@@ -94,11 +94,11 @@ class Adapter:
     def _make_function(self) -> Callable[..., Any]:
         def run(**_: Any) -> Any:
             signals.task_started.send(self._sender, task_result=(result := run_blocking(self._running(current()))))
-            return _as_json(self._call(result))
+            return self._as_json(self._call(result))
 
         async def run_async(**_: Any) -> Any:
             await signals.task_started.asend(self._sender, task_result=(result := await self._running(current())))
-            return _as_json(await self._call(result))
+            return self._as_json(await self._call(result))
 
         function = run_async if inspect.iscoroutinefunction(self._task.func) else run
         vars(function)["__signature__"] = self._parameters.by_name
@@ -107,6 +107,12 @@ class Adapter:
     def _call(self, result: Any) -> Any:
         context = [TaskContext(task_result=result)] if self._task.takes_context else []
         return self._task.func(*context, *result.args, **result.kwargs)
+
+    def _as_json(self, value: Any) -> Any:
+        try:
+            return normalize_json(value) if self._registered.definition.keep_result else None
+        except (TypeError, ValueError) as error:
+            raise error from Permanent("It ran, so another attempt would only do its work again.")
 
     async def _running(self, job: Attempt) -> Any:
         """The result as it is during this attempt."""
@@ -147,10 +153,3 @@ class Adapter:
         except BaseException:
             error.with_traceback(traceback)
             signals.task_finished.send(self._sender, task_result=result)
-
-
-def _as_json(value: Any) -> Any:
-    try:
-        return normalize_json(value)
-    except (TypeError, ValueError) as error:
-        raise error from Permanent("It ran, so another attempt would only do its work again.")

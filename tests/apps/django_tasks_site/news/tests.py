@@ -74,6 +74,13 @@ class Tasks(TestCase):
         assert self.finish(result).return_value == 2
         assert pickle.loads(pickle.dumps(result)).task == changed
 
+    def test_higher_priorities_start_first(self):
+        seen = self.record_signals()
+        for priority in (-5, 0, 50):
+            double.using(priority=priority).enqueue(priority)
+        self.harness.drain_sync()
+        assert [result.args for signal, result, _ in seen if signal is signals.task_started] == [[50], [0], [-5]]
+
     @override_settings(USE_TZ=False, TIME_ZONE="Asia/Tokyo")
     def test_without_time_zones_times_are_naive_and_local(self):
         now = datetime.now()  # noqa: DTZ005
