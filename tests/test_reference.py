@@ -24,7 +24,7 @@ INTERNAL = {
     "App": "catalogue client codecs codecs_changed in_worker job_maker known_codecs layers make_job on_commit "
     "now prepare queues read_result running settings submit transport using",
     "Task": "bound_options",
-    "Call": "args by_name definition hints is_plain link_to",
+    "Call": "args as_by_name by_name definition hints is_plain link_to",
 }
 
 

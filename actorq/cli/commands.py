@@ -50,7 +50,7 @@ COMMANDS = {
         "admin:ack": "End taken jobs as done.",
     },
     "More": {
-        "cron:cron": "List, pause and resume schedules, or try an expression.",
+        "cron:cron": "List, add, remove and pause schedules, or try an expression.",
         "scripts:scripts": "List and try scripts, without a broker.",
         "store:commands": "Adopt or back up the actors' stores.",
         "keygen:keygen": "Print a new key for secrets.",

@@ -1,28 +1,39 @@
 """Commands about schedules."""
 
+import sys
 import time
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+from actorq.cli.enqueue import checked_arguments
 from actorq.cli.options import AsJson, ClientOptions, checking_usage
 from actorq.cli.output import as_json, print_list, relative
 from actorq.cli.usage import UsageError
+from actorq.client.request import Request
+from actorq.client.schedules import put_schedule
+from actorq.client.sync import run_blocking
 from actorq.model.cron import find_zone, parse_schedule
-from actorq.model.errors import check_count
+from actorq.model.errors import ConfigError, check_count
 from actorq.model.listings import ScheduleInfo
+from actorq.model.names import check_name
+from actorq.model.options import MAX_LISTED, Options
+from actorq.model.schedules import Cron, Missed, check_schedule_id
 from actorq.model.times import parse_instant
 
 MAX_COUNT = 100_000
 YEARS = range(1900, 9000)
+
+Expression = Annotated[str, Parameter(name="EXPR", help="In quotes, such as '0 9 * * mon-fri'.")]
+ScheduleId = Annotated[str, Parameter(name="ID", help="A schedule's id, which for one in code is its task's name.")]
 
 cron = App(name="cron", help="Work with schedules.")
 
 
 @cron.command(name="next")
 def next_ticks(
-    expression: Annotated[str, Parameter(name="EXPR", help="In quotes, such as '0 9 * * mon-fri'.")],
+    expression: Expression,
     /,
     *,
     after: Annotated[str | None, Parameter(help="An instant such as 2027-03-12T09:00:00Z. Default: now.")] = None,
@@ -46,26 +57,77 @@ def next_ticks(
 
 
 @cron.command(name="list")
-def list_schedules(*, common: ClientOptions = ClientOptions()) -> None:
-    """List the schedules, with their last and next ticks."""
+def list_schedules(
+    *,
+    after: Annotated[str, Parameter(help="Start after this id.")] = "",
+    limit: Annotated[int | None, Parameter(help="List no more than this many. Default: all.")] = None,
+    common: ClientOptions = ClientOptions(),
+) -> None:
+    """List the schedules in order of id, with their last and next ticks."""
+    with checking_usage():
+        most = sys.maxsize if limit is None else check_count("--limit", limit, sys.maxsize)
     found: list[ScheduleInfo] = []
     with common.client() as client:
-        while page := client.schedules(after=found[-1].name if found else ""):
+        while len(found) < most and (page := client.schedules(after=after, limit=min(most - len(found), MAX_LISTED))):
             found += page
-    empty = "No worker has announced a schedule."
-    print_list(found, ["task", "last", "next", "schedule"], map(_row, found), json=common.json, empty=empty)
+            after = page[-1].name
+    headings, rows = ["id", "task", "last", "next", "schedule"], list(map(_row, found))
+    if all(each.in_code for each in found):  # Their ids are their tasks.
+        headings, rows = headings[1:], [row[1:] for row in rows]
+    print_list(found, headings, rows, json=common.json, empty="There are no schedules.")
 
 
 @cron.command
-def pause(task: str, /, *, common: ClientOptions = ClientOptions()) -> None:
-    """Stop a task's schedule until it is resumed."""
+def add(
+    id: Annotated[str, Parameter(help="Any text but a task's name, such as digest:7.")],
+    task: str,
+    expression: Expression,
+    arguments: Annotated[str, Parameter(name="JSON", help="An object with a key for each parameter.")] = "{}",
+    /,
+    *,
+    missed: Annotated[Missed, Parameter(help="What to run for ticks that an outage missed.")] = "once",
+    overlap: Annotated[bool, Parameter(help="Make a job even while the last one has not ended.")] = False,
+    max_runs: Annotated[int, Parameter(help="Stop after this many successes.")] = 0,
+    until: Annotated[str | None, Parameter(help="No tick comes after this instant.")] = None,
+    tag: Annotated[list[str] | None, Parameter(help="A tag, besides the task's own. May be repeated.")] = None,
+    queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
+    common: ClientOptions = ClientOptions(),
+) -> None:
+    """Make a schedule that runs a task, or replace the one with this id."""
+    with common.client() as client:
+        with checking_usage():
+            check_schedule_id(id)
+            end = None if until is None else parse_instant("--until", until, YEARS)
+            rule = Cron(expression, missed=missed, overlap=overlap, max_runs=max_runs, until=end)
+            options = Options().updated({"queue": queue, "tags": tag})
+            args = checked_arguments("JSON", arguments, client.max_bytes)
+            call: Request[Any] = Request(check_name("task name", task), args, options, by_name=True)
+        change = run_blocking(put_schedule(client.transport(), client.job_maker(), id, call, rule))
+    if not change.task_is_known:
+        print(f"No worker has announced a task {task!r}. Its jobs wait an hour for one that does.", file=sys.stderr)
+    verb = "Replaced" if change.existed else "Added"
+    print(as_json({"id": id, "replaced": change.existed}) if common.json else f"{verb} the schedule {id!r}.")
+
+
+@cron.command
+def remove(id: str, /, *, common: ClientOptions = ClientOptions()) -> None:
+    """Remove a schedule that was made at run time. Jobs of its earlier ticks go on."""
+    with common.client() as client:
+        if not client.unschedule(id):
+            raise ConfigError(f"There is no schedule {id!r}. `actorq cron list` shows them.")
+    print(as_json({"id": id, "removed": True}) if common.json else f"Removed the schedule {id!r}.")
+
+
+@cron.command
+def pause(task: ScheduleId, /, *, common: ClientOptions = ClientOptions()) -> None:
+    """Stop a schedule until it is resumed."""
     with common.client() as client:
         client.pause_schedule(task)
     print(as_json({"task": task, "paused": True}) if common.json else f"Paused the schedule of {task!r}.")
 
 
 @cron.command
-def resume(task: str, /, *, common: ClientOptions = ClientOptions()) -> None:
+def resume(task: ScheduleId, /, *, common: ClientOptions = ClientOptions()) -> None:
     """Start a paused schedule again, from its next tick."""
     with common.client() as client:
         client.resume_schedule(task)
@@ -74,4 +136,5 @@ def resume(task: str, /, *, common: ClientOptions = ClientOptions()) -> None:
 
 def _row(schedule: ScheduleInfo) -> tuple[str, ...]:
     upcoming = relative(schedule.next_at) if schedule.next_at else "paused" if schedule.paused else "finished"
-    return schedule.name, relative(schedule.last_at) if schedule.last_at else "never", upcoming, schedule.expression
+    last = relative(schedule.last_at) if schedule.last_at else "never"
+    return schedule.name, schedule.task or schedule.name, last, upcoming, schedule.expression

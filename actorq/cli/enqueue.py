@@ -64,7 +64,9 @@ def enqueue(
     with common.client() as client, tempfile.TemporaryFile() as checked, tempfile.TemporaryFile("w+") as ids:
         # Every line is checked before any is sent, so that bad input changes nothing.
         lines = _lines(client.max_bytes) if many else [("JSON", "{}" if arguments is None else arguments)]
-        count = sum(checked.write(_checked(place, line, client.max_bytes) + b"\n") > 0 for place, line in lines)
+        count = sum(
+            checked.write(checked_arguments(place, line, client.max_bytes) + b"\n") > 0 for place, line in lines
+        )
         if not count and arguments is None:
             raise UsageError("Standard input has no JSON lines. For one job without arguments, pass '{}'.")
         if count > 1 and id:
@@ -90,7 +92,7 @@ def _lines(limit: int) -> Iterator[tuple[str, str]]:
         raise UsageError("Standard input is not UTF-8. Save it with that encoding.") from None
 
 
-def _checked(place: str, line: str, limit: int) -> bytes:
+def checked_arguments(place: str, line: str, limit: int) -> bytes:
     """The arguments as they were written, so that no number is rounded, on one line."""
     try:
         written = line.removesuffix("\n").encode()

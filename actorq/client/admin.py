@@ -137,6 +137,7 @@ async def resume(transport: Transport, queue: str) -> None:
 
 
 async def pause_schedule(transport: Transport, task: str) -> None:
+    """`task` is the name of a task with a schedule, or the id of a schedule that was made at run time."""
     await _set_schedule_paused(transport, task, paused=True)
 
 
@@ -185,8 +186,8 @@ async def _set_paused(transport: Transport, queue: str, *, paused: bool) -> None
 
 
 async def _set_schedule_paused(transport: Transport, task: str, *, paused: bool) -> None:
-    question = partial(PauseSchedule, task=check_name("task name", task), paused=paused)
+    question = partial(PauseSchedule, task=check_name("schedule id", task), paused=paused)
     await transport.ask(SCHEDULER, Ping, None)  # So that an absent scheduler does not act on it later.
     if not await transport.ask(SCHEDULER, question, bool):
         known = [each.name for each in await queries.schedules(transport)]
-        raise ConfigError(f"There is no schedule {task!r}. {suggest(task, known, 'No worker has announced one.')}")
+        raise ConfigError(f"There is no schedule {task!r}. {suggest(task, known, '`actorq cron list` shows them.')}")

@@ -17,6 +17,7 @@ from actorq.client.enqueue import Admissions, Bulk, Calls
 from actorq.client.job import Job, SyncJob
 from actorq.client.portal import process_lock, process_portal
 from actorq.client.request import EnqueueHook, JobMaker, Request
+from actorq.client.schedules import put_schedule, remove_schedule
 from actorq.client.sync import Blocking, Work, twins
 from actorq.client.transport import OutgoingJobs, Transport, destination
 from actorq.link.link import Link
@@ -27,6 +28,7 @@ from actorq.model.ids import new_id
 from actorq.model.listings import RAW_TASK
 from actorq.model.names import check_name, check_queue
 from actorq.model.options import CallOptions, Options
+from actorq.model.schedules import Cron, names_a_task
 from actorq.model.settings import Settings
 from actorq.model.times import Duration, seconds
 from actorq.telemetry import tracing
@@ -191,6 +193,15 @@ class BaseClient:
         job_id, _ = await self.submit(Request(RAW_TASK, encoded, options, by_name=False))
         return job_id
 
+    async def _schedule(self, id: str, call: Request[Any], *, cron: str | Cron) -> None:
+        """Enqueue `call` at each tick of `cron`. It replaces the schedule with this id, if there is one."""
+        if isinstance(id, str) and self._has_task(id):
+            raise ConfigError(names_a_task(id))
+        await put_schedule(self.transport(), self.job_maker(), id, call, cron)
+
+    def _has_task(self, name: str) -> bool:
+        return False
+
     async def _close(self) -> None:
         """Send what is left and disconnect. Harmless to repeat; the next use connects again."""
         if self._transports.get(os.getpid()) is not self._own or self._own is None:
@@ -216,6 +227,8 @@ class BaseClient:
     cancel_queue, cancel_queue_sync = twins(as_method(work_queues.cancel_queue))
     pause, pause_sync = twins(as_method(admin.pause))
     resume, resume_sync = twins(as_method(admin.resume))
+    schedule, schedule_sync = twins(_schedule)
+    unschedule, unschedule_sync = twins(as_method(remove_schedule))
     pause_schedule, pause_schedule_sync = twins(as_method(admin.pause_schedule))
     resume_schedule, resume_schedule_sync = twins(as_method(admin.resume_schedule))
     jobs, jobs_sync = twins(as_method(queries.jobs))

@@ -40,6 +40,10 @@ class Request(Generic[R_co]):
         )
         return not (held_back or job.by_name or job.tags or job.inherited or self.options.id or self.options.limited)
 
+    def as_by_name(self) -> "Request[Any]":
+        """The same call for use after a deploy, when the task's options are those that its code has by then."""
+        return self
+
     def __repr__(self) -> str:
         return f"<call of {self.name}>"
 

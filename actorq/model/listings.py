@@ -152,6 +152,9 @@ class ScheduleInfo(Struct, frozen=True, kw_only=True):
     last_at: datetime | None
     skipped_since: datetime | None = None
     skipped_for: str | None = None
+    # The task that it runs. That is also the `name` of a schedule that is `in_code`, and not made at run time.
+    task: str = ""
+    in_code: bool = True
 
 
 class Taken(Struct, frozen=True, kw_only=True):

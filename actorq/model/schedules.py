@@ -1,16 +1,21 @@
-"""A task's schedule."""
+"""A schedule's rule and options."""
 
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from actorq.model.cron import parse_schedule
 from actorq.model.errors import ConfigError
+from actorq.model.names import check_name
 from actorq.model.times import instant
 
 Missed = Literal["once", "skip", "all"]
+
+# A tick's job id has the schedule's id in it.
+MAX_ID_BYTES = 170
+_LONG_AGO = 1.0
 
 
 class CronRule(Struct, frozen=True, array_like=True):
@@ -21,6 +26,10 @@ class CronRule(Struct, frozen=True, array_like=True):
     max_runs: int = 0
     until: float = 0.0
     hints: bytes = b""
+
+    def finished(self) -> "CronRule":
+        """The same rule with no more ticks, for a schedule that stays listed after its last run."""
+        return structs.replace(self, until=_LONG_AGO)
 
 
 class Cron:
@@ -51,3 +60,13 @@ class Cron:
             raise ConfigError(f"max_runs must be a count, and cannot go with overlap=True; got {max_runs!r}.")
         self.args = dict(args or {})
         self.rule = CronRule(expression, b"{}", missed, overlap, max_runs, instant("until", until) if until else 0.0)
+
+
+def check_schedule_id(id: str) -> str:
+    if (size := len(check_name("schedule id", id).encode())) > MAX_ID_BYTES:
+        raise ConfigError(f"A schedule id may have {MAX_ID_BYTES} bytes, not {size}. Shorten it.")
+    return id
+
+
+def names_a_task(id: str) -> str:
+    return f"The schedule id {id!r} is the name of a task, which is kept for its cron=. Use one such as '{id}:1'."

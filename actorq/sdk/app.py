@@ -64,6 +64,9 @@ class App(Tasks, Client):
     def client(self) -> BaseClient:
         return self
 
+    def _has_task(self, name: str) -> bool:
+        return name in self.definitions
+
     def _open_transport(self) -> None:
         if self.settings.url.startswith("memory:"):
             # Imported by name: it needs the actors, which are built on this and are no part of a client.

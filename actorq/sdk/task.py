@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVa
 import msgspec
 
 from actorq.client.job import Job
+from actorq.client.request import Request
 from actorq.client.sync import blocking, mark_async, needs_loop
 from actorq.model.errors import ConfigError, InvalidArguments
 from actorq.model.gates import BreakerRule, Gate
@@ -210,6 +211,17 @@ class Call(Step[R_co]):
         self.options = options
         self.by_name = False
         self.definition = definition
+
+    def as_by_name(self) -> Request[Any]:
+        definition, options = self.definition, self.options
+        placed_by_task = options.placement == definition.keys.place(self.args, None)
+        options = msgspec.structs.replace(
+            options,
+            queue="" if options.queue == definition.options.queue else options.queue,
+            placement=None if placed_by_task else options.placement,
+            unique=None,
+        )
+        return Request(self.name, self.args, options, by_name=True, hints=self.hints)
 
     def enqueue_on_commit(self, *, using: str | None = None) -> None:
         """With `actorq.django`: enqueue once the transaction on database `using` commits, or now if there is none."""

@@ -22,6 +22,7 @@ from actorq.actors.dispatcher import (
     placements,
     queries,
     retention,
+    schedules,
     search,
     steps,
     tally,
@@ -33,7 +34,7 @@ from actorq.actors.dispatcher import (
 )
 from actorq.actors.dispatcher.backlogs import backlog_key, tenant_key
 from actorq.actors.dispatcher.ledger import Ledger
-from actorq.actors.dispatcher.tables import RUNS, TABLES, TASKS, Position
+from actorq.actors.dispatcher.tables import CALLS, RUNS, TABLES, TASKS, Position
 from actorq.model.envelope import Envelope
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key
@@ -41,7 +42,7 @@ from actorq.wire import messages as wire
 from actorq.wire.addresses import DEAD_LETTERS, DISPATCHER, TAGS, address_from_key, work_queue
 from actorq.wire.cancels import Cancel, CountTags, Drop, Found, HasOutstanding, LateMatch, ListTagged, OpenCancels
 from actorq.wire.codec import decode_job
-from actorq.wire.cron import Fire
+from actorq.wire.cron import Fire, PutSchedule, RemoveSchedule
 from actorq.wire.gates import Audit
 from actorq.wire.groups import GroupEnded, Resume
 from actorq.wire.listings import RankFailures, RankTags
@@ -130,18 +131,22 @@ def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
     ledger.jobs.load([*(job.id for job in envelopes), *(each.id for each in turns), *tick_ids, *with_steps])
     steps.prefetch(ledger, with_steps)
     ledger.aliases.load([*(job.id for job in submitted), *tick_ids])
-    ledger.tx.rows(RUNS).load(tick.task for tick in fired)
-    ledger.tx.rows(TASKS).load(tick.task for tick in fired)
+    ledger.tx.rows(CALLS).load(tick.task for tick in fired if not tick.in_code)
+    ledger.tx.rows(TASKS).load(tick.task for tick in fired if tick.in_code)
+    schedule_names = [tick.task for tick in fired]
     keys, tags = [job.unique.key or "" for job in submitted if job.unique], list[str]()
     moving: list[Position] = []
     for each in turns:
         if (row := ledger.jobs.get(each.id)) and (extras := row.extras):
             tags += extras.stamps or ()
+            if extras.scheduled and type(each) is wire.Verdict:
+                schedule_names.append(cron.schedule_name(row))
             if extras.key and type(each) is not wire.Lease:
                 keys.append(extras.key)
             if extras.position:
                 moving.append(extras.position)
     ledger.keys.load(keys)
+    ledger.tx.rows(RUNS).load(schedule_names)
     _load_placed(ledger, [job for job in submitted if job.placement], moving)
     if tags and ledger.cancel_horizon:
         ledger.cutoffs.load(join_key("tag", tag) for tag in tags)
@@ -178,6 +183,10 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
             tx.answer(message, steps.signal(ledger, message))
         case Fire():
             cron.fire(ledger, message)
+        case PutSchedule():
+            schedules.put(tx, message)
+        case RemoveSchedule():
+            schedules.remove(tx, message)
         case wire.Heartbeat():
             leases.heartbeat(tx, message)
         case wire.Tick():

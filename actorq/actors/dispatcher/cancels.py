@@ -7,6 +7,7 @@ the feed to drop or interrupt it, and the feed's entries stay until every such t
 import math
 from collections.abc import Sequence
 
+from actorq.actors.dispatcher import schedules
 from actorq.actors.dispatcher.ledger import STRAGGLER_TIMEOUT, Ledger, address_of
 from actorq.actors.dispatcher.tables import CutoffRow, JobRow, OutstandingRow, SweepRow
 from actorq.actors.dispatcher.timers import ReviewSweep, SendMarker
@@ -42,6 +43,8 @@ def begin(ledger: Ledger, cancel: Cancel) -> None:
     else:
         _cut_off(ledger, join_key(cancel.by, subject), sweep)
         _add_entry(ledger, sweep, FeedEntry(sweep.id, cancel.by, subject, sweep.number))
+    if cancel.by == "tag" and cancel.purge:
+        schedules.purge(ledger.tx, subject)
     if cancel.by == "queue":
         for row in ledger.jobs.find(state="running", queue=subject, order_by="moved"):
             revoke(ledger, sweep, row)

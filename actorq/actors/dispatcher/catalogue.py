@@ -4,6 +4,7 @@ import functools
 
 import msgspec
 
+from actorq.actors.dispatcher import schedules
 from actorq.actors.dispatcher.tables import (
     CATALOGUES,
     QUEUES,
@@ -63,6 +64,7 @@ def _define(tx: Transaction, task: TaskRow) -> None:
     if known != task:
         tx.rows(TASKS).put(task)
         if (known and known.info.cron) != task.info.cron:
+            schedules.give_way(tx, task.name)
             tx.send(SCHEDULER, SetSchedule(task.name, next(tx.numbers), task.info.cron))
 
 

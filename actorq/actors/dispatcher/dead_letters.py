@@ -16,7 +16,7 @@ from actorq.wire import plain_json
 from actorq.wire.addresses import ACTORS, BATCHES, COORDINATOR, DISPATCHER, SCHEDULER, TAGS, Address, work_queue
 from actorq.wire.cancels import AddEntries, Find, RemoveEntries, Tagged, Untagged
 from actorq.wire.codec import decode_job, encode, job_of, set_aside, unpack
-from actorq.wire.cron import SetSchedule, TicksSkipped
+from actorq.wire.cron import DropSchedule, SetSchedule, TicksSkipped
 from actorq.wire.gates import GateTicket, JobPurged, TurnEnded
 from actorq.wire.groups import GroupTicket, MemberChanged, MemberEnded, MemberPurged, Seal
 from actorq.wire.messages import GuardedTurn, Message, Ticket, Turn, Unreadable
@@ -33,7 +33,7 @@ def take_in(ledger: Ledger, message: Message) -> None:
             _bury(ledger, message)
         case Turn():
             _resend(ledger, message)
-        case Ticket() | SetSchedule() | TicksSkipped():
+        case Ticket() | SetSchedule() | DropSchedule() | TicksSkipped():
             ledger.tx.send(SCHEDULER, message)
         case GateTicket() | TurnEnded() | JobPurged():
             ledger.tx.send(COORDINATOR, message)

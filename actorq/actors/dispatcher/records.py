@@ -113,9 +113,9 @@ def erase(tx: Transaction, row: JobRow) -> None:
         tx.send(BATCHES, MemberPurged(extras.membership.group, extras.membership.index))
 
 
-def erase_arguments(tx: Transaction, row: JobRow, names: tuple[str, ...]) -> None:
-    """Put the placeholder of a secret in place of these arguments."""
-    job = decode_job(row.job)
+def without_arguments(encoded: bytes, names: tuple[str, ...]) -> bytes:
+    """The job, with the placeholder of a secret in place of these arguments."""
+    job = decode_job(encoded)
     given = msgspec.json.decode(job.args, type=dict[str, msgspec.Raw])
     job.args = msgspec.json.encode({name: PLACEHOLDER if name in names else each for name, each in given.items()})
-    row.job, tx.erased = encode(job), True
+    return encode(job)

@@ -304,7 +304,7 @@ class TallyRow(Row):
 
 
 class RunsRow(Row):
-    """What a task's schedule has done so far."""
+    """What a schedule has done so far. `task` is its name, which for one made at run time is its id."""
 
     task: str
     rule: CronRule | None = None
@@ -313,6 +313,28 @@ class RunsRow(Row):
     successes: int = 0
     # The scheduler has been told that ticks are being skipped.
     skipping: bool = False
+
+    @property
+    def is_finished(self) -> bool:
+        return self.rule is not None and 0 < self.rule.max_runs <= self.successes
+
+
+class CallRow(Row):
+    """A schedule that was made at run time. `job` is the model of its ticks' jobs, as if enqueued at time 0."""
+
+    id: str
+    task: str
+    rule: CronRule
+    job: bytes
+    # Those of the call and of its task.
+    tags: tuple[str, ...] = ()
+
+
+class ScheduleTagRow(Row):
+    """Its key is a tag and the id of a schedule that has it."""
+
+    key: str
+    schedule: str
 
 
 class KeyRow(Row):
@@ -390,6 +412,8 @@ CATALOGUES = Table("catalogues", CatalogueRow)
 TASKS = Table("tasks", TaskRow, indexes=(("scheduled_by",),))
 TALLIES = Table("tallies", TallyRow)
 RUNS = Table("runs", RunsRow)
+CALLS = Table("scheduled_calls", CallRow)
+SCHEDULE_TAGS = Table("schedule_tags", ScheduleTagRow)
 KEYS = Table("unique_keys", KeyRow)
 ALIASES = Table("aliases", AliasRow, indexes=(("at",),))
 OUTPUTS = Table("outputs", OutputRow)
@@ -410,6 +434,8 @@ TABLES = (
     TASKS,
     TALLIES,
     RUNS,
+    CALLS,
+    SCHEDULE_TAGS,
     KEYS,
     ALIASES,
     OUTPUTS,

@@ -1,9 +1,9 @@
 """What follows from the way a turn ended."""
 
-from actorq.actors.dispatcher import cancels, gates
+from actorq.actors.dispatcher import cancels, cron, gates
 from actorq.actors.dispatcher.admission import await_newer_worker
 from actorq.actors.dispatcher.ledger import Ledger
-from actorq.actors.dispatcher.records import erase_arguments
+from actorq.actors.dispatcher.records import without_arguments
 from actorq.actors.dispatcher.step_records import log_of
 from actorq.actors.dispatcher.step_tables import STEP_LOGS
 from actorq.actors.dispatcher.tables import JobRow
@@ -24,7 +24,8 @@ def apply(ledger: Ledger, verdict: Verdict) -> None:
     if row is not None and (has_outcome or row.holder in (None, verdict.worker)):
         row.worker, row.progress = verdict.worker, verdict.progress
         if verdict.erase:
-            erase_arguments(ledger.tx, row, verdict.erase)
+            cron.erase_arguments(ledger, row, verdict.erase)
+            row.job, ledger.tx.erased = without_arguments(row.job, verdict.erase), True
         if verdict.started_at:
             row.attempt, row.started_at = verdict.attempt, verdict.started_at
             ledger.attempts.append(verdict)

@@ -4,7 +4,7 @@ from actorq.actors.scheduler import cron
 from actorq.actors.scheduler.ladder import climb
 from actorq.actors.scheduler.tables import SCHEDULES, TABLES
 from actorq.wire.addresses import SCHEDULER
-from actorq.wire.cron import ListSchedules, PauseSchedule, SetSchedule, TicksSkipped
+from actorq.wire.cron import AnswerChange, DropSchedule, ListSchedules, PauseSchedule, SetSchedule, TicksSkipped
 from actorq.wire.listings import RankSchedules
 from actorq.wire.messages import Message, Question, Ticket, TimerFired
 from actorq.wire.transaction import Actor, Transaction
@@ -23,7 +23,9 @@ def gather_after(messages: list[Message]) -> float:
 
 def decide(tx: Transaction, messages: list[Message]) -> None:
     tx.rows(SCHEDULES).load(each.subject for each in messages if type(each) is TimerFired)
-    tx.rows(SCHEDULES).load(each.task for each in messages if isinstance(each, SetSchedule | TicksSkipped))
+    tx.rows(SCHEDULES).load(
+        each.task for each in messages if isinstance(each, SetSchedule | DropSchedule | TicksSkipped)
+    )
     for message in messages:
         match message:
             case Ticket():
@@ -32,6 +34,10 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
                 cron.tick(tx, message.subject)
             case SetSchedule():
                 cron.set_schedule(tx, message)
+            case DropSchedule():
+                cron.drop(tx, message)
+            case AnswerChange():
+                tx.answer(message, message.change)
             case PauseSchedule():
                 cron.pause(tx, message)
             case ListSchedules():

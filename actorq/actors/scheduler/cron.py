@@ -6,9 +6,10 @@ from actorq.actors.scheduler.tables import REMOVED_RANK, SCHEDULES, ScheduleRow
 from actorq.model.cron import parse_schedule
 from actorq.model.listings import ScheduleInfo
 from actorq.model.paging import Listing, read_page
+from actorq.model.tables import join_key
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.cron import MISSED_AFTER, Fire, ListSchedules, PauseSchedule, SetSchedule, TicksSkipped
+from actorq.wire.cron import MISSED_AFTER, DropSchedule, Fire, ListSchedules, PauseSchedule, SetSchedule, TicksSkipped
 from actorq.wire.listings import RankSchedules
 from actorq.wire.messages import TimerFired
 from actorq.wire.transaction import Transaction
@@ -20,8 +21,15 @@ def set_schedule(tx: Transaction, message: SetSchedule) -> None:
     row = tx.rows(SCHEDULES).get(message.task) or ScheduleRow(message.task, 0, None)
     if message.version > row.version:
         same_ticks = row.rule and message.rule and row.rule.expression == message.rule.expression
-        row.version, row.rule = message.version, message.rule
+        row.version, row.rule, row.runs = message.version, message.rule, message.runs
         _arm(tx, row, row.next_at if same_ticks else 0.0)
+
+
+def drop(tx: Transaction, message: DropSchedule) -> None:
+    row = tx.rows(SCHEDULES).get(message.task)
+    if row is not None and row.runs and message.version > row.version:
+        tx.rows(SCHEDULES).delete(row.task)
+        tx.cancel_timer(_timer_key(row))
 
 
 def pause(tx: Transaction, question: PauseSchedule) -> None:
@@ -42,7 +50,7 @@ def tick(tx: Transaction, task: str) -> None:
     for _ in range(CATCH_UP_PER_TRANSACTION):
         if at > tx.now or (rule.until and at > rule.until):
             break
-        tx.send(DISPATCHER, Fire(task, at, rule))
+        tx.send(DISPATCHER, Fire(task, at, rule, not row.runs))
         row.last_at, at = at, _next_after(rule.expression, at)
         if at <= behind and rule.missed != "all":
             at = _next_after(rule.expression, behind)
@@ -80,6 +88,8 @@ def _describe(row: ScheduleRow, expression: str) -> ScheduleInfo:
         last_at=last_at,
         skipped_since=as_datetime(row.skipped_since) if row.skipped_for else None,
         skipped_for=row.skipped_for or None,
+        task=row.runs or row.task,
+        in_code=not row.runs,
     )
 
 
@@ -89,8 +99,12 @@ def _arm(tx: Transaction, row: ScheduleRow, at: float = 0.0) -> None:
         at = at or _next_after(row.rule.expression, tx.now)
         if not row.rule.until or at <= row.rule.until:
             row.next_at = at
-            tx.set_timer(f"cron\n{row.task}", at, TimerFired("cron", row.task))
+            tx.set_timer(_timer_key(row), at, TimerFired("cron", row.task))
     tx.rows(SCHEDULES).put(row)
+
+
+def _timer_key(row: ScheduleRow) -> str:
+    return join_key("cron", row.task)
 
 
 _parse = functools.lru_cache(maxsize=20_000)(parse_schedule)

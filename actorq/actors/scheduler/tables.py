@@ -8,7 +8,11 @@ REMOVED_RANK = "3"
 
 
 class ScheduleRow(Row):
-    """A row stays when its rule is removed, so that an older message cannot bring the rule back."""
+    """`task` is the schedule's name: that of its task, or its id if it was made at run time.
+
+    A task's row stays when its rule is removed, so that an older message cannot bring the rule back. The others may be
+    many, so they are deleted. If one does come back, the dispatcher drops it again at its first tick.
+    """
 
     task: str
     version: int
@@ -19,6 +23,8 @@ class ScheduleRow(Row):
     # As in the latest `TicksSkipped`.
     skipped_since: float = 0.0
     skipped_for: str = ""
+    # For a schedule made at run time, the task that it runs.
+    runs: str = ""
 
     @property
     def rank(self) -> str:
