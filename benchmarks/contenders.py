@@ -1,5 +1,6 @@
 """Who races, and with which settings."""
 
+import base64
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -14,7 +15,8 @@ from benchmarks.workloads import SLOTS
 CORES = os.cpu_count() or 1
 ACTORS = ("dispatcher", "scheduler", "coordinator", "tags", "batches")
 # The share of plain jobs' speed that each must reach, end to end.
-VARIANT_TARGETS = {"def": 0.4, "tagged": 0.5, "batched": 0.5, "unique": 0.3, "gated": 0.3}
+VARIANT_TARGETS = {"def": 0.4, "tagged": 0.5, "batched": 0.5, "unique": 0.3, "gated": 0.3, "secret": 0.4}
+SECRET_KEY = base64.b64encode(os.urandom(32)).decode()
 VARIANT_AIMS = {"tagged": 0.7, "unique": 0.5, "gated": 0.5}
 
 
@@ -44,7 +46,7 @@ def actorq(name: str, variant: str) -> Contender:
         versions=partial(python_versions, sys.executable, "actorq"),
         producer=["-m", "benchmarks.apps.actorq_app"],
         worker=["-m", "actorq", "worker", "benchmarks.apps.actorq_app:app"],
-        env={"BENCH_VARIANT": variant},
+        env={"BENCH_VARIANT": variant} | ({"ACTORQ_SECRET_KEYS": SECRET_KEY} if variant == "secret" else {}),
         actors=ACTORS,
         variant=variant != "plain",
     )

@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from actorq import App, Concurrency, RateLimit, Retry, Unique
+from actorq import App, Concurrency, RateLimit, Retry, Secret, Unique
 from actorq.telemetry.observe import exporting
 from benchmarks.apps import probe
 from benchmarks.apps.producer import Producer, lanes
@@ -22,6 +22,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "tagged": {"tags": ["user:{number}"]},
     "batched": {},
     "delayed": {},
+    "secret": {},
     "unique": {"unique": Unique("{number}")},
     # Wide enough to hold nothing back, so that the figure is what asking costs.
     "gated": {"gates": [RateLimit("all", rate=100_000, burst=100_000), Concurrency("all", limit=100_000)]},
@@ -42,7 +43,14 @@ def nothing_in_thread(number: int) -> None:
     probe.count()
 
 
-body = nothing_in_thread if VARIANT == "def" or BLOCKING else nothing
+async def nothing_with_secret(number: int, token: Secret[str]) -> None:
+    token.get()
+    probe.count()
+
+
+body: Any = nothing_in_thread if VARIANT == "def" or BLOCKING else nothing
+if VARIANT == "secret":
+    body = nothing_with_secret
 noop = app.task(name="noop", queue=QUEUES[0], **VARIANTS[VARIANT])(body)
 if VARIANT == "delayed":
     noop = noop.options(delay=float(os.environ["BENCH_DELAY"]))
@@ -74,7 +82,11 @@ def bind_work(number: int) -> Any:
     return WORK[number % len(WORK)].bind(number, PAYLOAD)
 
 
-bind = bind_work if WORKLOAD.name else noop.bind
+def bind_secret(number: int) -> Any:
+    return noop.bind(number, Secret(f"token-{number:034}"))
+
+
+bind = bind_work if WORKLOAD.name else bind_secret if VARIANT == "secret" else noop.bind
 
 
 class ActorqProducer(Producer):

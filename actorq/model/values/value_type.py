@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from actorq.model.errors import ActorqError
+from actorq.model.masking import note_revealed
 from actorq.model.secret import PLACEHOLDER, Secret, reveal
 from actorq.model.values.annotations import Readers, msgspec_parts
 from actorq.model.values.classes import Classes, UnknownClass, parts_of
@@ -26,6 +27,7 @@ AS_WRITTEN = encode([_UNTYPED, None])
 _decode = msgspec.json.Decoder().decode
 _BAD_HINTS = (*CODEC_ERRORS, LookupError, AttributeError, ArithmeticError)
 _NO_CODECS = Codecs()
+_OUR_SECRET = [SECRET, "actorq.Secret"]
 _PLACEHOLDER_JSON = encode(PLACEHOLDER)
 _TOO_DEEP = f"holds itself, or with its hints is nested over {MAX_DEPTH} levels deep, which risks a recursion error"
 # A custom type is a Pydantic model, which msgspec cannot see into.
@@ -57,6 +59,7 @@ class ValueType:
         # The JSON scalars that fit as they are.
         self.scalars = frozenset() if self.levels is None else (self.levels or (SCALARS,))[0] & SCALARS
         self.names_secret = names_secret(annotation)
+        # The usual secret, which is written and read by a short cut.
         self._is_secret_text = annotation == Secret[str]
         # Whether `decoder` reads it too, as part of a larger type.
         self.is_native = self._readers.readable(annotation) is annotation and not self.names_secret
@@ -68,7 +71,7 @@ class ValueType:
     def write(self, value: Any) -> tuple[bytes, bytes]:
         try:
             if self._is_secret_text and type(value) is Secret and type(text := reveal(value)) is str and text.isascii():
-                return _PLACEHOLDER_JSON, encrypt(encode([_UNTYPED, [SECRET, "actorq.Secret", text, None]]))
+                return _PLACEHOLDER_JSON, encrypt(encode([_UNTYPED, [*_OUR_SECRET, text, None]]))
             written = self._codecs.write(blanked(value) if self.names_secret else value)
             if self.levels is not None and is_plain(value, self.levels, written):
                 return written, b""
@@ -96,6 +99,9 @@ class ValueType:
         is_secret = is_encrypted(hints := bytes(hints))
         try:
             start, hint = _decode(decrypted(hints) if is_secret else hints)
+            if self._is_secret_text and hint and hint[:2] == _OUR_SECRET and type(hint[2]) is str and hint[3] is None:
+                note_revealed(hint[2])
+                return Secret(hint[2])
             if start == _TYPED and self.annotation is Any and not self._is_result:
                 raise Refused("holds a type that only its annotation can read", "Annotate the parameter.")
             if start == _TYPED:
