@@ -15,7 +15,7 @@ Ending = Literal["done", BadEnding]
 class EndedJob(Struct, frozen=True):
     """The JSON arguments of a callback job: the job that ended, and how.
 
-    The callback job's own `hints` and `meta` are those of the job that ended.
+    The callback job's own `hints`, `meta` and `timeout` are those of the job that ended.
     """
 
     id: str

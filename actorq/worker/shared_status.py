@@ -24,6 +24,8 @@ class Header(ctypes.Structure):
         ("renewed_at", ctypes.c_double),
         ("connection_state", ctypes.c_int),
         ("jobs_started", ctypes.c_int64),
+        # Running jobs that wait for other jobs.
+        ("jobs_waiting", ctypes.c_int),
     )
 
 

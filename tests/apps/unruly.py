@@ -162,6 +162,12 @@ def blocking_parent(number):
     return echo.enqueue_sync(number).result_sync()
 
 
+@app.task
+def late_parent(latch):
+    hold(latch)
+    return blocking_parent(7)
+
+
 class Secretive(Exception):
     def __getattr__(self, name):
         raise KeyError(name)

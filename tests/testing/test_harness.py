@@ -353,6 +353,19 @@ def test_a_job_that_is_cancelled_as_it_waits_gets_its_callback_once(app, harness
     assert (harness.drain_sync(), ran) == (1, [[job.id, 2001, ["t"]]])
 
 
+@pytest.mark.parametrize(("of_task", "of_call"), [(0.02, None), (None, 0.02)])
+def test_a_callback_job_that_hangs_has_the_timeout_of_the_job_that_ended(app, harness, of_task, of_call):
+    task = app.task(lambda: None, name="task", timeout=of_task)
+
+    @task.on("cancelled")
+    async def hang(event):
+        await asyncio.Event().wait()
+
+    task.options(delay=60, timeout=of_call).enqueue_sync().cancel_sync()
+    with pytest.raises(AttemptTimeout):
+        harness.drain_sync()
+
+
 @pytest.mark.anyio
 async def test_a_cancelled_drain_interrupts_its_def_job_and_starts_no_other(app, harness, note, ran):
     started = threading.Event()

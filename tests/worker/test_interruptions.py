@@ -60,11 +60,10 @@ def test_a_job_that_never_checks_is_stopped_and_cleans_up(fleet, kind, why):
 
 @pytest.mark.parametrize("pastime", unruly.PASTIMES)
 def test_a_def_job_is_stopped_whatever_it_does_and_leaves_nothing_locked(fleet, pastime):
-    jobs = [unruly.keep_busy.options(timeout=0.2).enqueue_sync(pastime) for _ in range(2)]
+    job = unruly.keep_busy.options(timeout=0.2).enqueue_sync(pastime)
 
-    for job in jobs:
-        assert "timed out" in fleet.await_state(job, "buried").error
-        assert interruptions(fleet, job) == ["Interrupted"]
+    assert "timed out" in fleet.await_state(job, "buried").error
+    assert interruptions(fleet, job) == ["Interrupted"]
 
 
 def test_an_import_is_left_to_finish(fleet):

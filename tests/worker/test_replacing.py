@@ -59,6 +59,15 @@ def test_max_jobs_replaces_processes_and_children_and_interrupts_nothing(fleet, 
     assert all_end([first])
 
 
+def test_processes_whose_last_jobs_wait_for_other_jobs_still_get_a_successor(fleet, start_worker):
+    start_worker("--max-jobs", 1, "--concurrency", 1)
+    jobs = [fleet.started(unruly.late_parent.bind("parents")) for _ in range(4)]
+
+    fleet.journal.open("parents")
+
+    assert [job.result_sync(60) for job in jobs] == [7] * 4
+
+
 def test_max_memory_replaces_a_process_or_a_child_that_has_grown(fleet, start_worker):
     worker = start_worker("--max-memory", "150MB")
 
@@ -167,6 +176,22 @@ def test_a_worker_that_is_cut_off_has_stopped_a_unique_def_job_before_its_next_r
 
         first, second = fleet.journal.wait_for("start", 2, id=job.id)
         assert fleet.journal.read("interrupted", pid=first["pid"])[0]["at"] < second["at"]
+
+
+def test_verdicts_outlive_a_process_that_is_killed_in_an_outage(fleet, start_worker):
+    with contextlib.closing(Relay(fleet.url)) as relay:
+        worker = start_worker(env={"ACTORQ_URL": f"{relay.url}?heartbeat=4"})
+        fleet.await_state(job := fleet.started(unruly.hold.bind("unconfirmed")), "running")
+
+        relay.swallows = True
+        fleet.journal.open("unconfirmed")
+        [start] = fleet.journal.read("start")
+        fleet.await_log(worker, f"[{start['pid']}] Lost the connection")  # By then its supervisor has the verdict.
+        os.kill(start["pid"], signal.SIGKILL)
+        relay.swallows = False
+
+        job.result_sync(60)
+    assert len(fleet.journal.read("start")) == 1
 
 
 def test_an_outage_reruns_neither_a_long_job_nor_those_that_finish_meanwhile(fleet, start_worker):

@@ -27,7 +27,9 @@ def callback_job(tx: Transaction, row: JobRow, state: BadEnding) -> Envelope | N
     # A job by name may have ended before it was routed to its task's queue.
     queue = row.queue if job.queue or row.worker else task.info.queue
     encoded = msgspec.json.encode(ended)
-    return Envelope(job_id, CALLBACK_TASK, queue, encoded, tx.now, job.trace, meta=job.meta, hints=job.hints)
+    return Envelope(
+        job_id, CALLBACK_TASK, queue, encoded, tx.now, job.trace, meta=job.meta, hints=job.hints, timeout=job.timeout
+    )
 
 
 def tracker_job(tx: Transaction, row: JobRow, state: Literal["buried", "crashed"], reason: str) -> Envelope | None:

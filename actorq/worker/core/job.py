@@ -1,11 +1,14 @@
 """A job while it is in a worker process, and what the machine knows of its task."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
+from actorq.model.endings import CALLBACK_TASK, EndedJob
 from actorq.model.envelope import Envelope
 from actorq.model.gates import Gate, Rule
 from actorq.model.outcomes import Interruption
@@ -138,6 +141,9 @@ class LocalJob(Struct, eq=False, gc=False):
 
 def local_job(tasks: Mapping[str, TaskSpec], turn: Turn, job: Envelope, queue: str) -> LocalJob:
     task = tasks.get(job.task)
+    if job.task == CALLBACK_TASK and not job.timeout:
+        with contextlib.suppress(msgspec.MsgspecError, KeyError):  # The runner reports either.
+            job.timeout = tasks[msgspec.json.decode(job.args, type=EndedJob).task].timeout or 0.0
     if task is None:
         return LocalJob(job, turn, queue, None, "thread", turn.unique, False, must_claim=turn.start_mode != "none")
     if turn.start_mode == "none":

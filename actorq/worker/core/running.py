@@ -30,6 +30,11 @@ class RunningJobs:
         self._lent: dict[int, int] = {}
         self._killed: set[int] = set()
 
+    @property
+    def waiting(self) -> int:
+        """How many attempts have lent their slots."""
+        return len(self._lent)
+
     def remove(self, slot: int) -> LocalJob:
         if self._lent:
             self.lend(slot, lent=False)

@@ -40,6 +40,10 @@ _TAKES_LOCKS = (logging.__file__, threading.__file__, contextlib.__file__)
 # The functions of those modules in which a job can spend most of its time. They are safe to interrupt.
 _BLOCKS = frozenset(("emit", "flush", "wait", "join", "_wait_for_tstate_lock"))
 
+_set_async_exception = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_ulong, ctypes.py_object)(
+    ("PyThreadState_SetAsyncExc", ctypes.pythonapi)
+)
+
 
 def interruptible(attempt: AttemptState, work: Callable[..., T], /, **arguments: Any) -> T:
     """Call blocking user code, in which `Interrupted` may be raised."""
@@ -128,9 +132,10 @@ class Interrupter:
                 return
             if self._by_signal:
                 signal.pthread_kill(thread, SIGNAL)
-            elif _is_user_code(sys._current_frames().get(thread)):
+            # The second look is for a thread that got the GIL, and moved on, while its stack was being read.
+            elif _is_user_code(frame := sys._current_frames().get(thread)) and frame is sys._current_frames()[thread]:
                 attempt.raised = True
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Interrupted))
+                _set_async_exception(thread, Interrupted)
 
     def _on_signal(self, _number: int, frame: FrameType | None) -> None:
         for attempt in list(self.pending):

@@ -105,7 +105,8 @@ class Slots:
                 self._loop.call_soon_threadsafe(task.cancel)
 
     def watch(self, now: float) -> None:
-        """Pass on the jobs' progress, and find a job that has blocked the loop for too long."""
+        """Pass on the jobs' progress and waits, and find a job that has blocked the loop for too long."""
+        self._status.header.jobs_waiting = self._machine.running.waiting
         for slot, attempt in self._attempts.items():
             if attempt.progress is not None:
                 self._machine.progressed(slot, attempt.progress)

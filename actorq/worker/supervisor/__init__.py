@@ -202,7 +202,9 @@ class Supervisor:
         if missing <= 0 or time.monotonic() < self._start_at:
             return
         crowded = len(retiring) > MOST_RETIRING * settings.processes
-        if not (crowded and _running_jobs(retiring) >= settings.processes * settings.concurrency):
+        # Jobs that wait for other jobs do not count, since only a new process can run those.
+        busy = _running_jobs(retiring) - sum(handle.status.header.jobs_waiting for handle in retiring)
+        if not (crowded and busy >= settings.processes * settings.concurrency):
             self._handles += [ProcessHandle(settings, self._changed, self._tally) for _ in range(missing)]
             self._heartbeat_at = 0.0
 
