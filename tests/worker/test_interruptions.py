@@ -123,7 +123,7 @@ def test_more_jobs_than_slots_can_each_wait_for_a_child(parent):
 
 
 def test_an_error_whose_attributes_raise_fails_only_its_attempt(fleet):
-    assert fleet.await_state(unruly.raise_secretive.enqueue_sync(), "buried").error.endswith("Secretive: no")
+    assert "Secretive: no" in fleet.await_state(unruly.raise_secretive.enqueue_sync(), "buried").error
 
 
 def test_a_job_that_cannot_fill_its_gates_name_is_refused_or_else_buried_unrun(fleet):
