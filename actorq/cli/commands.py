@@ -3,7 +3,7 @@
 import importlib.metadata
 from typing import Literal
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
 
 from actorq.cli.usage import UsageError
 
@@ -28,7 +28,7 @@ COMMANDS = {
         "lists:gates": "List the rate limits, concurrency limits and breakers in use.",
         "lists:tags": "Count each tag's jobs that have not ended.",
         "lists:batches": "List the newest batches and graphs, with their progress.",
-        "health:health": "Ping each actor, and give its lag. Fails if one is away.",
+        "health:health": "Ping each actor, and give its lag. Fails if one does not answer.",
         "health:doctor": "Find what keeps jobs from running, and give the fix.",
     },
     "Manage": {
@@ -36,13 +36,13 @@ COMMANDS = {
         "signals:signal": "Send a signal to a durable function.",
         "cancel:cancel": "Cancel jobs, in whatever state they are.",
         "cancel:purge": "Cancel jobs, and erase their data.",
-        "admin:kick": "Send buried jobs out again, by id or by filter.",
-        "admin:kickall": "Send every buried job out again.",
+        "admin:kick": "Run buried jobs again, by id or by filter.",
+        "admin:kickall": "Run every buried job again.",
         "admin:delay": "Delay jobs until later.",
         "admin:bury": "Set jobs aside until they are kicked, by id or by filter.",
         "admin:delete": "Remove jobs that no worker is running, by id or by filter.",
         "admin:pause": "Start no more jobs of a queue.",
-        "admin:resume": "Let a paused queue go on.",
+        "admin:resume": "Resume a paused queue.",
     },
     "Work by hand": {
         "admin:put": "Store a JSON value as a job with no task, and print its id.",
@@ -58,9 +58,18 @@ COMMANDS = {
     },
 }
 
+# Commands of other job systems, and what does the same here.
+EQUIVALENTS = {
+    "retry": "`actorq kick ID` runs a buried job again, and `actorq delay ID --by 0` runs a pending retry now.",
+    "revoke": "Use `actorq cancel job ID`.",
+    "status": "`actorq stat` counts jobs, `actorq show ID` shows one, and `actorq health` pings the actors.",
+    "inspect": "`actorq workers` lists the running jobs, and `actorq jobs` finds any.",
+    "beat": "The scheduler runs schedules: start it with `actorq actor all` or `actorq run`.",
+}
+
 cli = App(
     name="actorq",
-    help="A job system for Python services on RabbitMQ.",
+    help="Background jobs for Python, on RabbitMQ.",
     help_format="plaintext",  # Markdown takes longer to import than a command does to run.
     version=lambda: importlib.metadata.version("actorq"),
     default_parameter=Parameter(negative=()),
@@ -82,4 +91,6 @@ def dispatch(arguments: list[str]) -> None:
     try:
         cli(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
+        if isinstance(error, UnknownCommandError) and (equivalent := EQUIVALENTS.get(arguments[0])):
+            raise UsageError(f"There is no command {arguments[0]!r}. {equivalent}") from None
         raise UsageError(str(error)) from None

@@ -13,8 +13,9 @@ RAW_TASK = "actorq.raw"
 
 
 class JobFilter(Struct, frozen=True, kw_only=True):
-    """`match` is words or KEY=VALUE in the arguments, `error` is text in the error, and `cause` a `FailureGroup`'s.
+    """Which jobs to list or act on. A field that is None matches every job.
 
+    `match` is words or KEY=VALUE in the arguments, `error` is text in the error, and `cause` a `FailureGroup`'s.
     `worker` finds the jobs that a process is running, `gate` those in line at "KIND NAME", and `batch` its members.
     """
 
@@ -36,7 +37,7 @@ class JobFilter(Struct, frozen=True, kw_only=True):
 
 
 class JobSummary(Struct, frozen=True, kw_only=True):
-    """`args` is the start of their JSON. In a graph, `step` is the job's name, and `needs` the ids before it."""
+    """A job in a list. `args` is the start of its JSON. In a graph, `step` is its name and `needs` its inputs' ids."""
 
     id: str
     task: str
@@ -168,9 +169,10 @@ class Taken(Struct, frozen=True, kw_only=True):
 
 
 class ActorHealth(Struct, frozen=True, kw_only=True):
-    """`lag_seconds` is how long a message takes to be dealt with, or None if no answer came.
+    """An actor's answer to a ping. `lag_seconds` is how long a message takes to be handled, or None without an answer.
 
-    An actor that is "silent" has a process, which hangs or is far behind. `backlog` counts unread parcels.
+    A "silent" actor has a process that hangs or is far behind, and one that is "away" has none. `backlog` counts the
+    unread messages in its mailbox.
     """
 
     name: str

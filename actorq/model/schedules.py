@@ -35,8 +35,9 @@ class CronRule(Struct, frozen=True, array_like=True):
 class Cron:
     """A cron expression with options.
 
-    After an outage it runs `missed` ticks "once" for them all, or "all" of them, or none ("skip"). Without
-    `overlap` it skips a tick while its last job has not ended. It stops after `max_runs` successes, or at `until`.
+    `missed` says what to do with the ticks of an outage: run "once", run "all" of them, or "skip" them. Unless
+    `overlap` is set, a tick is skipped while the last job has not ended. It stops after `max_runs` successes, or at
+    `until`.
     """
 
     def __init__(

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 import msgspec
 
@@ -24,6 +24,7 @@ from actorq.model.values import DEFAULT_MAX_BYTES, NoJsonForm, Refused, UnknownT
 from actorq.model.values.encryption import is_encrypted, repeatable
 from actorq.sdk import secrets
 from actorq.sdk.fitting import describe, fits
+from actorq.sdk.foreign_names import raise_missing
 from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping
 from actorq.sdk.keyed import check_gates, check_placement, describe_keys
 from actorq.sdk.owner import Owner
@@ -272,6 +273,11 @@ class Task(Generic[P, R_co, Returned_co]):
 
     def __repr__(self) -> str:
         return f"<task {self.name}>"
+
+    if not TYPE_CHECKING:  # A type checker would otherwise accept any attribute.
+
+        def __getattr__(self, attribute):
+            raise_missing(vars(self).get("__name__", "task"), attribute)
 
     def __reduce__(self) -> str:
         """Copied and pickled by name, as the function would be."""

@@ -166,3 +166,10 @@ def test_a_full_or_closed_stream_brings_no_traceback(running, arguments, redirec
     command = ["sh", "-c", f'exec "$@" {redirection}', "sh", *ACTORQ, *arguments]
     done = subprocess.run(command, cwd=running.folder, env=running.environment, capture_output=True, timeout=90)
     assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (status, b"", complaints)
+
+
+@pytest.mark.parametrize(("command", "equivalent"), [("retry", "actorq kick ID"), ("revoke", "actorq cancel job ID")])
+def test_a_command_of_another_job_system_points_to_ours(actorq, command, equivalent):
+    status, _, error = actorq(command, "some-id")
+    assert status == 2
+    assert equivalent in error

@@ -144,3 +144,18 @@ def test_the_timeout_of_one_call_replaces_the_tasks():
         assert "AttemptTimeout" in job.status_sync().explanation
     with pytest.raises(ConfigError, match="more than zero"):
         wait.options(timeout=0)
+
+
+@pytest.mark.parametrize(
+    ("method", "equivalent"),
+    [("delay", r"send\.enqueue_sync\("), ("apply_async", r"send\.options\(delay="), ("s", r"send\.bind\(")],
+)
+def test_celerys_methods_point_to_ours(method, equivalent):
+    task = App().task(name="mail.send-it")(send)
+    with pytest.raises(AttributeError, match=f"has no attribute '{method}'. Use {equivalent}"):
+        getattr(task, method)
+
+
+def test_any_other_missing_attribute_is_an_ordinary_error():
+    with pytest.raises(AttributeError, match=r"has no attribute 'colour'\.$"):
+        _ = App().task(send).colour
