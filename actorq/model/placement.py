@@ -28,6 +28,11 @@ class Placement(Struct, frozen=True, array_like=True, gc=False):
         """Whether a job with this placement may simply wait in its work queue."""
         return not (self.order_key or self.fair_key or self.priority)
 
+    @property
+    def is_low(self) -> bool:
+        """Whether the job yields to plain ones."""
+        return self.priority is not None and self.priority < 0
+
     def virtual_time(self, clock: int, tenant_last: int) -> int:
         """When a new job's turn comes, given that of the job that went last and that of its tenant's newest."""
         return max(clock, tenant_last) + VIRTUAL_STEP // (self.weight or 1)

@@ -37,7 +37,7 @@ def low_queue(name: str) -> Address:
 
 
 def placed_queue(name: str, placement: Placement) -> Address:
-    return low_queue(name) if (placement.priority or 0) < 0 else ranked_queue(name)
+    return low_queue(name) if placement.is_low else ranked_queue(name)
 
 
 def worker_queues(name: str) -> tuple[Address, Address, Address]:

@@ -4,11 +4,15 @@ That order is by priority, and then by start-time fair queueing. A job gets a vi
 last job, or after the job that went out last if that is later. So a new tenant starts at the front, however many wait.
 """
 
-from actorq.actors.dispatcher.tables import BACKLOGS, TENANTS, BacklogRow, JobRow, Position, TenantRow
+import functools
+from collections import defaultdict
+from collections.abc import Sequence
+
+from actorq.actors.dispatcher.tables import BACKLOGS, JOBS, TENANTS, BacklogRow, JobRow, Position, TenantRow
 from actorq.actors.dispatcher.waits import ForSlot
 from actorq.model.placement import Placement
 from actorq.model.tables import join_key
-from actorq.wire.addresses import placed_queue
+from actorq.wire.addresses import low_queue, ranked_queue
 from actorq.wire.transaction import Transaction
 
 
@@ -22,6 +26,9 @@ class Backlogs:
         self.changed: dict[str, BacklogRow] = {}
         # The backlog of each job that has changed state in this transaction.
         self.by_job: dict[str, str] = {}
+        self._jobs = tx.rows(JOBS)
+        # By backlog and priority, the ids and places of the jobs that this transaction has held back.
+        self._new: defaultdict[tuple[str, int], dict[str, str]] = defaultdict(dict)
 
     def get(self, key: str) -> BacklogRow:
         """The backlog, which is then stored and refilled at the end of the transaction."""
@@ -34,8 +41,8 @@ class Backlogs:
             if backlog.held or backlog.sent:
                 self.get(backlog.key)
 
-    def hold(self, row: JobRow, position: Position, *, first: bool) -> ForSlot:
-        """Count the job in, and give its place. One that goes `first` has had its wait already."""
+    def hold(self, row: JobRow, position: Position, *, first: bool) -> None:
+        """Count the job in, and give it its place. One that goes `first` has had its wait already."""
         placement, priority = position.placement, position.placement.priority or 0
         backlog = self.get(backlog_key(row.queue, placement))
         key = tenant_key(backlog.key, placement)
@@ -47,7 +54,20 @@ class Backlogs:
         self.tenants.put(tenant)
         backlog.held[priority] = backlog.held.get(priority, 0) + 1
         position.backlog, position.time = backlog.key, time
-        return ForSlot.at(backlog.key, priority, time, row.number)
+        row.holder = self._new[backlog.key, priority][row.id] = ForSlot.at(
+            backlog.key, priority, time, row.number
+        ).holder
+
+    def first(self, backlog: BacklogRow, priority: int, count: int) -> Sequence[JobRow]:
+        """The jobs of this priority that are next."""
+        if len(new := self._new[backlog.key, priority]) == backlog.held[priority]:
+            # The index could tell too, but only once these rows were written, and most are about to change again.
+            return self._jobs.get_many(sorted(new, key=new.__getitem__)[:count])
+        after, until = ForSlot.bounds(backlog.key, priority)
+        rows = self._jobs.find(order_by="holder", after=after, until=until, limit=count)
+        if isinstance(rows, list):  # The rows are in memory, so their tenants can be fetched in bulk.
+            self.tenants.load(tenant_key(backlog.key, row.position.placement) for row in rows if row.position)
+        return rows
 
     def sent(self, row: JobRow, position: Position, *, follows: bool = False) -> None:
         """A job that `follows` another cannot start by itself, so it takes no room in the window."""
@@ -66,6 +86,7 @@ class Backlogs:
             backlog.lately_started += 1
             return
         priority = position.placement.priority or 0
+        self._new[backlog.key, priority].pop(row.id, None)
         backlog.held[priority] -= 1
         if not backlog.held[priority]:
             del backlog.held[priority], backlog.clocks[priority]
@@ -79,8 +100,13 @@ class Backlogs:
 
 
 def backlog_key(queue: str, placement: Placement) -> str:
-    return "\n".join(placed_queue(queue, placement))
+    return _keys(queue)[placement.is_low]
+
+
+@functools.lru_cache(maxsize=1024)
+def _keys(queue: str) -> tuple[str, str]:
+    return join_key(*ranked_queue(queue)), join_key(*low_queue(queue))
 
 
 def tenant_key(backlog: str, placement: Placement) -> str:
-    return join_key(backlog, placement.priority or 0, placement.fair_key)
+    return f"{backlog}\n{placement.priority or 0}\n{placement.fair_key}"

@@ -215,7 +215,7 @@ class Ledger:
             first = spread or (row.holder or "").startswith(ForGates.prefix)
             row.reason, row.due_at = "", 0.0
             self._move(row, "ready")
-            row.holder = self.backlogs.hold(row, position, first=first).holder
+            self.backlogs.hold(row, position, first=first)
 
     def publish(self, row: JobRow, *, spread: bool = False, after: str = "") -> None:
         """Send the job's turn to the broker. It may start only `after` the job with that id, if one is given."""

@@ -22,6 +22,14 @@ class Lines:
         tails = (line.tail for line in map(self.rows.get, keys) if line)
         self._jobs.load([*tails, *(each.next for each in leaving if each.next)])
 
+    def load_behind(self, rows: list[JobRow], depth: int) -> None:
+        """Fetch the next `depth` jobs behind each of these, as far as they fit in memory."""
+        for _ in range(depth):
+            found = self._jobs.get_many([row.position.next for row in rows if row.position and row.position.next])
+            if not found or not isinstance(found, list):
+                return
+            rows = found
+
     def join(self, row: JobRow, position: Position) -> bool:
         """Go to the back of the line, unless the job is in it already. Returns whether it is the head."""
         key = position.placement.order_key

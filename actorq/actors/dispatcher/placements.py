@@ -68,6 +68,6 @@ def why_held(row: JobRow) -> str:
     placement = row.position.placement
     if placement.fair_key:
         return f"it waits for a slot, and for the turn of {placement.fair_key!r} among the fairness keys"
-    if (placement.priority or 0) < 0:
+    if placement.is_low:
         return "it waits for a slot that no job of a higher priority needs"
     return "it is in line for a worker"

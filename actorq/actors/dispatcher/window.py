@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from actorq.actors.dispatcher import gates
-from actorq.actors.dispatcher.backlogs import backlog_key, tenant_key
+from actorq.actors.dispatcher.backlogs import backlog_key
 from actorq.actors.dispatcher.ledger import Ledger, start_mode_for
 from actorq.actors.dispatcher.tables import WORKERS, BacklogRow, JobRow
 from actorq.actors.dispatcher.timers import AdvanceLine, Refill
-from actorq.actors.dispatcher.waits import ForLine, ForSlot
+from actorq.actors.dispatcher.waits import ForLine
 from actorq.model.tables import join_key
 from actorq.wire.addresses import TAGS, feed_topic, low_queue, ranked_queue
 from actorq.wire.placement import QueueInUse
@@ -99,7 +99,7 @@ def _fill(ledger: Ledger, backlog: BacklogRow, window: int) -> None:
     # The heads share out, for their followers, the room that no other job needs.
     held = sum(backlog.held.values())
     share = 0 if spread or not held else min(max(window - len(backlog.sent) - held, 0) // held, MOST_FOLLOWERS)
-    for row in (page := ledger.tx.page(_next_jobs(ledger, backlog, window))):
+    for row in (page := ledger.tx.page(_next_jobs(ledger, backlog, window, share))):
         assert row.position is not None
         backlog.clocks[row.position.placement.priority or 0] = row.position.time
         if not (ledger.cancel_if_covered(row) or gates.join_if_crowded(ledger, row)):
@@ -110,8 +110,8 @@ def _fill(ledger: Ledger, backlog: BacklogRow, window: int) -> None:
         Refill(backlog.key).set(ledger.tx, ledger.now)
 
 
-def _next_jobs(ledger: Ledger, backlog: BacklogRow, window: int) -> Iterator[JobRow]:
-    """The jobs that there is room for, in order. The caller must move each on."""
+def _next_jobs(ledger: Ledger, backlog: BacklogRow, window: int, followers: int) -> Iterator[JobRow]:
+    """The jobs that there is room for, in order. The caller must move each on, and may send its `followers`."""
     at_once = 0
     while backlog.held:
         priority = max(backlog.held)
@@ -120,12 +120,9 @@ def _next_jobs(ledger: Ledger, backlog: BacklogRow, window: int) -> Iterator[Job
             return
         # Jobs that go to a gate's line leave the room free, so each read that did not fill it is larger.
         at_once = min(max(room, 2 * at_once), MOST_AHEAD, backlog.held[priority])
-        after, until = ForSlot.bounds(backlog.key, priority)
-        rows = ledger.jobs.find(order_by="holder", after=after, until=until, limit=at_once)
-        if isinstance(rows, list):  # The rows are in memory, so their tenants can be fetched in bulk.
-            ledger.backlogs.tenants.load(
-                tenant_key(backlog.key, row.position.placement) for row in rows if row.position
-            )
+        rows = ledger.backlogs.first(backlog, priority, at_once)
+        if followers and isinstance(rows, list):
+            ledger.lines.load_behind(rows, followers)
         for row in rows:
             yield row
             if (room := room - (row.id in backlog.sent)) <= 0:

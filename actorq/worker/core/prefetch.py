@@ -16,6 +16,8 @@ from actorq.worker.core.ready import ReadyQueue, ReadyQueues
 SMALLEST = 2
 LARGEST = 512
 GROWTH = 4
+PACKED_JOBS = 64
+PACKED_WINDOW = 32
 # What may wait in a worker.
 MOST_JOBS = 8192
 MOST_BYTES = 32 << 20
@@ -94,7 +96,11 @@ class Subscription(Struct):
             free_slots=free_slots,
             stalled=stalled or bool(self.overflow),
         )
-        return next_window(self.window, demand)
+        window = next_window(self.window, demand)
+        # The dispatcher packs these jobs only if they are short, and itself limits how many are out. They wait for
+        # leases and confirms more than for slots, which would never show that the window is too small.
+        is_packed = self.ready.address.kind != "work" and self.parcel_jobs >= PACKED_JOBS
+        return max(window, PACKED_WINDOW) if window and is_packed else window
 
 
 class Prefetch:
