@@ -18,7 +18,7 @@ check: compiled
 	$(BIN)/lint-imports --no-logo
 
 bench: compiled
-	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks$(addprefix .,$(FEATURE)) $(ARGS)
 
 chaos: compiled
 	$(BIN)/python -m chaos $(ARGS)

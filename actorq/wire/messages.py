@@ -233,6 +233,8 @@ class Verdict(Message, tag=32):
     erase: tuple[str, ...] = ()
     # If it is "rerouted": the placement that it came without.
     placement: Placement | None = None
+    # Its worker has the next job of its line, so nothing waits for the dispatcher to read this.
+    followed: bool = False
 
 
 class TaskInfo(Struct, frozen=True, array_like=True):

@@ -7,6 +7,7 @@ from actorq.outbox import Outbox
 from services.shop.app import app
 from services.shop.database import engine, metadata, sales
 from services.shop.mail import remind_of_cart
+from services.shop.merchants import deliver_webhook, import_product
 from services.shop.orders import Order, fulfil
 from services.shop.photos import make_thumbnail, publish_album
 from services.shop.provider import Card
@@ -28,6 +29,14 @@ def leave_cart(user_id: int, remind_after: float = 3600) -> Job[str]:
 
 def upload_album(album: str, photos: Iterable[str]) -> Batch:
     return app.batch_sync(map(make_thumbnail.bind, photos), on_complete=publish_album.bind(album))
+
+
+def tell_merchant(merchant: str, events: Iterable[str]) -> list[Job[str]]:
+    return [deliver_webhook.enqueue_sync(merchant, event) for event in events]
+
+
+def import_catalogue(merchant: str, products: int) -> Batch:
+    return app.batch_sync(import_product.bind(merchant, row) for row in range(products))
 
 
 def delete_account(user_id: int) -> int:

@@ -64,8 +64,11 @@ def dispatcher(keep: Retention) -> Actor:
 
 
 def gather_after(messages: list[wire.Message]) -> float:
-    """Pause while new jobs trickle in faster than commits, unless somebody is waiting for an answer."""
-    trickle = len(messages) < TRICKLE_MESSAGES and sum(type(each) is wire.Submit for each in messages) > 1
+    """Pause while new jobs, or a busy line's verdicts, trickle in, unless somebody is waiting for an answer."""
+    trickle = len(messages) < TRICKLE_MESSAGES and (
+        sum(type(each) is wire.Submit for each in messages) > 1
+        or (bool(messages) and all(type(each) is wire.Verdict and each.followed for each in messages))
+    )
     return TRICKLE_INTERVAL if trickle and not any(isinstance(each, wire.Question) for each in messages) else 0.0
 
 

@@ -54,9 +54,8 @@ class Backlogs:
         self.tenants.put(tenant)
         backlog.held[priority] = backlog.held.get(priority, 0) + 1
         position.backlog, position.time = backlog.key, time
-        row.holder = self._new[backlog.key, priority][row.id] = ForSlot.at(
-            backlog.key, priority, time, row.number
-        ).holder
+        row.holder = ForSlot.at(backlog.key, priority, time, row.number).holder
+        self._new[backlog.key, priority][row.id] = row.holder
 
     def first(self, backlog: BacklogRow, priority: int, count: int) -> Sequence[JobRow]:
         """The jobs of this priority that are next."""
@@ -83,7 +82,6 @@ class Backlogs:
             return
         position.backlog = ""
         if backlog.sent.pop(row.id, None) is not None:
-            backlog.lately_started += 1
             return
         priority = position.placement.priority or 0
         self._new[backlog.key, priority].pop(row.id, None)

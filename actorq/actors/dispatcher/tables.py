@@ -240,9 +240,9 @@ class BacklogRow(Row):
     clocks: dict[int, int] = field(default_factory=dict)
     # The window: the jobs that are out and not known to be running, each with its priority and its `moved`.
     sent: dict[str, tuple[int | None, int]] = field(default_factory=dict)
-    # How long its jobs take, and a fading count of those that have left the window.
+    # How long its jobs take, and a fading count of the attempts that have ended.
     usual_seconds: float = math.inf
-    lately_started: float = 0.0
+    lately_ended: float = 0.0
     refilled_at: float = 0.0
     announced_at: float = 0.0
     lost: LostSearch = field(default_factory=LostSearch)

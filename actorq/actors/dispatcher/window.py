@@ -20,19 +20,19 @@ from actorq.wire.placement import QueueInUse
 
 # Seconds of work that the window holds, going by how long jobs take.
 LOOKAHEAD = 0.1
-# It holds no more than have started in about this long, since the slots may be short of CPU or busy with other jobs.
+# It holds no more than have ended in about this long, since the slots may be short of CPU or busy with other jobs.
 RATE_MEMORY = 0.5
 MOST_AHEAD = 4096
 # Jobs that take less than this share parcels, and the next few of a line go out with its head.
 SHORT_JOB = 0.005
-MOST_FOLLOWERS = 31
+MOST_FOLLOWERS = 127
 # While a broker queue is in use, workers are told so this often, for those that are new or missed it.
 ANNOUNCE_INTERVAL = 0.9
 
 
 def size(backlog: BacklogRow, slots: int, running: int) -> int:
     """How many jobs may be out and not yet running. Never none, so that there is one for whoever comes to take it."""
-    ahead = min(LOOKAHEAD * slots / max(backlog.usual_seconds, 1e-6), backlog.lately_started, MOST_AHEAD)
+    ahead = min(LOOKAHEAD * slots / max(backlog.usual_seconds, 1e-6), backlog.lately_ended, MOST_AHEAD)
     return max(slots - running, 0) + int(ahead) + 1
 
 
@@ -61,8 +61,7 @@ def refill(ledger: Ledger) -> None:
             backlogs.get(low.key)
     for key in sorted(backlogs.changed, reverse=True):  # Each ranked queue comes before its low one.
         backlog = backlogs.changed[key]
-        backlog.lately_started *= math.exp(min(backlog.refilled_at - ledger.now, 0) / RATE_MEMORY)
-        backlog.refilled_at = ledger.now
+        _fade(backlog, ledger.now)
         if not _must_yield(ledger, backlog):
             queue = ledger.queues.get(backlog.address.name)
             running = queue.kept.get("running", 0) if queue else 0
@@ -82,9 +81,16 @@ def _note_durations(ledger: Ledger) -> None:
             durations[key].append(max(verdict.ended_at - verdict.started_at, 0.0))
     for key, seconds in durations.items():
         backlog = ledger.backlogs.get(key)
+        _fade(backlog, ledger.now)
+        backlog.lately_ended += len(seconds)
         if backlog.usual_seconds < math.inf:
             seconds.append(backlog.usual_seconds)  # All earlier jobs count as one.
         backlog.usual_seconds = sum(seconds) / len(seconds)
+
+
+def _fade(backlog: BacklogRow, now: float) -> None:
+    backlog.lately_ended *= math.exp(min(backlog.refilled_at - now, 0) / RATE_MEMORY)
+    backlog.refilled_at = now
 
 
 def _must_yield(ledger: Ledger, backlog: BacklogRow) -> bool:

@@ -587,6 +587,8 @@ class Machine:
             local.state, self._held_back[local] = STOPPING, verdict
             self._report_lease(local, verdict.started_at, note=STILL_RUNNING)
         else:
+            if local.exclusive:
+                verdict.followed = verdict.outcome == "done" and local in self._followers.by_leader
             self._reports.add_verdict(verdict, local)
             self._forget(local, verdict)
 

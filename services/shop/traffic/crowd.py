@@ -9,6 +9,7 @@ from services.shop import storefront
 from services.shop.app import scripts
 
 PRICES = {"teapot": 4200, "kettle": 3500, "mug": 900, "tray": 1800}
+MERCHANTS = {"Megastore": 1000, "Potters": 20, "Tea & Co": 60}
 
 log = logging.getLogger("shop")
 
@@ -17,6 +18,13 @@ def buy(user_id: int) -> None:
     item = random.choice(list(PRICES))
     [card] = random.choices(["valid", "flaky", "expired"], weights=[90, 8, 2])
     storefront.place_order(user_id, item, PRICES[item], card)
+
+
+def trade(user_id: int) -> None:
+    merchant = random.choice(list(MERCHANTS))
+    storefront.tell_merchant(merchant, ["paid", "packed", "shipped"])
+    if random.random() < 0.2:
+        storefront.import_catalogue(merchant, MERCHANTS[merchant])
 
 
 def hesitate(user_id: int) -> None:
@@ -33,7 +41,7 @@ def ask_the_back_office(user_id: int) -> None:
     scripts["best_customers.sql"].enqueue_sync(cents=10_000)
 
 
-HABITS = {buy: 70, hesitate: 20, sell: 4, ask_the_back_office: 3, storefront.delete_account: 3}
+HABITS = {buy: 70, hesitate: 20, trade: 6, sell: 4, ask_the_back_office: 3, storefront.delete_account: 3}
 
 
 def keep_shopping(rate: float, closing: threading.Event) -> None:

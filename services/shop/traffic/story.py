@@ -40,6 +40,7 @@ def tell() -> None:
     chapter("A batch", "app.batch(map(make_thumbnail.bind, photos), on_complete=publish_album.bind(album))")
     say(outcome(storefront.upload_album("Teapots", (f"teapot-{n}.jpg" for n in range(2000))).callback))
 
+    the_merchants()
     a_goodbye()
     the_back_office()
 
@@ -58,6 +59,17 @@ def an_outage() -> None:
     until(lambda: app.breaker_state_sync("provider") == "open")
     follow(charge.enqueue_sync(14, 1800, "valid"))
     say(f"it waited for the breaker to close, and the {failing.wait_sync(WAIT_TIMEOUT).done} that failed were retried")
+
+
+def the_merchants() -> None:
+    chapter("Webhooks in order, though the first is retried", '@task(order_by="merchant:{merchant}")')
+    for job in storefront.tell_merchant("Potters", ["paid", "packed", "shipped"]):
+        say(outcome(job))
+
+    chapter("A small import passes a large one", '@task(fair_by="{merchant}")')
+    large, small = storefront.import_catalogue("Megastore", 5000), storefront.import_catalogue("Potters", 20)
+    say(f"Potters had all {small.wait_sync(WAIT_TIMEOUT).done} when Megastore had {large.status_sync().done} of 5000")
+    say(f"Megastore gives up: {app.cancel_tag_sync('merchant:Megastore', wait=True)} jobs cancelled")
 
 
 def a_goodbye() -> None:

@@ -2,9 +2,10 @@ import pytest
 
 from actorq.actors.dispatcher import lost
 from actorq.actors.dispatcher.ledger import MARKER_TASK
-from actorq.wire.addresses import DISPATCHER
+from actorq.model.placement import Placement
+from actorq.wire.addresses import DISPATCHER, ranked_queue
 from actorq.wire.codec import decode_job
-from actorq.wire.messages import Claim, Heartbeat, Lease, Notice
+from actorq.wire.messages import Claim, Heartbeat, Lease, Notice, Submit
 from tests.support.ledger import announce, job, lease, verdict
 
 
@@ -56,3 +57,13 @@ def test_jobs_whose_verdicts_wait_in_the_dispatchers_backlog_are_not_sent_again(
     pair.tell(*earlier)
     pair.wait(30)
     assert (resent(pair), pair.feed()) == ([], [])
+
+
+def test_a_lost_window_is_sent_again_and_the_jobs_that_are_held_back_stay(pair):
+    pair.tell(*(Submit(job(each, placement=Placement(fair_key="k"))) for each in ("out", "held")))
+    pair.wait(16)
+    out, marker = [decode_job(turn.job) for turn in pair.take(ranked_queue("default"))]
+    pair.tell(Claim("w1", "claim", [Lease(marker.id, 1, 1, marker.task, "default", "w1")]))
+    pair.wait(13)
+    turns = pair.take(ranked_queue("default"))
+    assert [(decode_job(turn.job).id, turn.number, turn.start_mode) for turn in turns] == [(out.id, 1, "claim")]
