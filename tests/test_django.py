@@ -139,3 +139,17 @@ def test_a_worker_without_settings_says_what_to_set(fleet):
     run = fleet.cli("worker", "mysite.jobs:app", env=PATH | {"DJANGO_SETTINGS_MODULE": ""})
     assert (run.returncode, run.stderr.count("\n")) == (1, 1)
     assert "Set DJANGO_SETTINGS_MODULE" in run.stderr
+
+
+def test_a_projects_logging_setting_does_not_silence_the_worker():
+    program = """
+import logging
+from django.conf import settings
+from actorq.django import App
+
+log = logging.getLogger("actorq.worker")
+settings.configure(LOGGING={"version": 1})
+App().prepare()
+log.error("Buried a job.")
+"""
+    assert "Buried a job." in python("-c", program, env=os.environ | PATH).stderr

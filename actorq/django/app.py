@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import os
 import pkgutil
 from collections.abc import Sequence
@@ -62,6 +63,7 @@ class App(actorq.App):
 
     def prepare(self) -> None:
         _load_project()
+        _enable_our_loggers()
         self.scope = self.scope or Connections()
         named = _named_app()
         is_unknown_to_producers = named is None and django_tasks.app is not self
@@ -107,6 +109,13 @@ def _named_app() -> App | None:
     if not isinstance(app, App):
         raise ConfigError(f"ACTORQ_APP = {reference!r} is not an actorq.django.App. {NAME_THE_APP}")
     return app
+
+
+def _enable_our_loggers() -> None:
+    """By default LOGGING disables the loggers that already exist, and a worker imports actorq before Django."""
+    for name, logger in list(logging.root.manager.loggerDict.items()):
+        if name.partition(".")[0] == "actorq" and isinstance(logger, logging.Logger):
+            logger.disabled = False
 
 
 def _load_project() -> None:
