@@ -20,7 +20,7 @@ PACKED_JOBS = 64
 PACKED_WINDOW = 32
 # What may wait in a worker.
 MOST_JOBS = 8192
-MOST_BYTES = 32 << 20
+MOST_BYTES = 16 << 20  # A waiting job takes twice its size: as it came, and decoded.
 # A job that has waited this long in a worker shows that the worker has too much.
 STALE = 0.5
 PEAK_MEMORY = 2.0
