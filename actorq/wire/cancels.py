@@ -4,7 +4,7 @@ from typing import Literal
 
 from actorq.model.envelope import Carrier
 from actorq.wire.feed import FeedEntry
-from actorq.wire.messages import Message, Question, Turn
+from actorq.wire.messages import AnyTurn, Message, Question
 
 CancelBy = Literal["tag", "id", "queue"]
 
@@ -27,7 +27,7 @@ class Drop(Question, tag=83):
     """Cancels turns that the asker has taken out of their queue. Answered with how many jobs that ended."""
 
     queue: str
-    turns: list[Turn]
+    turns: list[AnyTurn]
 
 
 class OpenCancels(Question, tag=71):

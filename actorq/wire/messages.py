@@ -86,6 +86,10 @@ class GuardedTurn(Turn, tag=140):
     """A turn that a worker of version 0.1 must not run. It cannot read this tag, so it hands the turn back."""
 
 
+# For a field that is decoded: msgspec reads only the tags that an annotation lists.
+AnyTurn = Turn | GuardedTurn
+
+
 class Idle(Message, tag=11):
     """Broadcast by a worker with nothing to do, so that a busy one gives up what it has not started."""
 

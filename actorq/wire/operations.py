@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from actorq.model.listings import JobFilter, JobSummary
-from actorq.wire.messages import Question, Turn
+from actorq.wire.messages import AnyTurn, Question
 
 Verb = Literal["ack", "delete", "delay", "bury", "kick", "resend"]
 
@@ -44,7 +44,7 @@ class Take(Question, tag=121):
 
     request: str
     queue: str
-    turns: list[Turn]
+    turns: list[AnyTurn]
     timeout: float
 
 

@@ -31,7 +31,8 @@ from actorq.model.values import Refused, ValueType
 from actorq.model.values.encryption import VARIABLE, decrypted, new_key
 from actorq.telemetry.logs import JsonFormatter, stamp_records
 from actorq.testing import Harness
-from actorq.wire.addresses import work_queue
+from actorq.wire.addresses import DISPATCHER, work_queue
+from actorq.wire.codec import set_aside
 from actorq.wire.messages import GuardedTurn
 
 TOKEN = "hunter2 & co/é"
@@ -268,6 +269,19 @@ def test_only_new_workers_can_read_a_turn_with_a_secret():
             harness.world.settle()
             assert {type(turn) for turn in harness.world.queues[work_queue("default")]} <= {GuardedTurn}
             assert harness.drain_sync(limit=1) == 1
+
+
+def test_a_job_that_an_old_worker_hands_back_is_offered_again():
+    echo = task_of(app := App(), Secret[str])
+    with Harness(app) as harness:
+        job = echo.enqueue_sync(Secret(TOKEN))
+        for _ in range(3):
+            harness.advance_sync(2)
+            turn = harness.world.queues[work_queue("default")].popleft()
+            harness.world.send(DISPATCHER, set_aside("queue default", "this actorq does not know it", turn))
+        harness.advance_sync(2)
+        harness.drain_sync()
+        assert job.result_sync() == Secret(TOKEN)
 
 
 @pytest.mark.parametrize(

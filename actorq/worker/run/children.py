@@ -20,7 +20,7 @@ from actorq.model.errors import RemoteError
 from actorq.model.outcomes import Interruption
 from actorq.model.words import describe_exit
 from actorq.sdk.attempt_state import AttemptState
-from actorq.wire.messages import Turn, Verdict
+from actorq.wire.messages import AnyTurn, Verdict
 from actorq.wire.steps import ArgumentsChanged, DropSignal, SaveStep, StepPage
 from actorq.worker.core.job import Start
 from actorq.worker.run.runner import Runner
@@ -38,7 +38,7 @@ SHORT_JOBS_RECENT = 0.2
 
 
 class Order(Struct, array_like=True):
-    turn: Turn
+    turn: AnyTurn
     queue: str
     started_at: float
     permit: int | None
