@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from actorq.model.status import State
+from actorq.model.tables import join_key
 
 CALLBACK = -1
 
@@ -23,6 +24,10 @@ class Membership(Struct, frozen=True, array_like=True):
     into: str = ""
     # For a callback, which is not counted as a member: how many members must have ended.
     after: int = 0
+    # For a step that needs others: how long after their end it is due.
+    delay: float = 0.0
+    # For a callback: it runs only if some member has not ended as done.
+    on_failure: bool = False
 
     @property
     def waits(self) -> bool:
@@ -88,3 +93,8 @@ class Inputs(Struct, frozen=True, array_like=True):
 
 def member_id(group: str, member: int | str) -> str:
     return f"{group}:{member}"
+
+
+def skipped_key(group: str, index: int) -> str:
+    """Where the ledger keeps a step that was cancelled because one before it failed, in case that one is kicked."""
+    return join_key(group, "skipped", f"{index:09}")

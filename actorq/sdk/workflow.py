@@ -15,7 +15,7 @@ from actorq.client.sync import blocking, needs_loop
 from actorq.client.transport import Transport
 from actorq.model.envelope import Envelope
 from actorq.model.errors import ConfigError, suggest
-from actorq.model.groups import Membership, member_id
+from actorq.model.groups import CALLBACK, Membership, member_id
 from actorq.model.names import check_name
 from actorq.model.options import check_list
 from actorq.sdk.owner import Owner
@@ -87,28 +87,44 @@ class Graph(Generic[R_co]):
             )
         self._nodes = nodes
 
-    def enqueue_on_commit(self, *, id: str | None = None, using: str | None = None) -> None:
+    def enqueue_on_commit(
+        self, *, id: str | None = None, on_failure: Request[Any] | None = None, using: str | None = None
+    ) -> None:
         """With `actorq.django`: enqueue once the transaction on database `using` commits, or now if there is none."""
         owner, group = self._nodes[0].call.definition.owner, group_id(id)
-        jobs = self._make_jobs(owner.client(), group)
+        jobs = self._make_jobs(owner.client(), group, on_failure)
         owner.on_commit(jobs, make_seal(group, len(self._nodes), jobs), using)
 
-    def _make_jobs(self, client: BaseClient, group: str) -> list[Envelope]:
+    def _make_jobs(self, client: BaseClient, group: str, on_failure: Request[Any] | None) -> list[Envelope]:
+        """The steps in order, then the `on_failure` call."""
         nodes, maker, now, jobs = self._nodes, client.job_maker(), client.now(), []
         followed = {index for node in nodes for index in node.needs}
         for index, (node, sees) in enumerate(zip(nodes, _earlier(nodes), strict=True)):
-            membership = Membership(group, index, node.name, node.needs, sees, index in followed, node.into)
+            delay = node.call.options.delay if node.needs else 0.0
+            membership = Membership(
+                group, index, node.name, node.needs, sees, index in followed, node.into, delay=delay
+            )
             jobs.append(place(maker, node.call, now, member_id(group, index), membership))
+        if not isinstance(on_failure, Request | None):
+            raise ConfigError(f"on_failure must be a call, as in task.bind(...), not {type(on_failure).__name__}.")
+        if on_failure is not None:
+            membership = Membership(group, CALLBACK, after=len(nodes), on_failure=True)
+            jobs.append(job := place(maker, on_failure, now, member_id(group, "failure"), membership))
+            job.inherited = job.placement = None
         return jobs
 
-    async def _enqueue(self, *, id: str | None = None) -> GraphJob[R_co]:
-        """With `id`, enqueueing again adds no step twice."""
+    async def _enqueue(self, *, id: str | None = None, on_failure: Request[Any] | None = None) -> GraphJob[R_co]:
+        """With `id`, enqueueing again adds no step twice.
+
+        `on_failure` runs once all steps have ended, unless they are all done.
+        """
         with tracing.sending():
             nodes, group = self._nodes, group_id(id)
             client = nodes[0].call.definition.owner.client()
             transport = client.transport()
-            jobs = self._make_jobs(client, group)
-            await finish_group(transport, group, len(jobs), jobs)
+            jobs = self._make_jobs(client, group, on_failure)
+            await finish_group(transport, group, len(nodes), jobs)
+        del jobs[len(nodes) :]
         last: GraphJob[R_co] = GraphJob(jobs[-1].id, client.transport, nodes[-1].call.definition.schema.read_result)
         last.batch = Batch(group, client.transport, client.read_result)
         last.steps = {

@@ -50,6 +50,8 @@ class MemberEnded(Message, tag=104):
     task: str = ""
     explanation: str = ""
     trace: Carrier | None = None
+    # Rises with each ending, so that a copy of one from before a `Reopen` is known.
+    number: int = 0
 
 
 class MemberChanged(Message, tag=177):
@@ -58,6 +60,15 @@ class MemberChanged(Message, tag=177):
     group: str
     index: int
     state: State
+    number: int
+
+
+class Reopen(Message, tag=146):
+    """A buried step was kicked. It and these `followers`, which were cancelled because of it, will end again."""
+
+    group: str
+    index: int
+    followers: list[int]
     number: int
 
 
@@ -75,6 +86,8 @@ class Resume(Message, tag=105):
     turn: int
     batch: BatchStatus | None = None
     failed: str = ""
+    # The step that it needed and that failed, if that is why.
+    failed_step: int | None = None
 
 
 class GroupEnded(Message, tag=106):

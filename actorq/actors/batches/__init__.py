@@ -9,7 +9,16 @@ from actorq.model.groups import member_id
 from actorq.model.paging import read_page
 from actorq.model.settings import Retention
 from actorq.wire.addresses import BATCHES
-from actorq.wire.groups import GroupTicket, InquireGroup, ListGroups, MemberChanged, MemberEnded, MemberPurged, Seal
+from actorq.wire.groups import (
+    GroupTicket,
+    InquireGroup,
+    ListGroups,
+    MemberChanged,
+    MemberEnded,
+    MemberPurged,
+    Reopen,
+    Seal,
+)
 from actorq.wire.listings import RankGroups
 from actorq.wire.messages import Message, TimerFired
 from actorq.wire.transaction import Actor, Transaction
@@ -30,6 +39,8 @@ def decide(retention: Retention, tx: Transaction, messages: list[Message]) -> No
                     tx.trace(message.trace, "count", member_id(message.group, message.index))
             case MemberChanged():
                 unburied.member_changed(tx, message)
+            case Reopen():
+                progress.reopen(message)
             case MemberPurged():
                 progress.member_purged(message)
             case GroupTicket():

@@ -16,10 +16,11 @@ def await_steps(tx: Transaction, ticket: GroupTicket) -> None:
     group, needs = ticket.membership.group, ticket.membership.needs
     setbacks = tx.rows(SETBACKS)
     setbacks.load(keys := [join_key(group, index) for index in needs])
-    setback = next(filter(None, map(setbacks.get, keys)), None)
+    failures = ((index, row.explanation) for index, row in zip(needs, map(setbacks.get, keys), strict=True) if row)
+    failed_step, failed = next(failures, (None, ""))
     pending = [index for index in needs if not has_ended(tx, group, index)]
-    if setback or not pending:
-        tx.send(DISPATCHER, Resume(ticket.id, ticket.turn, failed=setback.explanation if setback else ""))
+    if failed or not pending:
+        tx.send(DISPATCHER, Resume(ticket.id, ticket.turn, failed=failed, failed_step=failed_step))
         return
     tx.rows(WAITERS).put(WaiterRow(ticket.id, ticket.turn, len(pending)))
     for index in pending:
@@ -40,6 +41,6 @@ def step_ended(tx: Transaction, member: MemberEnded) -> None:
             waiter.remaining -= 1
             if failed or not waiter.remaining:
                 waiters.delete(waiter.id)
-                tx.send(DISPATCHER, Resume(waiter.id, waiter.turn, failed=failed))
+                tx.send(DISPATCHER, Resume(waiter.id, waiter.turn, None, failed, member.index if failed else None))
             else:
                 waiters.put(waiter)

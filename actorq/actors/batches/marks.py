@@ -24,6 +24,15 @@ def mark(tx: Transaction, group: str, index: int) -> bool:
     return True
 
 
+def unmark(tx: Transaction, group: str, index: int) -> bool:
+    """Returns whether it was marked."""
+    if was_marked := has_ended(tx, group, index):
+        row, byte, bit = _locate(tx, group, index)
+        row.ended[byte] &= ~bit
+        tx.rows(MARKS).put(row)
+    return was_marked
+
+
 def _locate(tx: Transaction, group: str, index: int) -> tuple[MarksRow, int, int]:
     run, offset = divmod(index, MEMBERS_PER_ROW)
     key = join_key(group, run)

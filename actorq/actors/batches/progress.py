@@ -7,7 +7,7 @@ from actorq.model.settings import Retention
 from actorq.model.tables import join_key, key_range
 from actorq.model.times import as_datetime
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.groups import GroupEnded, GroupTicket, MemberEnded, MemberPurged, Resume, Seal
+from actorq.wire.groups import GroupEnded, GroupTicket, MemberEnded, MemberPurged, Reopen, Resume, Seal
 from actorq.wire.messages import TimerFired
 from actorq.wire.transaction import Transaction
 
@@ -43,8 +43,10 @@ class Progress:
         known = self._groups.get(member.group)
         if known is not None and known.total is not None and member.index >= known.total:
             return  # The id was used again with more calls. They must not stand in for members that are still to end.
+        if known is not None and member.number < known.reopened.get(member.index, 0):
+            return
         if not marks.mark(self._tx, member.group, member.index):
-            if member.followed and known is not None and known.completed:
+            if member.followed and known is not None and known.completed and not known.kickable:
                 self._tx.send(DISPATCHER, GroupEnded(member.group))  # A repeated step has left a result behind.
             return
         group = self._group(member.group)
@@ -54,8 +56,27 @@ class Progress:
             group.errors.append(MemberError(member.id, member.task, member.explanation))
         if member.followed:
             group.is_graph = True
+            if member.state == "buried" and member.number:
+                group.kickable.add(member.index)
             graph.step_ended(self._tx, member)
         self._advance(group)
+
+    def reopen(self, message: Reopen) -> None:
+        known = self._groups.get(message.group)
+        if (
+            known is None
+            or message.index not in known.kickable
+            or message.number <= known.reopened.get(message.index, 0)
+        ):
+            return
+        group, job_id = self._group(message.group), member_id(message.group, message.index)
+        group.kickable.remove(message.index)
+        group.errors, group.completed = [each for each in group.errors if each.id != job_id], False
+        for index in (message.index, *message.followers):
+            group.reopened[index] = message.number
+            self._tx.rows(SETBACKS).delete(join_key(group.id, index))
+            if marks.unmark(self._tx, group.id, index):
+                group.counts["buried" if index == message.index else "cancelled"] -= 1
 
     def member_purged(self, member: MemberPurged) -> None:
         self._tx.erased = True
@@ -66,6 +87,10 @@ class Progress:
             MemberError(job_id, each.task, "purged") if each.id == job_id else each for each in group.errors
         ]
         self._groups.put(group)
+        if member.index in group.kickable:
+            group.kickable.remove(member.index)
+            group.completed = False  # So that it completes now for good, if all its steps have ended.
+            self._advance(group)
         setbacks, key = self._tx.rows(SETBACKS), join_key(member.group, member.index)
         if group.is_graph and setbacks.get(key) is not None:
             setbacks.put(SetbackRow(key, "an earlier step was purged"))
@@ -73,7 +98,7 @@ class Progress:
     def forget(self, group_id: str) -> None:
         """Delete the group if its time is up."""
         tx, group = self._tx, self._groups.get(group_id)
-        if group is None or (group.total is not None and not group.completed):
+        if group is None or (group.total is not None and (group.kickable or not group.completed)):
             return
         settled = group.completed and (group.called_back or not group.has_callbacks)
         expires_at = group.changed_at + (self._retention.seconds if settled else UNSEALED_LIFETIME)
@@ -114,7 +139,7 @@ class Progress:
             self._tx.send(DISPATCHER, Resume(job_id, turn, status(group)))
         if ended >= group.total:
             self._forget_at(group, self._tx.now + self._retention.seconds)
-            if group.is_graph and not group.completed:
+            if group.is_graph and not (group.completed or group.kickable):
                 self._tx.send(DISPATCHER, GroupEnded(group.id))
             group.completed = True
 

@@ -26,6 +26,10 @@ class GroupRow(Row):
     called_back: bool = False
     # As in `BatchStatus`.
     unburied: dict[State, int] = field(default_factory=dict)
+    # The buried steps that others follow. A kick may resume the graph from them, so it is kept while there are any.
+    kickable: set[int] = field(default_factory=set)
+    # For each step that a kick has resumed, the number of the latest `Reopen`.
+    reopened: dict[int, int] = field(default_factory=dict)
 
     @property
     def rank(self) -> str:

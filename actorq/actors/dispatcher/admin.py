@@ -1,6 +1,6 @@
 """What an operator can do to a job by its id."""
 
-from actorq.actors.dispatcher import admission, cancels, dead_letters, groups, manual, undo
+from actorq.actors.dispatcher import admission, cancels, dead_letters, groups, manual, resumption, undo
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import JobRow
 from actorq.wire.codec import decode_job, encode
@@ -93,7 +93,7 @@ def _next_delay(row: JobRow, pacing: Pacing) -> float:
 def _kick(ledger: Ledger, row: JobRow) -> None:
     """A new life: all its attempts again, no deadline, and out of reach of earlier cancels.
 
-    Its batch or graph has counted it as buried, and does not count it again.
+    A batch has counted it as buried, and does not count it again.
     """
     job = decode_job(row.job)
     row.last_delay = row.last_delay or max(job.due_at - job.enqueued_at, 0)
@@ -103,6 +103,7 @@ def _kick(ledger: Ledger, row: JobRow) -> None:
     ledger.note(row, "buried", row.reason, row.changed_at)
     ledger.note(row, "kicked")
     undo.kick(ledger, row)
+    resumption.resume_followers(ledger, row)
     ledger.revive(row)
     job.inherited = None
     extras = row.extras

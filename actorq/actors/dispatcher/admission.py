@@ -3,6 +3,8 @@
 import contextlib
 import math
 
+import msgspec
+
 from actorq.actors.dispatcher import gates, groups, manual, unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import TASKS, JobRow, TaskRow
@@ -12,7 +14,7 @@ from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
 from actorq.model.values import is_encrypted
-from actorq.wire.codec import decode_job
+from actorq.wire.codec import decode_job, encode
 from actorq.wire.messages import Wake
 
 # How long a job waits for a worker that knows its task and its arguments.
@@ -43,7 +45,11 @@ def submit(ledger: Ledger, job: Envelope, encoded: bytes) -> None:
         route(ledger, row, job, may_merge=True)
         return
     row.ensure_extras().membership = job.membership
-    if job.membership.waits:
+    if job.membership.on_failure:
+        ledger.make_cleanup(row, dict.fromkeys(job.tags, row.number))
+        row.job = encode(msgspec.structs.replace(job, tags=()))
+        groups.await_group(ledger, row, job.membership)
+    elif job.membership.waits:
         ledger.tag(row, (*_early_tags(ledger, job, job.membership.into), *job.tags), job.inherited)
         groups.await_group(ledger, row, job.membership)
     else:

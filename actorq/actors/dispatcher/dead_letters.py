@@ -18,7 +18,7 @@ from actorq.wire.cancels import AddEntries, Find, RemoveEntries, Tagged, Untagge
 from actorq.wire.codec import decode_job, encode, job_of, set_aside, unpack
 from actorq.wire.cron import DropSchedule, SetSchedule, TicksSkipped
 from actorq.wire.gates import GateTicket, JobPurged, TurnEnded
-from actorq.wire.groups import GroupTicket, MemberChanged, MemberEnded, MemberPurged, Seal
+from actorq.wire.groups import GroupTicket, MemberChanged, MemberEnded, MemberPurged, Reopen, Seal
 from actorq.wire.messages import GuardedTurn, Message, Ticket, Turn, Unreadable
 
 UNREADABLE_TASK = "actorq.unreadable"
@@ -39,7 +39,7 @@ def take_in(ledger: Ledger, message: Message) -> None:
             ledger.tx.send(COORDINATOR, message)
         case Tagged() | Untagged() | AddEntries() | RemoveEntries() | Find():
             ledger.tx.send(TAGS, message)
-        case Seal() | GroupTicket() | MemberEnded() | MemberChanged() | MemberPurged():
+        case Seal() | GroupTicket() | MemberEnded() | MemberChanged() | MemberPurged() | Reopen():
             ledger.tx.send(BATCHES, message)
         case _:
             _bury(ledger, set_aside(DISPATCHER.name, "it is not meant for the dispatcher", message))

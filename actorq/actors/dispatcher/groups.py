@@ -6,7 +6,7 @@ from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import OUTPUTS, JobRow, OutputRow
 from actorq.actors.dispatcher.waits import ForGroup
 from actorq.model.envelope import Envelope
-from actorq.model.groups import CALLBACK, Inputs, Membership, StepResult
+from actorq.model.groups import CALLBACK, Inputs, Membership, StepResult, member_id, skipped_key
 from actorq.model.status import ENDED
 from actorq.model.tables import join_key, key_range
 from actorq.model.values import HIGHEST_MAX_BYTES
@@ -52,6 +52,13 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
     membership = row.ensure_extras().membership if row else None
     if row is None or membership is None or row.turn != message.turn or row.wait != ForGroup(membership.group):
         return None
+    if message.failed_step is not None and _was_kicked(ledger, member_id(membership.group, message.failed_step)):
+        ledger.close_turn(row)
+        await_group(ledger, row, membership)
+        return None
+    if membership.on_failure and message.batch is not None and message.batch.done >= message.batch.total:
+        ledger.end(row, "done", "skipped")
+        return None
     results = None if message.failed else _gather(ledger, membership)
     if results is None:
         row.ensure_extras().skipped = bool(message.failed)
@@ -64,10 +71,22 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
         return None
     if membership.into:
         pass_result(job, membership.into, results[0].result, results[0].hints)
+    if membership.delay:
+        job.due_at = ledger.now + membership.delay
+    if membership.into or membership.delay:
         row.job = encode(job)
         ledger.tx.budget.spend(len(row.job))  # It has grown by a result that was read only once for all such jobs.
     row.ensure_extras().inputs = Inputs(results, message.batch)
     return row, job
+
+
+def _was_kicked(ledger: Ledger, step_id: str) -> bool:
+    """Whether a step that failed has been given another life since."""
+    row = ledger.jobs.get(step_id)
+    if row is None or row.extras is None or row.extras.membership is None:
+        return False
+    was_revived = any(line.event in ("kicked", "resumed") for line in row.history)
+    return was_revived and (row.state == "done" or not row.extras.counted)
 
 
 def member_ended(ledger: Ledger, row: JobRow) -> None:
@@ -79,6 +98,10 @@ def member_ended(ledger: Ledger, row: JobRow) -> None:
         return
     row.ensure_extras().counted = True
     ended = MemberEnded(membership.group, membership.index, row.state, membership.followed, trace=ledger.carrier(row))
+    ended.number = row.moved
+    if row.ensure_extras().skipped and not row.ensure_extras().purged:
+        nothing = StepResult(membership.name, row.task, b"")
+        ledger.tx.rows(OUTPUTS).put(OutputRow(skipped_key(membership.group, membership.index), nothing, row.job))
     if row.state != "done":
         ended.id, ended.task, ended.explanation = row.id, row.task, _explain(row, membership)[:ERROR_CHARS]
     elif membership.followed and not row.ensure_extras().purged:

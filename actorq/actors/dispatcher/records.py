@@ -5,7 +5,7 @@ import msgspec
 from actorq.actors.dispatcher import step_records
 from actorq.actors.dispatcher.tables import OUTPUTS, Extras, HistoryLine, JobRow
 from actorq.model.envelope import Envelope
-from actorq.model.groups import member_id
+from actorq.model.groups import member_id, skipped_key
 from actorq.model.listings import JobSummary
 from actorq.model.placement import UNPLACED
 from actorq.model.secret import PLACEHOLDER
@@ -110,6 +110,7 @@ def erase(tx: Transaction, row: JobRow) -> None:
         tx.send(COORDINATOR, JobPurged(row.id))
     if extras.membership is not None:
         tx.rows(OUTPUTS).delete(join_key(extras.membership.group, extras.membership.index))
+        tx.rows(OUTPUTS).delete(skipped_key(extras.membership.group, extras.membership.index))
         tx.send(BATCHES, MemberPurged(extras.membership.group, extras.membership.index))
 
 

@@ -357,6 +357,8 @@ class AliasRow(Row):
 class OutputRow(Row):
     key: str
     output: StepResult
+    # Under a `skipped_key`: the envelope of that step.
+    job: bytes = b""
 
 
 class SweepRow(Row):
