@@ -61,5 +61,5 @@ def virtual(loop, chance):
                     patch.setattr(module, real.__name__, stand_in)
         for name, value in SLOWED.items():
             patch.setattr(name, value)
-        patch.setattr(ids, "_stem", (0.0, "", None))
+        patch.setattr(ids, "_current", (0.0, "", None))
         yield

@@ -17,6 +17,7 @@ from tests.simulation.clock import Loop, now, virtual
 from tests.simulation.fleet import LEASE, Fleet
 from tests.simulation.journal import Journal, Order, Plan
 from tests.simulation.network import LATEST_COPY, Network, Process, here, owned_task
+from tests.simulation.sagas import run_saga
 from tests.simulation.tasks import ATTEMPTS, TASKS, app, fair, ordered, patient, plain, urgent
 
 BUSY_SECONDS = 4.0
@@ -80,6 +81,7 @@ class History:
         work = chance.choices((self._enqueue, self._batch, self._graph), (8, 1, 1), k=chance.randint(4, 14))
         work += chance.choices((self._cancel, self._run_command, self._pause), (5, 5, 1), k=chance.randint(0, 5))
         work += chance.choices(([], [self._flood], [self._busy_line] * 2), (8, 1, 2))[0]
+        work += [lambda: run_saga(chance, TAGS)] * chance.choice((0, 0, 1, 3))
         faults = chance.choices((self._crash_actor, self._lose_worker, self._cut), (3, 2, 2), k=chance.randint(0, 5))
         await asyncio.gather(
             *(chance.choice(self._producers).start(self._sometime(action)) for action in work),

@@ -66,6 +66,7 @@ class Order:
 class Journal:
     jobs: dict = field(default_factory=dict)
     runs: list = field(default_factory=list)
+    step_runs: list = field(default_factory=list)
     orders: list = field(default_factory=list)
     # By batch, its size; by step, the steps that it needs.
     batches: dict = field(default_factory=dict)
@@ -91,7 +92,7 @@ class Journal:
 
     def lines(self):
         events = [(each.at, each) for each in (*self.jobs.values(), *self.orders)]
-        events += [(run.began, run) for run in self.runs]
+        events += [(run.began, run) for run in (*self.runs, *self.step_runs)]
         events += [
             (at, f"{name} is out until {until}") for name, spells in self.outages.items() for at, until in spells
         ]

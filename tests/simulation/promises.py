@@ -11,6 +11,7 @@ from actorq.actors.tags.tables import TAGS
 from actorq.model.status import ENDED
 from actorq.wire.codec import decode_job
 from tests.simulation.placement import lines_keep_their_order, nobody_waits_behind_a_flood
+from tests.simulation.sagas import every_undo_runs, no_saved_step_runs_again
 from tests.simulation.tasks import ATTEMPTS, BACKOFF, BURST, CONCURRENT, LIMIT, RATE, UNIQUE
 
 # A cancel binds the workers that have it. This is how long its broadcast can take, and a reconnection.
@@ -232,6 +233,8 @@ CHECKS = (
     nobody_waits_behind_a_flood,
     steps_follow_what_they_need,
     callbacks_have_the_right_counts,
+    no_saved_step_runs_again,
+    every_undo_runs,
     counts_equal_rows,
 )
 

@@ -25,6 +25,8 @@ app = SimulatedApp(retry=Retry(ATTEMPTS, backoff=BACKOFF))
 
 @app.on_enqueue
 def write_down(job):
+    if "plan" not in job.args:  # Durable functions keep records of their own.
+        return
     process, parent = here.get(), running.get(None)
     jobs, plan = process.network.journal.jobs, msgspec.convert(job.args["plan"], Plan)
     queue = app.definitions[job.task].options.queue

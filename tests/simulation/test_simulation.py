@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from actorq.actors.coordinator.concurrency import Concurrency
-from actorq.actors.dispatcher import unique
+from actorq.actors.dispatcher import undo, unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.tags.membership import Members
+from actorq.durable.saved import SavedSteps
 from actorq.model.placement import Placement
 from actorq.runtime.store import Store
 from actorq.worker.core.followers import Followers
@@ -26,6 +27,11 @@ def _start_whatever_the_leader_did(followers, leader, verdict, next_report):
         followers.unconfirmed[follower] = next_report
 
 
+def _undo_only_the_newest(ledger, log, saved, real=undo._start_undo):
+    real(ledger, log, saved)
+    log.next_undo = 0
+
+
 FAULTS = {
     "limits hold": (Concurrency, "room", lambda self, now: 1),
     "one unique job at a time": (unique, "claim", lambda *_: True),
@@ -33,6 +39,12 @@ FAULTS = {
     "lines keep their order": (Followers, "leader_left", _start_whatever_the_leader_did),
     "nobody waits behind a flood": (Placement, "virtual_time", lambda *_: 0),
     "never early": (Ledger, "schedule", lambda self, row, *_, **__: self.send_out(row)),
+    "no saved step runs again": (
+        SavedSteps,
+        "add",
+        lambda self, step, real=SavedSteps.add: step.nth == 2 or real(self, step),
+    ),
+    "every undo runs": (undo, "_start_undo", _undo_only_the_newest),
     "counts equal rows": (Members, "_count", lambda self, tag, change, real=Members._count: real(self, tag, 1)),
 }
 
