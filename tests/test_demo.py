@@ -19,6 +19,7 @@ STORY = [
     "the second is a duplicate: True",
     "reminded user 7 of their cart",
     "shipped a boxed teapot for order 1",
+    "refunded $99.00",
     "paid $18.00 as order-14",
     "published Teapots with 2,000 of 2,000 thumbnails",
     "2 jobs cancelled",

@@ -18,3 +18,8 @@ async def pay(card: Card, cents: int, *, reference: str, attempt: int) -> str:
     if card == "flaky" and attempt == 1:
         raise ConnectionError("the bank did not answer")
     return f"paid ${cents / 100:.2f} as {reference}"
+
+
+async def refund(cents: int, *, reference: str) -> str:
+    await asyncio.sleep(0.05)
+    return f"refunded ${cents / 100:.2f} of {reference}"

@@ -171,7 +171,7 @@ def test_a_tag_is_cancelled_and_its_neighbour_is_not(shop, page):
 
 def test_a_workflow_is_drawn_with_the_state_of_each_step(shop, page):
     order = {"id": 1, "user_id": 3, "item": "mug", "cents": 900, "card": "expired"}
-    page.goto(f"/batch?id={shop.client.enqueue('fulfil', {'order': order}).result(60)}")
+    page.goto(f"/batch?id={shop.client.enqueue('fulfil_wholesale', {'order': order}).result(60)}")
     expect(page.locator(".graph .arrow")).to_have_count(5)
     expect(page.locator(".graph a.cancelled text:not(.state)")).to_have_text(["receipt", "ship"])
     page.locator(".graph a.buried").click()

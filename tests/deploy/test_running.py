@@ -59,7 +59,7 @@ def assert_the_shop_works(fleet):
     album = shop.batch_sync([photos.make_thumbnail.bind("1.jpg")], on_complete=photos.publish_album.bind("Pots"))
     label, quote = scripts["label.sh"].enqueue_sync(name="Ada"), scripts["quote.js"].enqueue_sync(prices=[900])
 
-    assert shop.get_batch(order.result_sync(90)).wait_sync(90).done == 5
+    assert order.result_sync(90) == "shipped a boxed teapot for order 1"
     assert album.callback.result_sync(90) == "published Pots with 1 of 1 thumbnails"
     assert "Pigeon Post, to Ada" in label.result_sync(90)
     assert "$9.00" in quote.result_sync(90)

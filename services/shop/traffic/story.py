@@ -11,6 +11,7 @@ from actorq import Job, JobFailed, JobNotFound
 from services.shop import storefront
 from services.shop.app import app, scripts
 from services.shop.mail import send_receipt
+from services.shop.orders import SOLD_OUT, Order, fulfil
 from services.shop.payments import charge
 
 T = TypeVar("T")
@@ -46,11 +47,16 @@ def tell() -> None:
 
 
 def an_order() -> None:
-    chapter("An order: an outbox, then a workflow", "outbox.stage(transaction, fulfil.bind(order))")
+    chapter("An order: an outbox, then a durable function", "outbox.stage(transaction, fulfil.bind(order))")
     order = storefront.place_order(7, "teapot", 4200, "valid")
-    workflow = app.get_batch(until(lambda: result_once_relayed(order)))
-    for step in map(workflow.member, range(workflow.wait_sync(WAIT_TIMEOUT).total)):
-        say(f"{step.status_sync().task:<13}{outcome(step)}")
+    until(lambda: result_once_relayed(order))
+    for step in order.status_sync().steps:
+        say(f"{step.name:<17}{step.detail}")
+
+    chapter("An order that cannot be met is refunded", "@durable.step(undo=refund)")
+    unlucky = fulfil.enqueue_sync(Order(2, 7, SOLD_OUT, 9900, "valid"))
+    say(outcome(unlucky))
+    say(outcome(app.job(until(lambda: unlucky.status_sync().steps[0].job))))
 
 
 def an_outage() -> None:
