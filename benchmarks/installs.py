@@ -13,6 +13,7 @@ from devkit.programs import InstallError, install
 
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "benchmarks/peers"
+DURABLE_PEERS = PEERS / "durable"
 CACHE = ROOT / ".cache/bench"
 NODE_MODULES = CACHE / "node/node_modules"
 
@@ -22,21 +23,42 @@ _OLDEST_NODE = 20  # What ioredis needs.
 @cache
 def peer_python() -> str:
     """Return an interpreter of the same version as ours that can import the Python peers."""
-    pins = PEERS / "requirements.txt"
-    python = str(CACHE / "venv/bin/python")
+    return _python_with(PEERS / "requirements.txt", CACHE / "venv")
+
+
+@cache
+def durable_python() -> str:
+    """The same for DBOS and Restate's SDK."""
+    return _python_with(DURABLE_PEERS / "requirements.txt", CACHE / "durable-venv")
+
+
+def _python_with(pins: Path, venv: Path) -> str:
+    python = str(venv / "bin/python")
 
     def build(folder: Path) -> None:
         output(sys.executable, "-m", "venv", folder)
         output(python, "-m", "pip", "install", "--quiet", "--requirement", pins)
 
-    _build_once(CACHE / "venv", sys.version + pins.read_text(), build)
+    _build_once(venv, sys.version + pins.read_text(), build)
     return python
 
 
 @cache
 def peer_node() -> str:
     """Return a Node that can load BullMQ from NODE_MODULES."""
-    pins = PEERS / "package.json"
+    return _node_with(PEERS / "package.json", NODE_MODULES.parent)
+
+
+@cache
+def restate_server() -> Path:
+    """Its package for this platform has the program, and needs no install script."""
+    _node_with(DURABLE_PEERS / "package.json", CACHE / "restate", "--ignore-scripts")
+    for program in CACHE.glob("restate/node_modules/@restatedev/restate-server-*/bin/restate-server"):
+        return program
+    raise InstallError("Restate has no server for this platform.")
+
+
+def _node_with(pins: Path, prefix: Path, *options: str) -> str:
     node, npm = shutil.which("node"), shutil.which("npm")
     if not node or not npm or int(output(node, "--print", "parseInt(process.versions.node)")) < _OLDEST_NODE:
         programs = install("nodejs 22.*") / "bin"
@@ -45,9 +67,9 @@ def peer_node() -> str:
     def build(folder: Path) -> None:
         shutil.copy(pins, folder)
         path = f"{Path(node).parent}{os.pathsep}{os.environ['PATH']}"  # npm finds Node there.
-        output(npm, "install", "--prefix", folder, "--no-package-lock", "--no-audit", "--no-fund", PATH=path)
+        output(npm, "install", "--prefix", folder, "--no-package-lock", "--no-audit", "--no-fund", *options, PATH=path)
 
-    _build_once(NODE_MODULES.parent, pins.read_text(), build)
+    _build_once(prefix, pins.read_text(), build)
     return node
 
 
