@@ -35,8 +35,8 @@ def journal() -> Journal:
 @contextlib.contextmanager
 def recorded(key: int, seconds: float, failures: int) -> Iterator[Run]:
     job, pool = current(), os.environ["CHAOS_MEMBER"]
-    run = Run(key, job.id, job.attempt, job.turn.number, pool, os.getpid(), time.monotonic())
-    run.permit, run.apart = job.permit, job.turn.start_mode == "isolate"
+    run = Run(key, job.id, job.attempt, job._of.turn.number, pool, os.getpid(), time.monotonic())
+    run.permit, run.apart = job.permit, job._of.turn.start_mode == "isolate"
     if seconds:
         journal().write(run)
     run.outcome = "interrupted"
