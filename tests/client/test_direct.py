@@ -201,3 +201,18 @@ def test_an_idle_socket_is_closed(request, monkeypatch):
     monkeypatch.setattr("actorq.link.direct.IDLE_INTERVAL", 0.2)
     producer = request.getfixturevalue("producer")
     assert wait_until(lambda: producer.socket is None, timeout=30)
+
+
+def test_the_broker_lets_go_of_a_direct_socket_whose_process_has_vanished(fleet, monkeypatch):
+    monkeypatch.setattr("actorq.broker.rabbit.direct.HEARTBEAT", 1)
+    with contextlib.closing(Relay(f"{fleet.url}?heartbeat=1")) as relay, (producer := Producer(fleet, relay)).app:
+        producer.warm_up()
+        socket = producer.socket
+        assert select.select([socket], [], [], 30)[0]  # The broker's heartbeat, which is no answer to a publish.
+        producer.echo.enqueue_sync(1)
+        assert producer.stored() == [1]
+
+        relay.swallows = True
+        assert wait_until(lambda: not relay.is_clear, timeout=30)
+        relay.swallows = False
+        assert wait_until(lambda: socket.interrupted and relay.is_clear, timeout=30)

@@ -14,6 +14,7 @@ from pamqp.commands import Basic, Channel, Confirm, Connection
 from pamqp.exceptions import UnmarshalingException
 from pamqp.frame import marshal, unmarshal
 from pamqp.header import ContentHeader, ProtocolHeader
+from pamqp.heartbeat import Heartbeat
 
 from actorq.broker.urls import Endpoint
 from actorq.model.errors import BrokerRefused, BrokerUnreachable
@@ -23,10 +24,13 @@ Frame = TypeVar("Frame")
 CHANNEL = 1
 FRAME_OVERHEAD = 8
 RECEIVE_BYTES = 1 << 16
+# With none, the broker would keep a connection for ever if its client vanished. It is longer than an unused socket
+# stays open, so the messages themselves serve as heartbeats.
+HEARTBEAT = 30
 
 
 class RabbitDirectSocket:
-    """It has no heartbeats. The connection that opened it watches the node, and interrupts it when that is lost."""
+    """It sends no heartbeats. The connection that opened it watches the node, and interrupts it when that is lost."""
 
     def __init__(self, endpoint: Endpoint, max_bytes: int, priority: int, timeout: float) -> None:
         """Connect and log in. This blocks."""
@@ -103,7 +107,7 @@ class RabbitDirectSocket:
         self._call(ProtocolHeader(), 0, Connection.Start)
         start = Connection.StartOk(about, mechanism, login if mechanism == "PLAIN" else "")
         tune = self._call(start, 0, Connection.Tune)
-        self._socket.sendall(marshal(Connection.TuneOk(CHANNEL, tune.frame_max, heartbeat=0), 0))
+        self._socket.sendall(marshal(Connection.TuneOk(CHANNEL, tune.frame_max, HEARTBEAT), 0))
         self._call(Connection.Open(unquote(url.path[1:]) or "/"), 0, Connection.OpenOk)
         self._call(Channel.Open(), CHANNEL, Channel.OpenOk)
         self._call(Confirm.Select(), CHANNEL, Confirm.SelectOk)
@@ -121,6 +125,8 @@ class RabbitDirectSocket:
                 with contextlib.suppress(UnmarshalingException):  # Only a part of it has come.
                     size, _, frame = unmarshal(self._received)
                     self._received = self._received[size:]
+                    if isinstance(frame, Heartbeat):
+                        continue
                     return frame
             if not (more := self._socket.recv(RECEIVE_BYTES)):
                 raise ConnectionError("closed")
