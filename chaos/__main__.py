@@ -3,42 +3,59 @@
 import argparse
 import contextlib
 import gc
+import os
 import random
 import sys
 from pathlib import Path
 
 from chaos import records, trial
 from chaos.evidence import Evidence
+from chaos.faults import KINDS
 from chaos.load import Volume
-from chaos.plan import DECK, plan
+from chaos.plan import Round, catalogue, plan
 from chaos.plants import PLANTS
 from chaos.rig import Rig
 from chaos.verdict import judge, report
+from devkit.hosts import hosts, leave_the_machines_network
 from devkit.postgres import PostgresNode
 from devkit.programs import InstallError
-from devkit.rabbitmq import RabbitNode
+from devkit.rabbitmq import RabbitCluster, RabbitNode
 from devkit.workspace import ProcessError
 
 # About what a round takes beyond its pause and its outage.
 RECOVERY = 3.0
+# As docs/rabbitmq.md asks of a cluster.
+CLUSTER_CONFIG = {"net_ticktime": "10"}
 
 
 def main() -> int:
     options = _parse()
     if options.judge:
         return int(not _judge(options.judge))
+    if options.cluster:
+        RabbitNode(options.rabbitmq).install()  # While there is still a network.
+        if options.store == "postgresql":
+            PostgresNode().install()
+        leave_the_machines_network()
     seed = random.randrange(10**6) if options.seed is None else options.seed
-    print(f"Seed {seed}, RabbitMQ {options.rabbitmq}, {options.store}.", flush=True)
+    entries = catalogue(cluster=options.cluster, only=options.only)
+    rounds = plan(seed, len(entries) if options.faults is None else options.faults, entries)
+    print(
+        f"Seed {seed}, RabbitMQ {options.rabbitmq}{' on three nodes' * options.cluster}, {options.store}.", flush=True
+    )
     with contextlib.ExitStack() as stack:
-        broker = stack.enter_context(RabbitNode(options.rabbitmq))
+        if options.cluster:
+            three = stack.enter_context(hosts(3))
+            nodes = stack.enter_context(RabbitCluster(options.rabbitmq, config=CLUSTER_CONFIG, hosts=three)).nodes
+        else:
+            nodes = [stack.enter_context(RabbitNode(options.rabbitmq))]
         postgres = stack.enter_context(PostgresNode()) if options.store == "postgresql" else None
-        rig = Rig(broker, postgres, options.plant)
-        return rig.examine(lambda rig: _try_faults(rig, seed, options.faults, options.jobs), options.keep)
+        rig = Rig(nodes, postgres, options.plant)
+        return rig.examine(lambda rig: _try_faults(rig, seed, rounds, options.jobs), options.keep)
 
 
-def _try_faults(rig: Rig, seed: int, faults: int, jobs: int) -> bool:
-    rounds = plan(seed, faults)
-    seconds = sum(pause + max(blow.seconds for blow in blows) + RECOVERY for pause, blows in rounds)
+def _try_faults(rig: Rig, seed: int, rounds: list[Round], jobs: int) -> bool:
+    seconds = sum(pause + max(fault.seconds for fault in faults) + RECOVERY for pause, faults in rounds)
     with rig.running(Volume(seed, jobs / max(seconds, 30), jobs)):
         trial.play(rig, rounds)
         trial.finish(rig)
@@ -50,25 +67,29 @@ def _judge(folder: Path) -> bool:
     seen = Evidence(records.read(folder / "records"))
     verdicts = judge(seen)
     print(report(seen, verdicts))
-    return not any(verdict.breaches for verdict in verdicts)
+    return all(verdict.passed for verdict in verdicts)
 
 
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m chaos",
         description="Check actorq's promises under faults, on servers that this starts itself.",
-        epilog="Exits with 1 if a promise was broken. The report goes to stdout, and progress to stderr.",
+        epilog="Exits with 1 if a promise was broken, or a check had no case to judge. Progress goes to stderr.",
     )
     add = parser.add_argument
     add("--seed", type=int, metavar="N", help="fixes the faults and the load, but not their timing (default: random)")
     add("--jobs", type=_count, default=50_000, metavar="N", help="at least this many (default: %(default)s)")
-    add("--faults", type=_count, default=len(DECK), metavar="N", help="(default: %(default)s, which is each once)")
+    add("--faults", type=_count, metavar="N", help="(default: each kind once)")
+    add("--only", choices=KINDS, nargs="+", default=[], metavar="KIND", help="inject no other kinds of fault")
+    add("--cluster", action="store_true", help="use three nodes, and also kill, freeze and cut off one of them")
     add("--rabbitmq", default="4.2", metavar="VERSION", help="such as 3.13 (default: %(default)s)")
     add("--store", choices=["sqlite", "postgresql"], default="sqlite", help="(default: %(default)s)")
     add("--plant", choices=PLANTS, action="append", default=[], help="patch in a bug, to see it caught")
     add("--keep", type=Path, metavar="DIR", help="save the records and logs, as is done after a breach")
     add("--judge", type=Path, metavar="DIR", help="only judge the saved records of an earlier run")
     options = parser.parse_args()
+    if not catalogue(cluster=options.cluster, only=options.only):
+        parser.error("Faults of one node need --cluster")
     if options.keep and options.keep.exists():
         parser.error(f"{options.keep} exists. Give --keep a new folder")
     if options.judge and not (options.judge / "records").is_dir():
@@ -88,4 +109,5 @@ if __name__ == "__main__":
     except (InstallError, ProcessError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.stdout.flush()
+        os._exit(130)  # All is cleaned up, and an orderly exit would wait for the faults' threads.

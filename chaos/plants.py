@@ -1,5 +1,6 @@
 """Bugs to patch into the real processes, which show that the checker can fail."""
 
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -55,6 +56,58 @@ def double_callbacks() -> None:
     Transaction.send = send_twice
 
 
+def stall_dispatcher() -> None:
+    """The dispatcher stands still for 20 s at its first cancel. It loses nothing, so only a timed check can tell."""
+    from actorq.runtime.committer import Committer
+    from actorq.wire.cancels import Cancel
+
+    process = Committer.process
+
+    def process_slowly(self: Committer, messages: list[Any], *rest: Any) -> Any:
+        if any(isinstance(message, Cancel) for message in messages):
+            Committer.process = process
+            time.sleep(20)
+        return process(self, messages, *rest)
+
+    Committer.process = process_slowly
+
+
+def never_interrupt_threads() -> None:
+    """A `def` task runs on after its timeout or cancel."""
+    from actorq.worker.run.interrupt import Interrupter
+
+    Interrupter._raise_in_thread = lambda self, attempt: None
+
+
+def reorder_lines() -> None:
+    """Every other ordered job goes out as if it were the head of its line."""
+    from actorq.actors.dispatcher.lines import Lines
+
+    join = Lines.join
+    Lines.join = lambda self, row, position: join(self, row, position) or row.number % 2 == 0
+
+
+def forget_steps() -> None:
+    """A function that resumes does not find its first saved step."""
+    from actorq.durable.saved import SavedSteps
+
+    add = SavedSteps.add
+    SavedSteps.add = lambda self, step: None if step.number == 1 else add(self, step)
+
+
+def skip_undo() -> None:
+    """Only the newest step is undone."""
+    from actorq.actors.dispatcher import undo
+
+    start = undo._start_undo
+
+    def start_the_last(ledger: Any, log: Any, saved: Any) -> None:
+        start(ledger, log, saved)
+        log.next_undo = 0
+
+    undo._start_undo = start_the_last
+
+
 class Plant(NamedTuple):
     plant: Callable[[], None]
     into: str  # The start of the members' names.
@@ -64,4 +117,9 @@ PLANTS = {
     "early-ack": Plant(ack_early, "worker"),
     "dropped-cancel": Plant(drop_cancels, "dispatcher"),
     "doubled-callback": Plant(double_callbacks, "dispatcher"),
+    "stalled-dispatcher": Plant(stall_dispatcher, "dispatcher"),
+    "unstoppable-def": Plant(never_interrupt_threads, "worker"),
+    "reordered-line": Plant(reorder_lines, "dispatcher"),
+    "forgotten-step": Plant(forget_steps, "worker"),
+    "skipped-undo": Plant(skip_undo, "dispatcher"),
 }

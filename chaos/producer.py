@@ -5,48 +5,66 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from typing import Any
 
 from actorq import ActorqError, EnqueueError, Job, chain
-from chaos.records import Answer, Cancel, Enqueue, Journal, Lot
+from chaos.records import BLOCKING_WEB, Answer, Cancel, Enqueue, JobSpec, Journal, Result
 from chaos.tasks import TASKS, app
+from chaos.values import is_intact, order_for
 
 RETRY_PAUSE = 0.5
+RESULT_TIMEOUT = 10.0
 
 
 class Producer:
-    def __init__(self, journal: Journal, first_key: int = 0) -> None:
+    def __init__(self, name: str, journal: Journal, first_key: int) -> None:
+        self.name = name
         self.next_key = first_key
         self.recent: deque[tuple[int, str]] = deque(maxlen=40)
         self._journal = journal
 
-    def lot(self, task: str, count: int = 1, **traits: Any) -> Lot:
+    def spec(self, task: str, count: int = 1, **traits: Any) -> JobSpec:
         self.next_key += count
-        return Lot(task, self.next_key - count, count, **traits)
+        return JobSpec(task, self.next_key - count, count, **traits)
 
-    async def one(self, lot: Lot) -> Job[None] | None:
-        (call,) = _calls([lot])
-        job: Job[None] | None = await self._enqueue([lot], call.enqueue)
+    async def one(self, spec: JobSpec) -> Job[Any] | None:
+        (call,) = _calls([spec])
+        enqueue = partial(asyncio.to_thread, call.enqueue_sync) if self.name == BLOCKING_WEB else call.enqueue
+        job: Job[Any] | None = await self._enqueue([spec], enqueue)
         if job is not None and job.duplicate is None:  # Only the ledger can say which job does the work.
-            while not await self.ask(lot.first, job.id):
+            while not await self.ask(spec.first, job.id):
                 await asyncio.sleep(RETRY_PAUSE)
         elif job is not None and not job.duplicate:
-            self.recent.append((lot.first, job.id))
+            self.recent.append((spec.first, job.id))
         return job
 
-    async def many(self, *lots: Lot) -> None:
-        await self._enqueue(lots, lambda: app.enqueue_many(_calls(lots)))
+    async def call(self, spec: JobSpec) -> None:
+        """Enqueue a job, and wait for its result."""
+        if job := await self.one(spec):
+            with contextlib.suppress(ActorqError):
+                value = await job.result(RESULT_TIMEOUT)
+                self._journal.write(Result(spec.first, is_intact(value, spec.first, spec.size)))
 
-    async def many_for_sure(self, *lots: Lot) -> None:
-        await self._insist(lots, lambda: app.enqueue_many(_calls(lots, own_ids=True)))
+    async def many(self, *specs: JobSpec) -> None:
+        await self._enqueue(specs, lambda: app.enqueue_many(_calls(specs)))
 
-    async def batch(self, *members: Lot) -> None:
-        callback = self.lot("callback", follows=sum(lot.count for lot in members))
+    async def many_until_confirmed(self, *specs: JobSpec) -> None:
+        await self._repeat_until_confirmed(specs, lambda: app.enqueue_many(_calls(specs, own_ids=True)))
+
+    async def one_until_confirmed(self, spec: JobSpec) -> Job[Any]:
+        await self.many_until_confirmed(spec)
+        return app.job(f"job-{spec.first}")
+
+    async def batch(self, *members: JobSpec) -> None:
+        callback = self.spec("callback", follows=sum(spec.count for spec in members))
         (call,), name = _calls([callback]), f"batch-{callback.first}"
-        await self._insist([*members, callback], lambda: app.batch(_calls(members), on_complete=call, id=name))
+        await self._repeat_until_confirmed(
+            [*members, callback], lambda: app.batch(_calls(members), on_complete=call, id=name)
+        )
 
-    async def chain(self, *steps: Lot) -> None:
-        await self._insist(steps, lambda: chain(*_calls(steps)).enqueue(id=f"chain-{steps[0].first}"))
+    async def chain(self, *steps: JobSpec) -> None:
+        await self._repeat_until_confirmed(steps, lambda: chain(*_calls(steps)).enqueue(id=f"chain-{steps[0].first}"))
 
     async def cancel(self, cancel: Callable[[], Awaitable[object]], *, tag: str = "", key: int | None = None) -> None:
         began = time.monotonic()
@@ -54,6 +72,12 @@ class Producer:
             with contextlib.suppress(ActorqError):
                 await cancel()
                 return self._journal.write(Cancel(tag, key, began, time.monotonic()))
+            await asyncio.sleep(RETRY_PAUSE)
+
+    async def signal(self, job: Job[Any], name: str) -> None:
+        while True:
+            with contextlib.suppress(ActorqError):
+                return await job.signal(name, 1, id=name)
             await asyncio.sleep(RETRY_PAUSE)
 
     async def ask(self, key: int, job_id: str) -> bool:
@@ -68,29 +92,32 @@ class Producer:
         self._journal.write(answer)
         return bool(answer.id) or answer.state == "JobNotFound"
 
-    async def _insist(self, lots: Iterable[Lot], enqueue: Callable[[], Awaitable[Any]]) -> None:
+    async def _repeat_until_confirmed(self, specs: Iterable[JobSpec], enqueue: Callable[[], Awaitable[Any]]) -> None:
         """With their ids given, a failed call is safe to repeat."""
-        while await self._enqueue(lots, enqueue) is None:
+        while await self._enqueue(specs, enqueue) is None:
             await asyncio.sleep(RETRY_PAUSE)
 
-    async def _enqueue(self, lots: Iterable[Lot], enqueue: Callable[[], Awaitable[Any]]) -> Any:
-        record, result = Enqueue(list(lots), time.monotonic(), 0.0), None
+    async def _enqueue(self, specs: Iterable[JobSpec], enqueue: Callable[[], Awaitable[Any]]) -> Any:
+        record, result = Enqueue(list(specs), time.monotonic(), 0.0, producer=self.name), None
         try:
             result = await enqueue()
             if isinstance(result, Job):
                 record.ids, record.duplicate = [result.id], result.duplicate
-        except Exception as error:  # The checker judges whether it was a fit one.
+        except Exception as error:  # The checker judges whether it was one that enqueue may raise.
             record.error, record.ids = type(error).__name__, error.ids if isinstance(error, EnqueueError) else []
         record.ended = time.monotonic()
         self._journal.write(record)
         return result
 
 
-def _calls(lots: Iterable[Lot], *, own_ids: bool = False) -> list[Any]:
+def _calls(specs: Iterable[JobSpec], *, own_ids: bool = False) -> list[Any]:
     calls = []
-    for lot in lots:
-        task = TASKS[lot.task].options(tags=[lot.tag] if lot.tag else [], delay=lot.delay)
-        for key in lot.keys:
+    for spec in specs:
+        task = TASKS[spec.task].options(tags=[spec.tag] if spec.tag else [], delay=spec.delay, priority=spec.priority)
+        for key in spec.keys:
             named = task.options(id=f"job-{key}") if own_ids else task
-            calls.append(named.bind(key, lot.seconds, lot.failures, lot.lane))
+            if spec.size:
+                calls.append(named.bind(key, spec.failures, spec.size, order_for(key, spec.size)))
+            else:
+                calls.append(named.bind(key, spec.seconds, spec.failures, spec.account))
     return calls

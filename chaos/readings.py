@@ -19,9 +19,9 @@ Readings = Counter[tuple[str, str]]
 
 
 def take(rig: Rig) -> Readings:
-    readings = Readings()
+    readings, (node,) = Readings(), rig.nodes
     families = {name: member.family() for name, member in rig.members.items()}
-    for name, family in (families | {BROKER: [psutil.Process(rig.broker.pid)]}).items():
+    for name, family in (families | {BROKER: [psutil.Process(node.pid)]}).items():
         for process in family:
             with contextlib.suppress(psutil.NoSuchProcess):
                 readings[name, "memory, MB"] += process.memory_info().rss / MB
@@ -32,8 +32,8 @@ def take(rig: Rig) -> Readings:
     for path in rig.stores.glob("*.sqlite3"):
         with contextlib.closing(sqlite3.connect(path)) as store:
             readings[path.name.split(".")[1], "rows, MB"] = store.execute(_BYTES_IN_USE).fetchone()[0] / MB
-    readings[BROKER, "disk, MB"] = _size(rig.broker.data) / MB
-    for line in rig.broker.ctl("list_connections", "--no-table-headers", "channels", "client_properties").splitlines():
+    readings[BROKER, "disk, MB"] = _size(node.data) / MB
+    for line in node.ctl("list_connections", "--no-table-headers", "channels", "client_properties").splitlines():
         owner = next((name for name in rig.members if f'"{name}"' in line), BROKER)
         readings[owner, "connections"] += 1
         readings[owner, "channels"] += int(line.split()[0])

@@ -10,9 +10,14 @@ from msgspec import Struct
 ATTEMPTS = 3
 # Targets of faults, besides actors and worker pools.
 PRODUCER, BROKER, MACHINE = "producer", "broker", "machine"
+# These enqueue one job at a time, as web processes do.
+BLOCKING_WEB, ASYNC_WEB = "web-blocking", "web-async"
+PRODUCERS = (PRODUCER, BLOCKING_WEB, ASYNC_WEB)
+# The source of the jobs that are faults themselves.
+INJECTOR = "injector"
 
 
-class Lot(Struct, frozen=True, array_like=True):
+class JobSpec(Struct, frozen=True, array_like=True):
     """Jobs that differ only in their keys. Each takes `seconds`, and its first `failures` attempts fail."""
 
     task: str
@@ -20,15 +25,22 @@ class Lot(Struct, frozen=True, array_like=True):
     count: int = 1
     seconds: float = 0.0
     failures: int = 0
-    lane: int = 0
+    account: int = 0
     delay: float = 0.0
     tag: str = ""
     # For a callback or a step of a chain: how many of the keys before its own must end first.
     follows: int = 0
+    # If not 0, each job takes a Pydantic value of about this many bytes.
+    size: int = 0
+    priority: int = 0
 
     @property
     def keys(self) -> range:
         return range(self.first, self.first + self.count)
+
+    @property
+    def hangs(self) -> bool:
+        return self.task.startswith("hang")
 
     @property
     def last_attempt(self) -> int:
@@ -42,16 +54,17 @@ class Record(Struct, array_like=True, tag=True, gc=False):
 class Enqueue(Record):
     """One call. `error` is the type of what it raised, and `ids` are those of the error, or of a lone job."""
 
-    lots: list[Lot]
+    specs: list[JobSpec]
     began: float
     ended: float
     error: str = ""
     ids: list[str] = []
     duplicate: bool | None = False
+    producer: str = PRODUCER
 
 
 class Run(Record):
-    """Written as an attempt begins, and again as it ends. `counts` is what a callback was told: done and failed."""
+    """Written as an attempt begins, and again until it ends. `counts` is what a callback was told: done and failed."""
 
     key: int
     id: str
@@ -63,9 +76,38 @@ class Run(Record):
     ended: float = 0.0
     outcome: str = ""
     permit: int | None = None
-    # In a child process of its own, as a suspect.
-    apart: bool = False
+    suspect: bool = False
     counts: tuple[int, int] | None = None
+    # Whether its Pydantic argument, if it has one, was what the producer sent.
+    intact: bool | None = None
+    # When a `def` task's code was last known to run, in case it has no end.
+    alive_at: float = 0.0
+
+
+class Result(Record):
+    """Whether a caller got what its job returned."""
+
+    key: int
+    intact: bool
+
+
+class CalledBack(Record):
+    """A callback ran for this ending of the job."""
+
+    key: int
+    event: str
+
+
+class Step(Record):
+    """A durable function's step "ran", was "saved", as its caller went on with the result, or was "undone"."""
+
+    key: int
+    number: int
+    event: str
+    # Each run of a step returns another.
+    token: int
+    pool: str
+    at: float
 
 
 class Cancel(Record):
@@ -97,14 +139,32 @@ class Fault(Record):
     skew: float = 0.0
 
 
+class Slowdown(Record):
+    """The share of one of the probe's intervals that a process would have spent waiting for a core."""
+
+    began: float
+    ended: float
+
+
+class Memory(Record):
+    """A new peak of the largest process of this member."""
+
+    member: str
+    megabytes: float
+
+
 class Ledger(Record):
-    """The ledger's word once all is over: its totals, and the key, state and reason of each job that is not done."""
+    """What the ledger holds after the run: its totals, and the key, state and reason of each job that is not done."""
 
     totals: dict[str, int]
     undone: list[tuple[int, str, str]]
+    # How many of the done jobs actorq enqueued itself, to run callbacks and to undo steps.
+    internal: int = 0
+    # The keys of buried jobs whose burial is in no log.
+    unlogged: list[int] = []
 
 
-AnyRecord = Enqueue | Run | Cancel | Answer | Fault | Ledger
+AnyRecord = Enqueue | Run | Result | CalledBack | Step | Cancel | Answer | Fault | Slowdown | Memory | Ledger
 
 
 class Journal:

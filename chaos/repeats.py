@@ -4,19 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from chaos.evidence import Evidence, Job
-from chaos.records import BROKER, MACHINE, PRODUCER, Fault, Run
+from chaos.records import BROKER, MACHINE, Fault, Run
+from chaos.rig import GRACE
 
 # A run that ended this shortly before a fault may not have been reported.
 REPORTING = 1.0
 # These neither end a process nor cut it off.
-HARMLESS = ("skew", "terminate")
+HARMLESS = ("skew", "flood")
 # These hold up what is sent, and lose none of it.
 DELAYING = ("memory alarm", "disk alarm", "stall")
 
 
 def repeats(seen: Evidence) -> Iterator[tuple[Job, list[Run]]]:
     for job in seen.jobs.values():
-        if len(job.runs) > 1 and job.lot.task != "poison":
+        if len(job.runs) > 1 and job.spec.task != "poison":
             by_attempt = defaultdict(list)
             for run in job.runs:
                 by_attempt[run.attempt].append(run)
@@ -32,7 +33,10 @@ def _while_running(seen: Evidence, run: Run) -> Iterator[Fault]:
     for fault in seen.during(run.began - REPORTING, run.ended + REPORTING, (run.pool, BROKER, MACHINE)):
         if fault.kind in DELAYING:
             # Workers stop what needs a lease, and one that goes cannot report first.
-            if run.outcome == "interrupted" or seen.during(fault.began, fault.ended, [run.pool]):
+            if run.outcome in ("interrupted", "") or seen.during(fault.began, fault.ended, [run.pool]):
+                yield fault
+        elif fault.kind == "terminate":
+            if run.outcome == "interrupted" and run.ended > fault.began + GRACE:
                 yield fault
         elif fault.kind not in HARMLESS:
             yield fault
@@ -44,7 +48,7 @@ def _while_sent(seen: Evidence, job: Job, runs: list[Run]) -> list[Fault]:
     if len(set(turns)) == len(turns):
         return []
     if job.is_plain and runs[0].turn == 1:
-        faults = seen.during(job.asked, min(job.confirmed, runs[-1].began), (PRODUCER, BROKER))
+        faults = seen.during(job.asked, min(job.confirmed, runs[-1].began), (job.producer, BROKER))
     else:
         faults = seen.during(job.asked, runs[0].began + REPORTING, ("dispatcher", BROKER))
-    return [fault for fault in faults if fault.kind not in ("skew", *DELAYING)]
+    return [fault for fault in faults if fault.kind not in (*HARMLESS, *DELAYING)]

@@ -1,4 +1,4 @@
-"""The processes under test: five actors, three worker pools and a producer, each behind a relay of its own."""
+"""The processes under test: five actors, the worker pools and the producers, each behind relays of its own."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ import shutil
 import struct
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -16,10 +16,10 @@ import psutil
 from actorq import ActorqError, SyncClient
 from actorq.model.status import QueueStats
 from actorq.wire import addresses
-from chaos import stalls
 from chaos.load import SLOTS, Volume
 from chaos.plants import PLANTS
-from chaos.records import PRODUCER, Journal
+from chaos.records import PRODUCERS, Journal
+from chaos.tasks import LIMIT
 from devkit.postgres import PostgresNode
 from devkit.rabbitmq import RabbitNode
 from devkit.relay import Relay
@@ -30,9 +30,11 @@ ACTORS = tuple(actor.name for actor in addresses.ACTORS)
 WORKERS = ("worker-a", "worker-b")
 # One slot, for the queue whose order is checked.
 SOLO = "worker-solo"
-POOLS = (*WORKERS, SOLO)
-# Far below the defaults, so that an outage of a few seconds outlasts them.
-LEASE, HEARTBEAT = 4, 3
+# Few slots, for the queue in which one tenant has a backlog.
+FAIR = "worker-fair"
+POOLS = (*WORKERS, SOLO, FAIR)
+# Far below the defaults, so that an outage of a few seconds outlasts them, and a job the grace.
+LEASE, HEARTBEAT, GRACE = 4, 3, 3
 RECOVERY_TIMEOUT = 200
 
 _HERE = Path(__file__).parent
@@ -43,7 +45,7 @@ class Member:
 
     def __init__(self, rig: "Rig", name: str, arguments: Sequence[object]) -> None:
         self.name = name
-        self.relay = Relay(rig.broker.url)
+        self.relays = [Relay(node.url) for node in rig.nodes]
         self.process: Process
         self._workspace = rig.workspace
         self._command = [sys.executable, "-m", *map(str, arguments)]
@@ -51,7 +53,7 @@ class Member:
         self._clock.write_bytes(bytes(8))
         self._log_start = 0
         self._environment = rig.environment | {
-            "ACTORQ_URL": f"{self.relay.url}?heartbeat={HEARTBEAT}&name={name}",
+            "ACTORQ_URL": " ".join(f"{relay.url}?heartbeat={HEARTBEAT}&name={name}" for relay in self.relays),
             "CHAOS_MEMBER": name,
             "CHAOS_CLOCK": str(self._clock),
             "CHAOS_PLANTS": ",".join(each for each in rig.plants if name.startswith(PLANTS[each].into)),
@@ -77,6 +79,14 @@ class Member:
         parent = psutil.Process(self.process.popen.pid)
         return [parent, *parent.children(recursive=True)]
 
+    def cut(self) -> None:
+        for relay in self.relays:
+            relay.cut()
+
+    def swallow(self, *, requests: bool, replies: bool) -> None:
+        for relay in self.relays:
+            relay.swallows, relay.swallows_replies = requests, replies
+
     def set_skew(self, seconds: float) -> None:
         with self._clock.open("r+b") as clock:
             clock.write(struct.pack("d", seconds))
@@ -85,15 +95,18 @@ class Member:
 class Rig:
     """With no `postgres`, the stores are SQLite files."""
 
-    def __init__(self, broker: RabbitNode, postgres: PostgresNode | None = None, plants: Sequence[str] = ()) -> None:
-        self.broker, self.postgres, self.plants = broker, postgres, plants
+    def __init__(
+        self, nodes: Sequence[RabbitNode], postgres: PostgresNode | None = None, plants: Sequence[str] = ()
+    ) -> None:
+        self.nodes, self.postgres, self.plants = nodes, postgres, plants
+        self.url = " ".join(node.url for node in nodes)
         self.namespace = f"chaos{secrets.token_hex(3)}"
         self.members: dict[str, Member] = {}
         self.workspace = Workspace("chaos")
         self.stores, self.records = self.workspace.folder / "stores", self.workspace.folder / "records"
         self.records.mkdir()
         self.journal = Journal(self.records)
-        self.client = SyncClient(broker.url, namespace=self.namespace, timeout=30)
+        self.client = SyncClient(self.url, namespace=self.namespace, timeout=30)
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("ACTORQ_")} | {
             "ACTORQ_NAMESPACE": self.namespace,
             "ACTORQ_STORE": postgres.url if postgres else str(self.stores),
@@ -104,22 +117,28 @@ class Rig:
 
     @contextlib.contextmanager
     def running(self, volume: Volume, retention: str = "24h") -> Iterator[None]:
-        worker = ["actorq", "worker", "chaos.tasks:app", "--lease", LEASE]
+        worker = ["actorq", "worker", "chaos.tasks:app", "--lease", LEASE, "--grace", GRACE]
+        probing = [sys.executable, "-m", "chaos.probe", self.records, f"{self.namespace}.probe", *self.url.split()]
+        probe = self.workspace.spawn("probe", probing, env={"PYTHONPATH": str(_HERE.parent)})
         try:
             self._start(
                 {name: ["actorq", "actor", name, "--retention", retention] for name in ACTORS}
                 | {name: [*worker, "--queues", "default", "--concurrency", SLOTS] for name in WORKERS}
-                | {SOLO: [*worker, "--queues", "ordered", "--concurrency", 1]}
+                | {SOLO: [*worker, "--queues", "solo", "--concurrency", 1]}
+                | {FAIR: [*worker, "--queues", "fair", "--concurrency", LIMIT]}
             )
             self._declare_rungs()
-            self._start({PRODUCER: ["chaos.load", msgspec.json.encode(volume).decode()]})
-            with stalls.watching(self.broker.url, f"{self.namespace}.canary", self.journal):
-                yield
+            self._start(dict.fromkeys(PRODUCERS, ("chaos.load", msgspec.json.encode(volume).decode())))
+            yield
+            if not probe.running:
+                raise probe.error("exited")
         finally:
             self.client.close_sync()
+            self.workspace.kill(probe)
             for member in self.members.values():
                 member.kill()
-                member.relay.close()
+                for relay in member.relays:
+                    relay.close()
 
     def stats(self) -> dict[str, QueueStats]:
         """After a fault, the dispatcher may still be on its way back."""
@@ -151,7 +170,7 @@ class Rig:
             for queue in transport.topology.queues(addresses.rung(seconds)):
                 run_blocking(transport.declare(queue))
 
-    def _start(self, commands: dict[str, list[object]]) -> None:
+    def _start(self, commands: Mapping[str, Sequence[object]]) -> None:
         for name, arguments in commands.items():
             self.members[name] = Member(self, name, arguments)
             self.members[name].start()

@@ -65,7 +65,7 @@ def main() -> int:
     if not (options.minutes > 0 and options.surge >= SURGE_PARTS):
         parser.error(f"--minutes must be above 0, and --surge {SURGE_PARTS} or more")
     with RabbitNode(options.rabbitmq, config=BROKER_CONFIG) as broker:
-        return Rig(broker).examine(lambda rig: _soak(rig, options.minutes, options.surge))
+        return Rig([broker]).examine(lambda rig: _soak(rig, options.minutes, options.surge))
 
 
 def _soak(rig: Rig, minutes: float, surge: int) -> bool:
@@ -101,8 +101,8 @@ def _surge(rig: Rig) -> None:
     producer.process.popen.send_signal(signal.SIGUSR1)
     for part in range(SURGE_PARTS):
         producer.await_log(f"Part {part} of the surge")
-        producer.relay.cut()
-        others[part % len(others)].relay.cut()
+        producer.cut()
+        others[part % len(others)].cut()
 
 
 def _report(title: str, comparisons: Iterator[Comparison]) -> bool:

@@ -96,8 +96,11 @@ class PostgresNode(Server):
         os.chown(self._workspace.folder, user.pw_uid, user.pw_gid)
         self._as_user = [sys.executable, "-ISc", _BECOME, str(user.pw_uid), str(user.pw_gid)]
 
-    def _prepare(self) -> None:
+    def install(self) -> None:
         self._prefix = _install(f"postgresql {self.version}.*")
+
+    def _prepare(self) -> None:
+        self.install()
         if os.geteuid() == 0:
             self._hand_over(pwd.getpwnam("nobody"))
         options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]

@@ -1,4 +1,4 @@
-"""Short runs on real processes. They leave out the checks that depend on the machine's speed."""
+"""Short runs on real processes. The one without planted bugs leaves out the checks that set a limit on time."""
 
 import contextlib
 import time
@@ -7,10 +7,9 @@ import pytest
 
 from chaos import records, trial
 from chaos.evidence import Evidence
-from chaos.faults import Blow, strike
+from chaos.faults import PlannedFault, inject
 from chaos.load import Volume
 from chaos.plan import Round
-from chaos.plants import PLANTS
 from chaos.records import BROKER, PRODUCER, Enqueue, Ledger
 from chaos.rig import SOLO, Rig
 from chaos.verdict import judge, report
@@ -26,14 +25,14 @@ def broker():
 
 @contextlib.contextmanager
 def running(broker, plants=()):
-    with contextlib.closing(Rig(broker, plants=plants)) as rig, rig.running(Volume(seed=7, rate=50)):
+    with contextlib.closing(Rig([broker], plants=plants)) as rig, rig.running(Volume(seed=7, rate=50)):
         yield rig
 
 
 def so_far(rig):
     """A job can run before its enqueue has returned and been written down."""
     written = [Ledger({}, []), *records.read(rig.records)]
-    known = {None} | {key for each in written if isinstance(each, Enqueue) for lot in each.lots for key in lot.keys}
+    known = {None} | {key for each in written if isinstance(each, Enqueue) for spec in each.specs for key in spec.keys}
     return Evidence(each for each in written if getattr(each, "key", None) in known)
 
 
@@ -42,22 +41,25 @@ def await_evidence(rig, condition):
 
 
 def breaches(seen):
-    return {verdict.promise: "\n".join(verdict.breaches) for verdict in judge(seen, timed=False)}
+    return {verdict.promise: "\n".join(verdict.breaches) for verdict in judge(seen)}
 
 
-def test_the_checker_catches_an_early_ack_a_dropped_cancel_and_a_doubled_callback(broker):
-    with running(broker, plants=list(PLANTS)) as rig:
-        await_evidence(rig, lambda seen: any(run.pool == SOLO for run in seen.runs))
+def test_the_checker_catches_a_stalled_dispatcher_an_early_ack_a_dropped_cancel_and_a_doubled_callback(broker):
+    with running(broker, plants=["stalled-dispatcher", "early-ack", "dropped-cancel", "doubled-callback"]) as rig:
+        await_evidence(rig, lambda seen: " s late" in breaches(seen)["Never early, rarely late"])
         for name in (SOLO, "worker-a"):
-            rig.members[name].relay.swallows_replies = True
+            rig.members[name].swallow(requests=False, replies=True)
         deaf_since = time.monotonic()
-        await_evidence(rig, lambda seen: sum(call.began > deaf_since for call in seen.enqueues) > 20)
+        await_evidence(
+            rig,
+            lambda seen: sum(call.began > deaf_since and call.specs[0].task == "solo" for call in seen.enqueues) > 1,
+        )
         for name in (SOLO, "worker-a"):
-            rig.members[name].relay.swallows_replies = False
-            strike(rig, Blow("kill", name, 0))
+            rig.members[name].swallow(requests=False, replies=False)
+            inject(rig, PlannedFault("kill", name, 0))
         await_evidence(rig, lambda seen: "ran, though it was cancelled" in breaches(seen)["A cancel is durable"])
         await_evidence(rig, lambda seen: "(callback) ran as 2 jobs" in "".join(breaches(seen).values()))
-        trial.finish(rig, patience=2)
+        trial.finish(rig, timeout=2)
         found = breaches(so_far(rig))
 
     assert "is lost" in found["Nothing confirmed is lost"]
@@ -66,9 +68,23 @@ def test_the_checker_catches_an_early_ack_a_dropped_cancel_and_a_doubled_callbac
 
 def test_every_promise_holds_while_workers_actors_and_the_broker_are_killed(broker):
     rounds = [
-        Round(0, [Blow("kill", "dispatcher", 0), Blow("kill", "worker-a", 0), Blow("cut", PRODUCER, 0)]),
-        Round(1, [Blow("kill", "scheduler", 0), Blow("kill process", "worker-b", 0), Blow("store full", "tags", 1)]),
-        Round(1, [Blow("kill broker", BROKER, 0)]),
+        Round(
+            0,
+            [
+                PlannedFault("kill", "dispatcher", 0),
+                PlannedFault("kill", "worker-a", 0),
+                PlannedFault("cut", PRODUCER, 0),
+            ],
+        ),
+        Round(
+            1,
+            [
+                PlannedFault("kill", "scheduler", 0),
+                PlannedFault("kill process", "worker-b", 0),
+                PlannedFault("store full", "tags", 1),
+            ],
+        ),
+        Round(1, [PlannedFault("kill broker", BROKER, 0)]),
     ]
     with running(broker) as rig:
         await_evidence(rig, lambda seen: seen.cancels and any(run.attempt == 3 for run in seen.runs))
