@@ -18,7 +18,7 @@ from actorq.link.feed import Feed
 from actorq.link.link import Link
 from actorq.link.pacer import Pacer
 from actorq.link.tasks import task_group
-from actorq.model.errors import ActorqError
+from actorq.model.errors import ActorqError, BrokerRefused
 from actorq.telemetry.readings import OTHER
 from actorq.telemetry.tally import Tally
 from actorq.wire.addresses import COORDINATOR, DISPATCHER, IDLE_WORKERS, Address, ranked_queue, work_queue
@@ -258,7 +258,7 @@ class WorkerIO:
                     await reconnector.ensure_declared(work_queue(queue))
                     # Now, so that urgent jobs that are there already start before the plain ones.
                     if await connection.exists(reconnector.topology.name(ranked_queue(queue))):
-                        self._hear_broadcast(QueueInUse(ranked_queue(queue)))
+                        await self._include(ranked_queue(queue))
                 with self._lock:
                     self._session, self._consumers = (connection, tasks), {}
                     self.machine.connected(self._now())
@@ -288,9 +288,18 @@ class WorkerIO:
                 self._poll_soon()
 
     def _hear_broadcast(self, message: Message) -> None:
-        if isinstance(message, QueueInUse):
+        if isinstance(message, QueueInUse) and self._session and self.machine.ready.lacks(message.address):
+            self._session[1].start_soon(self._include, message.address)
+
+    async def _include(self, address: Address) -> None:
+        """Serve a ranked or a low queue too. If the broker allows no more queues, the others must go on."""
+        try:
+            await self._link.reconnector.ensure_declared(address)
+        except BrokerRefused as error:
+            self._link.reconnector.log_once(error)
+        else:
             with self._lock:
-                self.machine.queue_in_use(message.address)
+                self.machine.queue_in_use(address)
             self._poll_soon()
 
     def _cancels_changed(self, up_to_date: bool) -> None:

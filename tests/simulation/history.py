@@ -80,9 +80,12 @@ class History:
         self.network.echoes = chance.choice((0, 0, 0.05, 0.2))
         work = chance.choices((self._enqueue, self._batch, self._graph), (8, 1, 1), k=chance.randint(4, 14))
         work += chance.choices((self._cancel, self._run_command, self._pause), (5, 5, 1), k=chance.randint(0, 5))
-        work += chance.choices(([], [self._flood], [self._busy_line] * 2), (8, 1, 2))[0]
         work += [lambda: run_saga(chance, TAGS)] * chance.choice((0, 0, 1, 3))
         faults = chance.choices((self._crash_actor, self._lose_worker, self._cut), (3, 2, 2), k=chance.randint(0, 5))
+        if (luck := chance.random()) < 0.08:  # Shares can be judged only while nothing else holds jobs up.
+            work, faults = [self._flood, self._enqueue], []
+        elif luck < 0.3:
+            work += [self._flood] if luck < 0.12 else [self._busy_line] * 2
         await asyncio.gather(
             *(chance.choice(self._producers).start(self._sometime(action)) for action in work),
             *map(self._sometime, faults),
@@ -157,7 +160,7 @@ class History:
 
     async def _flood(self):
         flood, name = next(self._names), next(self._names)
-        many, one = self.chance.choice([(fair, fair), (fair, urgent), (plain, urgent), (patient, plain)])
+        many, one = self.chance.choice([(fair, fair), (fair, fair), (fair, urgent), (plain, urgent), (patient, plain)])
         await app.enqueue_many(many.bind(Plan(flood, seconds=0.3), 0) for _ in range(36))
         self.journal.confirm(flood)
         await one.enqueue(Plan(name), 1)

@@ -59,11 +59,15 @@ class ReadyQueues:
         self.size = 0
         self._active: deque[ServedQueue] = deque()
 
+    def lacks(self, address: Address) -> bool:
+        """Whether this is a ranked or a low queue that it should serve, and does not yet."""
+        return address.name in self.served and ready_name(address) not in self.by_name
+
     def include(self, address: Address) -> ReadyQueue | None:
         """Start to serve a ranked or a low queue. Gives it, unless it is served already or is for other workers."""
-        served = self.served.get(address.name)
-        if served is None or ready_name(address) in self.by_name:
+        if not self.lacks(address):
             return None
+        served = self.served[address.name]
         queue = self.by_name[ready_name(address)] = ReadyQueue(address)
         served.parts.append(queue)
         if address.kind == "low":
