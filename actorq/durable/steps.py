@@ -106,6 +106,7 @@ class StepDefinition:
         run.suspension.check()
         token = inside_step.set((call, occurrence, []))
         attempt.shields += is_shielded
+        run.suspension.step_shields += is_shielded
         try:
             with tracing.stepping(attempt.job, attempt.queue, self.name):
                 if self._blocking:
@@ -118,6 +119,7 @@ class StepDefinition:
         finally:
             inside_step.reset(token)
             attempt.shields += 1 - is_shielded
+            run.suspension.step_shields -= is_shielded
             try:
                 if returned:
                     self._save(run, call, returned[0], undo, first_uuid)

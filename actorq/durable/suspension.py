@@ -48,6 +48,8 @@ class Suspension:
     def __init__(self, attempt: AttemptState) -> None:
         self.end: EarlyEnd | None = None
         self.has_branches = False
+        # How many of the attempt's shields are those of running steps.
+        self.step_shields = 0
         self._attempt = attempt
         self._lock = threading.Lock()
         self._is_closed = False
@@ -63,6 +65,11 @@ class Suspension:
         self._attempt.raise_pending()
         # After a hand-over the function runs again, so the steps of its `finally` blocks must not be saved now.
         if self.end is not None or self._is_closed or (self._attempt.interruption == "shutdown" and self._is_unwinding):
+            self._unwind()
+        # An interruption waits for running steps, so a branch must not keep it waiting by starting another.
+        attempt = self._attempt
+        is_due = attempt.interruption and not self._is_unwinding and attempt.shields <= self.step_shields
+        if is_due and current_task() not in (None, attempt.task):
             self._unwind()
 
     @contextlib.contextmanager

@@ -186,3 +186,24 @@ def test_an_undo_that_is_no_task_or_does_not_fit_is_refused_before_the_step_runs
     with pytest.raises(ConfigError, match="returns int, but 'booking' of its undo task"):
         harness.drain_sync()
     assert not ran
+
+
+def test_a_branch_starts_no_step_after_a_cancel(app, harness, saga, ran):
+    @durable.step(undo=saga.unbook)
+    async def book(what: str) -> Booking:
+        await job.cancel()
+        await asyncio.sleep(0.02)
+        return Booking(what, "")
+
+    async def branch():
+        await book("flight")
+        await book("car")
+
+    @app.task
+    async def order() -> None:
+        await asyncio.gather(branch())
+
+    job = order.enqueue_sync()
+    harness.drain_sync()
+
+    assert ran == ["undo flight"]
