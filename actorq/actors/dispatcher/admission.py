@@ -148,7 +148,8 @@ def wake(ledger: Ledger, message: Wake) -> None:
     match row.wait:
         case ForAck():
             manual.time_out(ledger, row)
-        case ForTask() if not row.worker:  # It has never been routed, so its ticket was for the end of its hour.
+        case ForTask() if not (row.worker or row.unknown_since):
+            # It has never been routed, so its ticket was for the end of its hour.
             ledger.end(row, "buried", f"{row.reason}, after an hour")
         case ForDueTime() if _joins_gates(ledger, row):
             pass
