@@ -24,7 +24,7 @@ async def warm_up() -> None:
 
 @app.task
 async def digest(user: int) -> None:
-    probe.clock(current().enqueued_at)
+    probe.clock(current().enqueued_at.timestamp())
 
 
 class SchedulesProducer(Producer):
