@@ -47,7 +47,7 @@ from actorq.worker.core.job import (
     new_lease,
     new_verdict,
 )
-from actorq.worker.core.prefetch import MOST_BYTES, STALE, Prefetch
+from actorq.worker.core.prefetch import IDLE_DELAY, MOST_BYTES, STALE, Prefetch
 from actorq.worker.core.ready import ReadyQueues
 from actorq.worker.core.reports import Reports
 from actorq.worker.core.requests import UNUSED_PERMIT_TIMEOUT, LeaseRequests, PermitRequests
@@ -245,8 +245,7 @@ class Machine:
 
     def peer_idle(self, queues: list[str], now: float) -> None:
         if self._prefetch is not None:
-            heads = [*self._startable, *(queue.jobs[0] for queue in self.ready.by_name.values() if queue.jobs)]
-            stale = [local for local in heads if now - local.received_at > STALE and local.queue in queues]
+            stale = [local for local in self._heads() if now - local.received_at > STALE and local.queue in queues]
             self._prefetch.peer_idle(self._effects, sorted(set(filter(None, map(self._movable_from, stale)))))
 
     def reported(self) -> None:
@@ -620,6 +619,10 @@ class Machine:
         self._suspects = deque(local for local in self._suspects if not unwanted(local))
         return removed
 
+    def _heads(self) -> list[LocalJob]:
+        """The jobs that are next in line for a slot."""
+        return [*self._startable, *(queue.jobs[0] for queue in self.ready.by_name.values() if queue.jobs)]
+
     def _movable_from(self, local: LocalJob) -> str:
         """The ready queue that it came by, if it waits for nothing but a slot or for a blocked event loop."""
         can_move = (local.state is QUEUED and local not in self._suspects) or (local.state is STARTABLE and local.plain)
@@ -663,8 +666,10 @@ class Machine:
         if free:
             self._free_at = now
         if self._prefetch is not None:
-            waiting = bool(self.ready.count or self._startable)
-            self._prefetch.share(self._effects, now, idle=free and not (waiting or self.closed), busy=waiting)
+            # In a steady stream some job has always just arrived, and the worker still has room for more.
+            heads = self._heads()
+            behind = any(now - local.received_at > IDLE_DELAY for local in heads)
+            self._prefetch.share(self._effects, now, idle=free and not (behind or self.closed), busy=bool(heads))
         busy = self._jobs or self.closed or not self._reports.is_empty or now - self.last_start < IDLE_TICK
         self._ticked_at, self._tick_at, self._retune = now, now + (BUSY_TICK if busy else IDLE_TICK), True
 

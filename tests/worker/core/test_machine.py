@@ -393,3 +393,14 @@ def test_a_caller_gets_a_verdict_directly_only_if_the_ledger_is_sure_to_agree(ou
     worker.finish(worker.take(), outcome, result)
     [report] = worker.find(effects.Report)
     assert report.replies == ({"inbox": report.messages} if direct else {})
+
+
+@pytest.mark.parametrize(("wait", "announces"), [(0.05, True), (0.3, False)])
+def test_a_worker_that_keeps_up_with_a_stream_offers_to_take_the_jobs_of_a_full_one(wait, announces):
+    worker = Worker(concurrency=8)
+    worker.deliver("first")
+    for number in range(20):  # Some job is waiting at every moment.
+        worker.deliver(f"job-{number}")
+        worker.wait(wait / 2)
+        worker.finish(worker.take())
+    assert bool(worker.find(effects.AnnounceIdle)) == announces
