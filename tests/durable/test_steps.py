@@ -11,9 +11,11 @@ import pydantic
 import pytest
 
 from actorq import Discard, Permanent, Retry, Secret, current, durable
+from actorq.broker.port import TooLarge
 from actorq.durable import run
 from actorq.durable.errors import read_error, write_error
 from actorq.model.values import ValueType
+from actorq.testing.worker import HarnessWorker
 from tests.support.durable import stored_steps
 
 
@@ -400,3 +402,13 @@ def test_steps_compare_secrets_decrypted_and_store_none_in_the_clear(app, harnes
 
     assert (job.result_sync(), ran) == (True, ["wrong-password", "right-password"])
     assert "-password" not in repr(stored_steps(harness)).lower()
+
+
+def test_a_step_that_the_broker_cannot_take_buries_the_job_before_the_next_one(app, harness, ran, monkeypatch):
+    refuse = str(TooLarge(600_000, 524_288))
+    monkeypatch.setattr(HarnessWorker, "save_steps", lambda self, attempt, messages, done: done(refuse))
+    page = durable.step(name="page")(lambda: ran.append(1))
+    job = app.task(lambda: [page(), page()], name="export").enqueue_sync()
+    drain_with_retries(harness)
+
+    assert (ran, job.status_sync().reason) == ([1], f"a step cannot be saved. {refuse.rstrip('.')}")

@@ -42,7 +42,7 @@ FAULTS = {
     "no saved step runs again": (
         SavedSteps,
         "add",
-        lambda self, step, real=SavedSteps.add: step.nth == 2 or real(self, step),
+        lambda self, step, real=SavedSteps.add: step.number == 1 or real(self, step),
     ),
     "every undo runs": (undo, "_start_undo", _undo_only_the_newest),
     "counts equal rows": (Members, "_count", lambda self, tag, change, real=Members._count: real(self, tag, 1)),
