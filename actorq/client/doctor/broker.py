@@ -14,7 +14,7 @@ LOWEST_SIZE_LIMIT = 128 << 10
 # Dead letters, five mailboxes, six checkpoints and 22 queues for delays.
 FIXED_QUEUES = 34
 QUEUES_NEEDED = (
-    f"A namespace needs up to {FIXED_QUEUES} queues, 2 for each of your queues, "
+    f"A namespace needs up to {FIXED_QUEUES} queues, 4 for each of your queues, "
     "4 for each worker process, and 1 for each other process that waits for answers."
 )
 
