@@ -252,14 +252,14 @@ def test_a_kicked_member_runs_again_and_its_batch_stays_as_it_ended(harness):
     assert (batch.status_sync().done, batch.status_sync().failed) == (1, 1)
 
 
-def test_a_kicked_step_runs_alone_and_the_steps_that_were_cancelled_stay_so(harness):
+def test_kickall_runs_a_buried_step_and_the_steps_that_it_had_cancelled(harness):
     broken.add("b")
     chain(*map(plain.bind, "abc")).enqueue_sync()
     drain(harness)
     broken.clear()
     app.kickall_sync()
     drain(harness)
-    assert (ran, counts("default")) == (list("abb"), {"done": 2, "cancelled": 1})
+    assert (ran, counts("default")) == (list("abbc"), {"done": 3})
 
 
 def test_a_step_that_was_buried_while_it_waited_still_waits_after_a_kick(harness):
