@@ -12,7 +12,7 @@ from benchmarks.apps.producer import Producer, lanes
 YEARLY = "0 0 1 1 *"
 TIMED_CREATIONS = 200
 # Seconds to allow for making each schedule, so that the first tick comes after the last is made.
-CREATION_ALLOWANCE = 0.0006
+CREATION_ALLOWANCE = 0.001
 
 app = App(enqueue_timeout=60)
 
