@@ -49,4 +49,12 @@ def run_in_this_greenlet(loop: asyncio.AbstractEventLoop) -> None:
 
     earlier_tracer = greenlet.settrace(on_switch)
     asyncio._set_running_loop(None)
-    loop.run_forever()
+    while True:
+        try:
+            loop.run_forever()
+        except (KeyboardInterrupt, SystemExit) as error:
+            # A signal's handler runs in whichever greenlet is active, but its error is meant for the main one.
+            main = own
+            while main.parent is not None:
+                main = main.parent
+            _thread.start_new_thread(main.throw, (error,))  # From another greenlet, since `throw` does not return.

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import subprocess
 import sys
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -73,3 +74,26 @@ def test_greenlets_enqueue_and_query_while_another_waits_for_a_result(fleet, ser
     assert len(set(ids)) == 80 and all(map(finished, ids))
     fleet.workspace.stop(process)
     assert "Traceback" not in process.log.read_text(), process.log.read_text()
+
+
+CTRL_C = """
+import asyncio, signal, time
+from actorq.client.portal import process_portal
+from actorq.client.sync import run_blocking
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+portal = process_portal()
+try:
+    portal.loop.call_soon_threadsafe(signal.raise_signal, signal.SIGINT)
+    time.sleep(30)
+except KeyboardInterrupt:
+    print(run_blocking(portal.call(asyncio.sleep(0, "still works"))))
+"""
+
+
+@pytest.mark.parametrize(
+    "patch", [GEVENT_FIRST, "import eventlet; eventlet.monkey_patch()"], ids=["gevent", "eventlet"]
+)
+def test_ctrl_c_during_the_clients_io_reaches_the_main_greenlet_and_the_client_still_works(patch):
+    ended = subprocess.run([sys.executable, "-c", f"{patch}\n{CTRL_C}"], capture_output=True, text=True, timeout=120)
+    assert (ended.stdout, ended.returncode) == ("still works\n", 0), ended.stderr
