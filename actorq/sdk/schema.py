@@ -172,6 +172,15 @@ class Schema:
         names = sorted(given.keys() & hinted.keys())
         return b"".join(hinted[name] for name in names if self._type_of(name).needs_hints(given[name], hinted[name]))
 
+    def set_to_default(self, written: bytes, hints: bytes) -> bytes:
+        """The models' fields that were set to their defaults, which the JSON cannot tell from fields that were not."""
+        if self._may_have_sets or b'["record",' in hints:  # Either is true of any argument that holds a model.
+            with contextlib.suppress(InvalidArguments, OtherVersion):
+                arguments = self.read_arguments(written, hints)
+                if fields := values.fields_set_to_default({name: arguments[name] for name in _split(written)}):
+                    return msgspec.json.encode(fields, order="sorted")
+        return b""
+
     def _write(self, name: str, value: Any, hinted: dict[str, Any]) -> msgspec.Raw:
         """One argument's JSON. Its hints, if it has any, are added to `hinted`."""
         try:

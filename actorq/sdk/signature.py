@@ -82,6 +82,9 @@ class Signature:
         for name, field in self.fields.items():
             if field.metadata:
                 found[name] = Annotated[found.get(name, Any), *field.metadata]
+        for name in found.keys() & parameters.keys():
+            if parameters[name].default is None and not _allows_none(found[name]):  # As in `cc: str = None`.
+                found[name] = typing.Optional[found[name]]  # noqa: UP045  (Not every annotation supports `|`.)
         return found
 
     def call_directly(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -151,6 +154,15 @@ def _is_async(layers: list[Any]) -> bool:
 def _takes_no_keywords(layer: Any) -> bool:
     flags = layer.__code__.co_flags if inspect.isfunction(layer) else 0
     return bool(flags & inspect.CO_VARARGS and not flags & inspect.CO_VARKEYWORDS)
+
+
+def _allows_none(annotation: Any) -> bool:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return _allows_none(arguments[0])
+    if origin in (typing.Union, types.UnionType):
+        return any(map(_allows_none, arguments))
+    return any(annotation is each for each in (Any, object, types.NoneType))
 
 
 def _is_field(default: Any) -> bool:

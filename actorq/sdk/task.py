@@ -182,11 +182,12 @@ class Definition:
         _check_templates(self._gate_names, self.keys.arguments(encoded), piped)
 
     def _unique_key(self, unique: UniqueKey, encoded: bytes, hints: bytes) -> UniqueKey:
-        """The key that the JSON gives, corrected for the order of sets and for data that only the hints hold."""
+        """The key that the JSON gives, corrected for the order of sets and for what the JSON does not show."""
         if (in_order := self.schema.with_sets_sorted(encoded, hints)) is not encoded:
             unique = self.keys.resolve(in_order)[1] or unique
-        covers_all = self.keys.unique is not None and self.keys.unique.key is None
-        if hints and covers_all and (unwritten := self.schema.unwritten(encoded, hints)):
+        if self.keys.unique is None or self.keys.unique.key is not None:
+            return unique
+        if unwritten := self.schema.unwritten(encoded, hints) + self.schema.set_to_default(encoded, hints):
             return msgspec.structs.replace(unique, key=digest(f"{unique.key} ".encode() + unwritten))
         return unique
 

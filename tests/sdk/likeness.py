@@ -22,7 +22,8 @@ def likeness(value):
     if isinstance(value, numpy.ndarray | numpy.generic):
         return cls, value.dtype, value.shape, repr(value.tolist())
     if isinstance(value, datetime | time):
-        return cls, value.isoformat(), value.fold, getattr(value.tzinfo, "key", None)
+        names = [getattr(value.tzinfo, name, None) for name in ("key", "zone", "_filename")]
+        return cls, value.isoformat(), value.fold, names
     attributes = sorted((name, likeness(each)) for name, each in getattr(value, "__dict__", {}).items())
     if isinstance(value, set | frozenset):
         return cls, sorted(map(repr, map(likeness, value)))

@@ -3,6 +3,7 @@ import dataclasses
 import enum
 import functools
 import http
+import io
 import ipaddress
 import re
 import sys
@@ -18,12 +19,15 @@ from urllib.parse import urlparse
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
+import attrs
+import dateutil.tz
 import freezegun
 import msgspec
 import numpy
 import numpy.typing
 import pydantic
 import pytest
+import pytz
 import time_machine
 from django.utils.functional import lazystr
 from django.utils.safestring import mark_safe
@@ -179,6 +183,24 @@ class Basket:
     thing: Opaque | int = 0
 
 
+@attrs.frozen(cache_hash=True)
+class Sku:
+    code: str
+
+
+class Lowercase:
+    """Like `EmailStr`, it checks and normalizes a str, and has no instances."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source, handler):
+        return handler(Annotated[str, pydantic.StringConstraints(to_lower=True, min_length=1)])
+
+
+def with_attributes(value, **attributes):
+    vars(value).update(attributes)
+    return value
+
+
 def reordered():
     ordered = collections.OrderedDict(a=1, b=2)
     ordered.move_to_end("a")
@@ -226,6 +248,14 @@ CARRIED = {
     "a Literal enum": (Literal[Color.RED], Color.RED),
     "flags": (Rights, Rights.READ | Rights.WRITE),
     "a subclass of str": (Slug, Slug("a")),
+    "a subclass with an attribute": (Slug, with_attributes(Slug("a"), language="no")),
+    "a subclass with an item that equals its JSON": (Bag, Bag(a=Color.RED)),
+    "an attrs class that caches its hash": (set[Sku], {Sku("a")}),
+    "text that its annotation would normalize": (list[Lowercase], ["Ada"]),
+    "an HTTP status": (int, http.HTTPStatus.OK),
+    "a pytz zone": (datetime, pytz.timezone("Europe/Oslo").localize(datetime(2030, 7, 1))),  # noqa: DTZ001
+    "pytz's UTC": (datetime, datetime(2030, 1, 1, tzinfo=pytz.UTC)),
+    "a dateutil zone": (Site, Site(url="http://a.b", at=OSLO.replace(tzinfo=dateutil.tz.gettz("Europe/Oslo")))),
     "an int for a float": (list[float], [1, 2.5, 2**53 + 1]),
     "NaN and infinity": (list[float], [NAN, INF, -INF, -0.0]),
     "NaN that could be None": (float | None, NAN),
@@ -286,7 +316,7 @@ def test_a_pipeline_passes_a_value_on_as_it_is_whichever_step_has_annotations():
 
 def test_a_result_with_no_annotation_may_be_of_another_librarys_class():
     result = ValueType(Any, is_result=True)
-    for value in (http.HTTPStatus.OK, urlparse("https://example.org/a")):
+    for value in (re.IGNORECASE, urlparse("https://example.org/a")):
         assert likeness(ValueType(Any, is_result=True).read(*result.write(value))) == likeness(value)
 
 
@@ -361,6 +391,9 @@ def test_hints_count_toward_the_limit():
         (Login, Login(token="hunter2"), r"value holds a secret.*actorq keygen"),
         (dict[str, Any], {"a": [1, Opaque("hunter2")]}, r"value\['a'\]\[1\] is of type Opaque.*app\.codec\(Opaque,"),
         (Loose, Loose(anything={"lock": threading.Lock()}), r"value\.anything\['lock'\] is of type lock"),
+        (None, [io.BytesIO()], r"value\[0\].*Store the file"),
+        (None, [OSLO.replace(tzinfo=dateutil.tz.tzstr("EST5EDT"))], r"value\[0\] has a time zone.*astimezone"),
+        (Lowercase, "", "at least 1 character"),
         (None, {"rows": iter([])}, r"value\['rows'\].*Make it a list"),
         (None, [collections.defaultdict(lambda: 1)], r"value\[0\] is a defaultdict.*dict\(\.\.\.\)"),
         (None, numpy.array([Opaque(1)]), r"NumPy type object.*tolist"),
@@ -423,6 +456,7 @@ def test_a_model_that_has_gained_a_field_still_reads_queued_jobs():
         '["subclass","os:system",null,null]',
         '["dict",null,null,"eval"]x',
         '["eval"]',
+        '["=","2030-01-01T00:00:00Z",["datetime",{"dateutil":"../zoneinfo/UTC"},0]]',
         '["ndarray","O"]',
         "7",
     ],
@@ -456,6 +490,42 @@ def test_unique_jobs_that_differ_only_outside_their_json_are_not_duplicates():
     assert len({hidden.bind(Hidden(note=note)).options.unique.key for note in "abab"}) == 2
     assert len({loose.bind(each).options.unique.key for each in (None, NAN, INF)}) == 3
     assert loose.bind({0, 8, 16}).options.unique.key == loose.bind({16, 8, 0}).options.unique.key
+
+
+def test_unique_jobs_are_not_duplicates_if_only_one_sets_a_field_to_its_default():
+    for kind in (None, list[Changes]):
+        task = task_of(App(), kind, unique=Unique())
+        models = [Changes(), Changes(name=None), Changes(email=None), Changes(name=None, email=None), Changes()]
+        calls = [task.bind([each]) for each in models]
+        assert len({call.args for call in calls}) == 1
+        assert len({call.options.unique.key for call in calls}) == 4
+    usual = task.bind([Changes(name="Ada")])
+    assert usual.options.unique == task.definition.keys.resolve(usual.args)[1]  # As for the same call by name.
+
+
+def test_a_call_by_name_keeps_a_models_unset_fields_and_is_still_validated():
+    app, theirs = App(), pydantic.create_model("Patch", name=(Any, None), email=(Any, None))
+    typed, bare = task_of(app, dict[str, Page[Changes]]), task_of(app, None)
+    pages = {"a": {"items": [theirs(name="Ada"), theirs(email=None)]}}
+    with Harness(app) as harness:
+        jobs = [app.enqueue_sync(task.name, {"value": pages}) for task in (typed, bare)]
+        wrong = app.enqueue_sync(typed.name, {"value": {"a": {"items": [theirs(name=1)]}}})
+        harness.drain_sync(raise_errors=False)
+        assert jobs[1].result_sync() == {"a": {"items": [each.model_dump() for each in pages["a"]["items"]]}}
+        assert [job.status_sync().state for job in (jobs[0], wrong)] == ["done", "buried"]
+    call = app.bind(typed.name, {"value": pages})
+    page = typed.definition.schema.read_arguments(call.args, call.hints)["value"]["a"]
+    assert page.model_dump(exclude_unset=True) == {"items": [{"name": "Ada"}, {"email": None}]}
+
+
+def test_none_may_be_passed_where_it_is_the_default():
+    def send(copy_to: str = None):  # noqa: RUF013
+        return copy_to
+
+    schema = App().task(send).definition.schema
+    assert schema.read_arguments(*schema.write_arguments((None,), {}, 100)) == {"copy_to": None}
+    with pytest.raises(InvalidArguments):
+        schema.write_arguments((1,), {}, 100)
 
 
 def register(client):

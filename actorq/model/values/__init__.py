@@ -20,6 +20,7 @@ from actorq.model.values.encoding import (
 from actorq.model.values.encryption import MissingKey, is_encrypted
 from actorq.model.values.hints import adds_data
 from actorq.model.values.refusals import BareSecret, NoJsonForm, Refused, UnknownType
+from actorq.model.values.unset import fields_set_to_default
 from actorq.model.values.value_type import AS_WRITTEN, ValueType, read_untyped
 from actorq.model.values.writing import Codecs
 
@@ -43,6 +44,7 @@ __all__ = [
     "encode",
     "encode_arguments",
     "encode_finite",
+    "fields_set_to_default",
     "is_encrypted",
     "join_arguments",
     "leaves",

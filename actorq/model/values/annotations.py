@@ -228,7 +228,7 @@ class Readers:
         if (type(value), cls) in NO_SUBSTITUTES or not inspect.isclass(cls):
             return False
         if not isinstance(value, cls):
-            return cls is float and type(value) is int
+            return (cls is float and type(value) is int) or (type(value) is str and self._accepts_text(cls, value))
         if is_pydantic(cls) or self._codecs.codec_of(cls):
             return True
         if is_secret(cls):
@@ -236,6 +236,13 @@ class Readers:
         if record := record_of(type(value)):
             return self._fields_conform(record.state(value), cls)
         return not arguments or self._items_conform(value, cls, arguments)
+
+    def _accepts_text(self, cls: type, text: str) -> bool:
+        """Whether the class is only a check that Pydantic runs on a str, as `EmailStr` is, and this text passes."""
+        try:
+            return hasattr(cls, "__get_pydantic_core_schema__") and type(self.reader(cls)(encode(text))) is str
+        except CODEC_ERRORS:
+            return False
 
     def _meets_constraints(self, value: Any, annotation: Any) -> bool:
         if not any(_is_constraint(each) or isinstance(each, msgspec.Meta) for each in annotation.__metadata__):

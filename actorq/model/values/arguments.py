@@ -11,7 +11,8 @@ from actorq.model.values.plain import is_plain
 from actorq.model.values.records import parts_in, record_of
 from actorq.model.values.refusals import Mismatch, Refused
 from actorq.model.values.secrets import holds_secret
-from actorq.model.values.value_type import ValueType
+from actorq.model.values.unset import unset_fields
+from actorq.model.values.value_type import UNSET, ValueType
 from actorq.model.values.writing import Codecs
 
 
@@ -30,12 +31,16 @@ def join_arguments(task: str, parts: dict[str, Any], hinted: dict[str, Any], lim
 
 
 def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs: Codecs) -> tuple[bytes, bytes]:
-    """Encode the arguments of a call by name, which only the worker can validate. Only secrets get hints."""
+    """Encode the arguments of a call by name, which only the worker can validate.
+
+    Only secrets and the unset fields of models get hints.
+    """
     try:
         written = check_depth(codecs.write(arguments))
         if b"null" in written:
             _refuse_lost(arguments, codecs)
-        if len(written) <= limit and (is_plain(arguments, (), written) or not holds_secret(arguments)):
+        needs_hints = not is_plain(arguments, (), written) and (holds_secret(arguments) or unset_fields(arguments))
+        if len(written) <= limit and not needs_hints:
             return written, b""
     except CODEC_ERRORS:
         pass  # Go through them one by one, to name the argument at fault.
@@ -48,6 +53,8 @@ def encode_arguments(task: str, arguments: Mapping[str, Any], limit: int, codecs
                 continue
             check_depth(encode([parts[name]]))
             _refuse_lost(value, codecs)
+            if unset := unset_fields(value):
+                hinted[name] = msgspec.Raw(encode([UNSET, unset]))
         except Refused as refused:
             raise refuse_argument(task, name, refused) from None
         except CODEC_ERRORS as error:

@@ -33,7 +33,7 @@ from actorq.model.secret import Secret, is_secret, reveal
 from actorq.model.values.classes import Classes, UnknownClass
 from actorq.model.values.encoding import encode
 from actorq.model.values.kinds import FACTORIES, LEAVES_BY_NAME, MAPPINGS, SEQUENCES, Leaf, builtin_leaf, unproxied
-from actorq.model.values.plain import JSON_TYPES, SCALARS
+from actorq.model.values.plain import JSON_TYPES, SCALARS, equal
 from actorq.model.values.records import Model, Record, State, builtin_base, record_of
 from actorq.model.values.refusals import Refused, class_key, unsupported
 from actorq.model.values.secrets import blanked, note_secrets
@@ -100,8 +100,13 @@ class Differ:
             return ["enum", self._classes.name(cls), given.value if isinstance(given, enum.Flag) else given.name]
         if (real := unproxied(given)) is not given:
             return self.diff(real, base)
-        if type(base) is cls and equal(given, base):  # A type that only Pydantic knows how to read.
-            return None
+        if type(base) is cls and equal(given, base):
+            builtin = builtin_base(cls)
+            if builtin is None:  # A type that only Pydantic knows how to read.
+                return None
+            is_same = self.diff(_contents(given, builtin), _contents(base, builtin)) is None
+            if is_same and equal(_attributes(given), _attributes(base)):
+                return None
         return self._subclass(given, base)
 
     def _scalar(self, given: Any, base: Any) -> Hint:
@@ -226,19 +231,12 @@ class Differ:
         builtin = builtin_base(cls)
         if builtin is None:
             raise unsupported(given)
-        inner = (
-            as_base(given, builtin)
-            if builtin in SCALARS
-            else dict(dict.items(given))
-            if builtin is dict
-            else list.copy(given)
-        )
         name = self._classes.name(cls)
         try:
-            attributes = self.diff(dict(getattr(given, "__dict__", {})), {})
+            attributes = self.diff(_attributes(given), {})
         except (Refused, RecursionError):
             raise unsupported(given) from None
-        return ["subclass", name, self.diff(inner, base), attributes]
+        return ["subclass", name, self.diff(_contents(given, builtin), base), attributes]
 
 
 class Restorer:
@@ -347,12 +345,15 @@ def adds_data(hints: bytes) -> bool:
     return any(word in hints for word in (b'["=",', b'["enum",', b'["record","'))
 
 
-def equal(one: Any, other: Any) -> bool | None:
-    """Whether two values are equal. None if they cannot be compared, as with arrays and a signalling NaN."""
-    try:
-        return bool(one == other)
-    except (ArithmeticError, TypeError, ValueError):
-        return None
+def _contents(value: Any, builtin: type) -> Any:
+    """What an instance of a subclass holds, as the built-in type itself."""
+    if builtin in SCALARS:
+        return as_base(value, builtin)
+    return dict(dict.items(value)) if builtin is dict else list.copy(value)
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    return dict(getattr(value, "__dict__", {}))
 
 
 def _state_of(base: Any, record: Record) -> State:

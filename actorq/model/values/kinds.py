@@ -6,6 +6,7 @@ Other libraries' types are listed by name, so that nothing is imported until suc
 import collections
 import datetime as dt
 import functools
+import http
 import importlib
 import ipaddress
 import math
@@ -22,6 +23,7 @@ from uuid import UUID
 import msgspec
 
 from actorq.model.values.refusals import Refused, class_key
+from actorq.model.values.zones import with_zone, zone_details
 
 # An array's type comes from a message, and each item takes this many bytes however short its text is.
 _MAX_ARRAY_ITEM_BYTES = 4096
@@ -56,29 +58,11 @@ def _imported(module: str, name: str, write: Callable[[Any], Any] = str) -> Leaf
     return Leaf(name, write, lambda text: getattr(importlib.import_module(module), name)(msgspec.convert(text, str)))
 
 
-def _zone_details(value: Any) -> list[Any]:
-    """What the offset in a time's text leaves out: the zone's name, and which pass of a repeated hour it is."""
-    zone = value.tzinfo
-    if zone is dt.UTC or zone is None:
-        return [None, 1] if value.fold else []
-    if isinstance(zone, zoneinfo.ZoneInfo) and zone.key:
-        return [zone.key, value.fold]
-    if isinstance(zone, dt.timezone):
-        offset, name = zone.utcoffset(None), zone.tzname(None)
-        if name != dt.timezone(offset).tzname(None) or offset.total_seconds() % 60:
-            return [[offset.total_seconds(), name], value.fold]
-    return [None, 1] if value.fold else []
-
-
 def _zoned(cls: type) -> Leaf:
-    def read(text: Any, zone: Any = None, fold: int = 0) -> Any:
-        value: Any = msgspec.convert(text, cls)
-        if zone is None:
-            return value.replace(fold=1) if fold else value
-        named = zoneinfo.ZoneInfo(zone) if isinstance(zone, str) else dt.timezone(dt.timedelta(0, zone[0]), zone[1])
-        return value.replace(tzinfo=named, fold=fold)
+    def read(text: Any, *details: Any) -> Any:
+        return with_zone(msgspec.convert(text, cls), *details)
 
-    return Leaf(cls.__name__, msgspec.to_builtins, read, _zone_details)
+    return Leaf(cls.__name__, msgspec.to_builtins, read, zone_details)
 
 
 def _spell_infinity(item: Any) -> Any:
@@ -121,6 +105,7 @@ _LEAVES: dict[str, Leaf] = {
     "datetime.time": _zoned(dt.time),
     "datetime.date": _native(real_class(dt.date)),
     **{class_key(cls): _native(cls) for cls in (dt.timedelta, Decimal, UUID, bytes, bytearray, memoryview)},
+    **{class_key(cls): _native(cls) for cls in (http.HTTPStatus, http.HTTPMethod)},
     **{f"ipaddress.{name}": _as_text(getattr(ipaddress, name)) for name in _ADDRESSES},
     **{f"pydantic.{name}": _imported("pydantic", name) for name in _URLS},
     **dict.fromkeys(["pathlib.Path", "pathlib.PosixPath", "os.PathLike"], _PATH),

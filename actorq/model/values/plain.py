@@ -54,6 +54,14 @@ def is_plain(value: Any, levels: Levels = (), written: bytes | None = None) -> b
     return False
 
 
+def equal(one: Any, other: Any) -> bool | None:
+    """Whether two values are equal. None if they cannot be compared, as with arrays and a signalling NaN."""
+    try:
+        return bool(one == other)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+
+
 def _is_small_plain(value: Any, levels: Levels) -> bool:
     kind = type(value)
     if kind not in (levels[0] if levels else JSON_TYPES):

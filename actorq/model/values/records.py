@@ -22,6 +22,8 @@ _allocate = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_ssize
     ("PyType_GenericAlloc", ctypes.pythonapi)
 )
 _IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
+# Where an attrs class with `cache_hash` keeps its hash, which is not valid in another process.
+_CACHED_HASH = "_attrs_cached_hash"
 _fields_set = operator.attrgetter("__pydantic_fields_set__")
 
 
@@ -41,6 +43,8 @@ class Record:
         state: State = getattr(value, "__dict__", {})
         if self._slots:
             state = {name: getattr(value, name) for name in self._slots if hasattr(value, name)} | state
+        if _CACHED_HASH in state:
+            state = state | {_CACHED_HASH: None}
         if self._derived.isdisjoint(state):
             return state
         return {name: each for name, each in state.items() if name not in self._derived}

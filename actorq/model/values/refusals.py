@@ -1,5 +1,6 @@
 """Why a value cannot be sent. No message quotes a value, which may be a secret."""
 
+import io
 import re
 from collections.abc import Iterator, MappingView
 from typing import Any, Self
@@ -73,6 +74,8 @@ def advice(cls: type) -> str:
         return "Pass a list of plain values, such as list(queryset.values_list('pk', flat=True))."
     if bases & {"builtins.coroutine"}:
         return "Await it, in an `async def` function."
+    if issubclass(cls, io.IOBase) or bases & {"django.File", "starlette.UploadFile"}:
+        return "Store the file and pass its name, or pass its bytes if it is small."
     if issubclass(cls, Iterator | MappingView):
         return "Make it a list first."
     codec = f"app.codec({cls.__name__}, encode=..., decode=...)"

@@ -13,15 +13,18 @@ from actorq.model.values.annotations import Readers, msgspec_parts
 from actorq.model.values.classes import Classes, UnknownClass, parts_of
 from actorq.model.values.encoding import CODEC_ERRORS, MAX_DEPTH, check_depth, encode
 from actorq.model.values.encryption import decrypted, encrypt, is_encrypted
-from actorq.model.values.hints import SECRET, Differ, Hint, Restorer, equal, has_secret
-from actorq.model.values.plain import SCALARS, is_plain, levels_of
+from actorq.model.values.hints import SECRET, Differ, Hint, Restorer, has_secret
+from actorq.model.values.plain import SCALARS, equal, is_plain, levels_of
 from actorq.model.values.records import parts_in, record_of
 from actorq.model.values.refusals import BareSecret, Mismatch, Refused
 from actorq.model.values.secrets import blanked, holds_secret, names_secret, secrets_in, unwrapped
+from actorq.model.values.unset import mark_unset
 from actorq.model.values.writing import Codecs
 
 # What a hint starts from: the JSON as the annotation reads it, or the JSON as it is.
 _TYPED, _UNTYPED = "typed", "untyped"
+# In a call by name, the JSON is validated as if it had no hint, and the hint lists the fields that were not set.
+UNSET = "unset"
 # Used when a result without hints is passed to a parameter: its JSON is taken as the value, if it fits.
 AS_WRITTEN = encode([_UNTYPED, None])
 _decode = msgspec.json.Decoder().decode
@@ -99,6 +102,9 @@ class ValueType:
         is_secret = is_encrypted(hints := bytes(hints))
         try:
             start, hint = _decode(decrypted(hints) if is_secret else hints)
+            if start == UNSET:
+                mark_unset(value := self._validate_bare(written), hint)
+                return value
             if self._is_secret_text and hint and hint[:2] == _OUR_SECRET and type(hint[2]) is str and hint[3] is None:
                 note_revealed(hint[2])
                 return Secret(hint[2])
