@@ -106,8 +106,8 @@ class BrokerTransport:
     async def send_jobs(self, jobs: OutgoingJobs) -> None:
         """A lone job leaves from the caller's own thread while nothing else is in flight. All else takes the link."""
         began, block, maybe_stored = time.monotonic(), must_block.get(), False
-        self._in_flight.add(jobs)
         try:
+            self._in_flight.add(jobs)
             lone = jobs.count == 1 and len(self._in_flight) == 1 and asyncio._get_running_loop() is not self.loop
             if lone:
                 try:
@@ -119,7 +119,7 @@ class BrokerTransport:
                 await self._direct.wait_for_turn()
             await self._send_through_link(jobs, began, lone, maybe_stored)
         finally:
-            self._in_flight.remove(jobs)
+            self._in_flight.discard(jobs)
 
     async def _send_directly(self, jobs: OutgoingJobs, began: float, block: bool) -> bool:
         ((queue, encoded),) = jobs.by_queue.items()

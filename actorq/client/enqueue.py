@@ -8,7 +8,6 @@ from typing import Any
 
 from actorq.client.request import Request
 from actorq.client.running import running
-from actorq.client.sync import must_block
 from actorq.client.transport import OutgoingJobs, Started, Transport
 from actorq.model.envelope import Envelope
 from actorq.model.errors import ActorqError, ConfigError, EnqueueError
@@ -136,8 +135,6 @@ class Bulk:
         await self._confirm()
         if (attempt := running.get(None)) is not None:
             attempt.raise_pending()  # Nothing else interrupts a `def` job inside the client.
-        if must_block.get() and (attempt := running.get(None)) is not None:
-            attempt.raise_pending()  # Or a job could not be interrupted for as long as its calls last.
         jobs, self._gathered, self._send_by = self._gathered, OutgoingJobs(), self._now() + SEND_DELAY
         if jobs.count:
             self._unconfirmed = (self._transport.start(self._transport.send_jobs(jobs)), jobs.count)

@@ -6,7 +6,6 @@ Waking the link's thread and being woken by it costs a busy machine several time
 import asyncio
 import logging
 import select
-import threading
 import time
 
 from actorq.broker.port import DirectSocket
@@ -32,7 +31,9 @@ class DirectSender:
     def __init__(self, reconnector: Reconnector) -> None:
         self._reconnector = reconnector
         self._socket: DirectSocket | None = None
-        self._in_use = threading.Lock()
+        # Holds the socket while no caller has it. A lock would stay locked if a signal's handler raised at the wrong
+        # moment; a socket that is never put back only counts as idle, and is replaced.
+        self._free: list[DirectSocket] = []
         self._used = False
         self._missed = 0
         self._missed_at = 0.0
@@ -51,7 +52,7 @@ class DirectSender:
     async def close(self) -> None:
         """On the link's loop. A message that is on its way has a moment to be confirmed."""
         deadline = time.monotonic() + CLOSE_TIMEOUT
-        while self._in_use.locked() and time.monotonic() < deadline:
+        while self._socket is not None and not self._free and time.monotonic() < deadline:
             await asyncio.sleep(CLOSE_TIMEOUT / 100)
         self._stop()
 
@@ -60,11 +61,10 @@ class DirectSender:
 
         After BrokerRefused it was not stored. After BrokerUnreachable or TimeoutError it may have been.
         """
-        if self._socket is None or not self._in_use.acquire(blocking=False):
+        if (socket := _take(free := self._free)) is None:
             return False
-        socket = self._socket
         try:
-            if socket is None or socket.interrupted or len(body) + headroom > socket.max_bytes:
+            if socket.interrupted or len(body) + headroom > socket.max_bytes:
                 return False
             self._used, deadline = True, time.monotonic() + timeout
             socket.publish(queue, body)
@@ -74,9 +74,9 @@ class DirectSender:
                 await self._await_confirm(socket, deadline)
             return True
         finally:
-            if socket is not None and (socket.unconfirmed or socket.interrupted):
+            if socket.unconfirmed or socket.interrupted:
                 socket.close()
-            self._in_use.release()
+            free.append(socket)
 
     async def wait_for_turn(self) -> None:
         """For an async caller: wait for what its own loop is publishing, which nothing on the link may overtake."""
@@ -109,7 +109,8 @@ class DirectSender:
 
     async def _keep_open(self) -> None:
         try:
-            self._socket = await (await self._reconnector.connect()).open_direct_socket()
+            socket = await (await self._reconnector.connect()).open_direct_socket()
+            self._socket, self._free = socket, [socket] if socket else []
         except BrokerError as error:  # As at a limit on connections. Messages go on through the link.
             log.debug("%s", error)
         self._used = True
@@ -130,11 +131,18 @@ class DirectSender:
         socket, self._socket = self._socket, None
         if socket is None:
             return
-        if self._in_use.acquire(blocking=False):
-            socket.close()
-            self._in_use.release()
+        if _take(self._free) is None:
+            socket.interrupt()  # The caller that has it closes it.
         else:
-            socket.interrupt()  # Its user closes it.
+            socket.close()
+        self._free = []
+
+
+def _take(free: list[DirectSocket]) -> DirectSocket | None:
+    try:
+        return free.pop()
+    except IndexError:
+        return None
 
 
 def _block_until_confirmed(socket: DirectSocket, deadline: float) -> None:

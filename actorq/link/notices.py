@@ -1,7 +1,6 @@
 """Tells the ledger of plain jobs, which went straight to their work queues."""
 
 import asyncio
-import threading
 from functools import partial
 
 import anyio
@@ -30,7 +29,7 @@ class Notices:
         self._longest_wait = longest_wait
         self._gathered: list[bytes] = []
         self._gathered_bytes = 0  # Threads may race for it, which only moves a flush.
-        self._ticking = threading.Lock()
+        self._is_ticking = False  # Only the loop changes it.
         self._unconfirmed_bytes = 0
         self._room = asyncio.Event()
         self._room.set()
@@ -55,7 +54,7 @@ class Notices:
             self.flush()
         elif self._gathered_bytes >= PARCEL_BYTES:
             self._loop.call_soon_threadsafe(self.flush)
-        elif self._ticking.acquire(blocking=False):
+        elif not self._is_ticking:
             self._loop.call_soon_threadsafe(self._tick_later)
 
     def flush(self) -> None:
@@ -68,12 +67,15 @@ class Notices:
 
     def _tick_later(self) -> None:
         """All producers send at the same moments of the clock, so that their notices share the syncs to disk."""
+        if self._is_ticking:
+            return
+        self._is_ticking = True
         due_in = SEND_DELAY - self._link.now() % SEND_DELAY
         self._loop.call_later(due_in if due_in > TIMER_SLACK else due_in + SEND_DELAY, self._tick)
 
     def _tick(self) -> None:
-        self._ticking.release()
-        if self._gathered and self._ticking.acquire(blocking=False):  # More are likely to come.
+        self._is_ticking = False
+        if self._gathered:  # More are likely to come.
             self._tick_later()
         self.flush()
 

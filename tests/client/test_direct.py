@@ -216,3 +216,20 @@ def test_the_broker_lets_go_of_a_direct_socket_whose_process_has_vanished(fleet,
         assert wait_until(lambda: not relay.is_clear, timeout=30)
         relay.swallows = False
         assert wait_until(lambda: socket.interrupted and relay.is_clear, timeout=30)
+
+
+def test_a_socket_that_an_interrupted_caller_never_gave_back_is_replaced(request, monkeypatch):
+    monkeypatch.setattr("actorq.link.direct.OPEN_AFTER", 1)
+    monkeypatch.setattr("actorq.link.direct.IDLE_INTERVAL", 0.2)
+    producer = request.getfixturevalue("producer")
+    borrowed = []
+
+    def has_borrowed_two():
+        producer.echo.enqueue_sync(WARM_UP)
+        with contextlib.suppress(IndexError):
+            borrowed.append(producer.transport._direct._free.pop())
+        return len(borrowed) == 2
+
+    assert wait_until(has_borrowed_two, timeout=60) and borrowed[0].interrupted
+    for socket in borrowed:
+        socket.close()
