@@ -39,7 +39,9 @@ class DashboardOptions:
         from actorq.dashboard import Dashboard
         from actorq.dashboard.access import is_loopback
 
-        login = os.environ.get(LOGIN, "").strip() or None
+        login = os.environ[LOGIN].strip() if LOGIN in os.environ else None
+        if login == "":  # As from a secret that is missing.
+            raise UsageError(f"{LOGIN} is empty. Set it to USER:PASSWORD, or unset it.")
         if login is None and not is_loopback(self.host):
             raise UsageError(f"On {self.host!r} others could reach the dashboard. Set {LOGIN} to USER:PASSWORD.")
         with checking_usage():

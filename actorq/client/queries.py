@@ -80,7 +80,13 @@ class JobSearch:
     """
 
     def __init__(
-        self, transport: Transport, wanted: JobFilter, cursor: str | None = None, *, backward: bool = False
+        self,
+        transport: Transport,
+        wanted: JobFilter,
+        cursor: str | None = None,
+        *,
+        backward: bool = False,
+        effort: int = FIRST_EFFORT,
     ) -> None:
         self.cursor = cursor
         self.finished = False
@@ -89,7 +95,7 @@ class JobSearch:
         self._transport = transport
         self._wanted = wanted
         self._backward = backward
-        self._effort = FIRST_EFFORT
+        self._effort = effort
         self._rest = 0.0
         self._members: int | None = None
 

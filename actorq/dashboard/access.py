@@ -3,6 +3,7 @@
 import base64
 import inspect
 import ipaddress
+import logging
 import secrets
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
@@ -26,6 +27,8 @@ SAFE_HEADERS = {
     "X-Frame-Options": "DENY",
 }
 
+log = logging.getLogger("actorq.dashboard")
+
 
 class Access:
     def __init__(self, login: str | Identify | None, *, read_only: bool) -> None:
@@ -37,6 +40,7 @@ class Access:
         answer = self._identify(request)
         operator = await answer if inspect.isawaitable(answer) else answer
         if not operator:
+            _log_refusal(request)
             raise HTTPException(403, "Log in to the application first.")
         if request.method not in ("GET", "HEAD"):
             if self.read_only:
@@ -54,7 +58,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def _this_machine_only(request: Request) -> str:
-    # A site can point its own name at 127.0.0.1, and a proxy makes every visitor look local.
+    # A site can point its own name at 127.0.0.1, and a proxy makes every client look local.
     direct = not {"forwarded", "x-forwarded-for", "x-real-ip"} & set(request.headers)
     if direct and request.client and is_loopback(request.client.host) and is_loopback(_host_name(request)):
         return "local"
@@ -78,9 +82,16 @@ def _basic_login(login: str) -> Identify:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "basic" and secrets.compare_digest(given.encode(), expected):
             return user
+        if scheme:  # A browser first asks without any.
+            _log_refusal(request)
         raise HTTPException(401, "Log in.", {"WWW-Authenticate": 'Basic realm="actorq", charset="UTF-8"'})
 
     return identify
+
+
+def _log_refusal(request: Request) -> None:
+    """Without the name that was given, which may be a password in the wrong field."""
+    log.warning("Refused a login from %s.", request.client.host if request.client else "an unknown address")
 
 
 def _is_same_origin(request: Request) -> bool:

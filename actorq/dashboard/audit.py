@@ -1,35 +1,48 @@
 """What operators have done through this dashboard."""
 
+import asyncio
 import logging
-import secrets
-from collections import deque
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Literal
 
 KEPT = 500
+
+# An action is "unconfirmed" if it was sent and got no answer, so that it may still take effect.
+Result = Literal["under way", "done", "refused", "unconfirmed"]
 
 log = logging.getLogger("actorq.dashboard")
 
 
-class Entry(NamedTuple):
+@dataclass
+class Entry:
+    """One use of the action `name`. `outcome` tells how far it has come. `stopping` has jobs that it told to stop."""
+
     id: str
-    at: datetime
     operator: str
-    action: str
-    outcome: str
-    ok: bool
+    name: str
+    parameters: dict[str, str]
+    description: str
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    result: Result = "under way"
+    outcome: str = "Waiting for the actors."
+    stopping: list[str] = field(default_factory=list)
+    task: asyncio.Task[None] | None = None
 
 
 class AuditLog:
-    """The latest first. The lasting record is the process's log."""
+    """The latest entries by id, the oldest first. The lasting record is the process's log."""
 
     def __init__(self) -> None:
-        self.entries: deque[Entry] = deque(maxlen=KEPT)
+        self.entries: dict[str, Entry] = {}
+        self.finished = 0
 
-    def add(self, operator: str, action: str, outcome: str, *, ok: bool) -> Entry:
-        log.info("Operator %r: %s. %s", operator, action, outcome)
-        self.entries.appendleft(Entry(secrets.token_hex(6), datetime.now(UTC), operator, action, outcome, ok))
-        return self.entries[0]
+    def add(self, entry: Entry) -> None:
+        self.entries[entry.id] = entry
+        if len(self.entries) > KEPT:
+            del self.entries[next(iter(self.entries))]
 
-    def find(self, entry_id: str | None) -> Entry | None:
-        return next((entry for entry in self.entries if entry.id == entry_id), None)
+    def finish(self, entry: Entry, result: Result, outcome: str) -> None:
+        entry.result, entry.outcome = result, outcome
+        self.finished += 1
+        log.info("Operator %r: %s. %s", entry.operator, entry.description, outcome)

@@ -34,7 +34,7 @@ class History:
         self._client = client
         self._sampling: Started[None] | None = None
 
-    def keep(self) -> None:
+    def ensure_sampling(self) -> None:
         if self._sampling is None:
             with contextlib.suppress(ConfigError):  # The pages tell of a bad URL.
                 transport = self._client.transport()

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from actorq.client.client import Client
 from actorq.client.queries import no_such_queue
-from actorq.dashboard.visit import Visit, explain, not_running, status_of
+from actorq.dashboard.context import Context, explain, not_running, status_of
 from actorq.model.errors import ActorqError
 from actorq.wire.addresses import DISPATCHER
 
@@ -29,15 +29,15 @@ async def ready(client: Client, request: Request) -> Response:
     return PlainTextResponse("ready\n")
 
 
-async def backlog(visit: Visit) -> Response:
+async def backlog(context: Context) -> Response:
     """A queue's ready and running jobs. A wrong 0 would scale the workers away, so whatever is unknown is an error."""
-    queue = visit.request.path_params["queue"]
+    queue = context.request.path_params["queue"]
     try:
         async with asyncio.timeout(PROBE_TIMEOUT):
-            mailbox = await visit.client.transport().depth(DISPATCHER)
+            mailbox = await context.client.transport().depth(DISPATCHER)
             if not mailbox.consumers:  # Requests would pile up in its mailbox.
                 raise not_running(DISPATCHER.name)
-            stats = await visit.client.stats()
+            stats = await context.client.stats()
         if queue not in stats:
             raise no_such_queue(queue, list(stats))
     except TimeoutError:

@@ -2,16 +2,17 @@
 
 import json
 from datetime import UTC, datetime
-from functools import partial
-from urllib.parse import quote, urlencode
 
 import jinja2
 from markupsafe import Markup
-from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from actorq.dashboard.pages import PAGES, Facts, Page
-from actorq.dashboard.visit import Visit
+from actorq.dashboard import filters
+from actorq.dashboard.audit import Entry
+from actorq.dashboard.context import Context
+from actorq.dashboard.pages import PAGES, Page, Variables
+from actorq.model.causes import one_line
+from actorq.model.keys import digest
 from actorq.model.status import STATES
 from actorq.model.words import counted
 from actorq.telemetry.logs import printable
@@ -39,6 +40,15 @@ def instant(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}"[:-3] + " UTC"
 
 
+def size(byte_count: int) -> str:
+    return f"{number(byte_count / 1e9)} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:.0f} MB"
+
+
+def element_id(*subject: object) -> str:
+    """The id of the row or control that stands for this subject. A refresh matches elements by it."""
+    return f"e{digest(repr(subject).encode(), 8)}"
+
+
 def pretty(value: object) -> str:
     text = json.dumps(value, indent=2, ensure_ascii=False, default=str)
     return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}\n… `actorq show` prints the rest."
@@ -57,25 +67,31 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-for _filter in (number, counted, span, relative, instant, pretty):
+for _filter in (number, counted, span, relative, instant, pretty, size, one_line):
     _templates.filters[_filter.__name__] = _filter
-_templates.globals |= {"PAGES": PAGES, "STATES": STATES}
+_templates.globals |= {"PAGES": PAGES, "STATES": STATES, "filter_names": filters, "element_id": element_id}
 
 
-def link(request: Request, path: str, /, **query: object) -> str:
-    """Names go in the query, where a slash or two dots mean nothing."""
-    address = quote(request.scope.get("root_path", "").rstrip("/")) + path
-    return f"{address}?{urlencode(query)}" if query else address
+def way_back(context: Context) -> str | None:
+    """The place that the reader came from, if the address names one of the dashboard's own."""
+    where = context.query.get("back", "")
+    return where if where.partition("?")[0] in PAGES else None
 
 
-def render(visit: Visit, page: Page, facts: Facts, status: int = 200) -> HTMLResponse:
-    template = _templates.get_template(f"{page.view.__name__}.html")
-    frame = {
+def render(context: Context, page: Page, notice: Entry | None, variables: Variables, status: int = 200) -> HTMLResponse:
+    """`variables["undone"]` lists pauses and resumes that are not in force now, so that no notice says they are."""
+    if notice and notice.result == "done" and (notice.name, notice.parameters) in variables.get("undone", ()):
+        notice = None
+    common = {
         "page": page,
-        "visit": visit,
-        "link": partial(link, visit.request),
-        "namespace": visit.client.settings.namespace,
-        "notice": visit.audit.find(visit.query.get("notice")),
+        "context": context,
+        "link": context.link,
+        "here": context.here(),
+        "back": way_back(context),
+        "namespace": context.client.settings.namespace,
+        "now": datetime.now(UTC),
+        "notice": notice,
+        "still_running": 0,
         "trouble": None,
     }
-    return HTMLResponse(template.render(frame | facts), status)
+    return HTMLResponse(_templates.get_template(f"{page.view.__name__}.html").render(common | variables), status)

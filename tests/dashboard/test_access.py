@@ -54,6 +54,11 @@ async def test_a_login_admits_from_anywhere_and_is_asked_of_this_machine_too():
         assert await answer(LOGIN, authorization=wrong) == 401
 
 
+async def test_a_refused_login_is_logged_without_what_was_typed(caplog):
+    assert (await answer(LOGIN), await answer(LOGIN, authorization=basic("ada:hunter2"))) == (401, 401)
+    assert caplog.messages == ["Refused a login from 127.0.0.1."]
+
+
 @pytest.mark.parametrize("login", ["", "hunter2", "ada:", ":hunter2"])
 async def test_half_a_login_is_refused_without_being_quoted(login):
     with pytest.raises(ConfigError, match="USER:PASSWORD") as refusal:

@@ -5,19 +5,18 @@ import re
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from actorq.dashboard.pages import PAGES
-from devkit.chromium import FLAGS, chromium
 from devkit.ports import LOOPBACK, free_port, is_listening
 from devkit.programs import path_with_node
 from services.shop.app import app
+from tests.dashboard.controls import press, row
 from tests.dashboard.site import Site
 from tests.support.fleet import ROOT, Fleet
 from tests.test_docs import BLOCK
 
 pytestmark = pytest.mark.timeout(600)  # The first may have to install Chromium.
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -36,24 +35,10 @@ def site(shop):
     return Site.start(shop)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium(), args=FLAGS)
-
-
 @pytest.fixture
 def page(browser, site):
     with browser.new_context(base_url=site.url) as context:
         yield context.new_page()
-
-
-def press(within, label):
-    within.locator("button, a.button").get_by_text(label, exact=True).click()
-
-
-def row(page, text):
-    return page.get_by_role("row").filter(has_text=text)
 
 
 def remind(shop, user_id, **options):
@@ -121,7 +106,7 @@ def test_failures_are_grouped_and_lead_to_a_traceback(shop, page):
     page.goto("/tasks")
     assert int(row(page, "charge").locator(".number").nth(1).inner_text()) >= 2
     page.goto("/failures")
-    row(page, "the card has expired").get_by_text("the card has expired").click()
+    row(page, "the card has expired").get_by_role("link", name="the card has expired").click()
     expect(page.locator("pre").last).to_contain_text("provider.py")
     press(page, "Kick")
     expect(page.locator(".timeline")).to_contain_text("kicked")
@@ -161,12 +146,12 @@ def test_jobs_come_a_page_at_a_time(shop, page):
 
 
 def test_a_tag_is_cancelled_and_its_neighbour_is_not(shop, page):
-    doomed, spared = remind(shop, 2001), remind(shop, 2002)
+    cancelled, spared = remind(shop, 2001), remind(shop, 2002)
     page.goto("/tags?prefix=user:200")
     press(row(page, "user:2001"), "Cancel…")
     press(page, "Cancel 1 job")
     expect(page.get_by_role("status")).to_have_text("Cancelled 1 job.")
-    assert (doomed.status().state, spared.status().state) == ("cancelled", "delayed")
+    assert (cancelled.status().state, spared.status().state) == ("cancelled", "delayed")
 
 
 def test_a_workflow_is_drawn_with_the_state_of_each_step(shop, page):
@@ -182,9 +167,11 @@ def test_a_gate_shows_its_line_and_a_worker_its_jobs(shop, page):
     calls = [("reserve", "lamp")] * 300 + [("pack", "lamp")] * 300
     shop.client.enqueue_many(shop.client.bind(task, {"item": item}, tags=["lamps"]) for task, item in calls)
     page.goto("/gates")
-    expect(page.locator(".card", has_text="shelf:lamp")).to_contain_text("held by concurrency limit 'shelf:lamp'")
+    row(page, "shelf:lamp").get_by_role("link").click()
+    expect(row(page, "reserve").first).to_contain_text("held by concurrency limit 'shelf:lamp'")
     page.goto("/workers")
     expect(row(page, "lamp").first).to_contain_text("running")
+    expect(page.locator("main")).to_contain_text(re.compile(r"[1-9][\d,]* jobs started\s+· [1-9]\d+ MB"))
     shop.client.cancel_tag("lamps")
 
 

@@ -69,6 +69,11 @@ def test_it_will_not_listen_beyond_loopback_without_a_login(fleet):
     assert (refused.returncode, "ACTORQ_DASHBOARD_LOGIN" in refused.stderr) == (2, True)
 
 
+def test_a_blank_login_is_refused(fleet):
+    refused = fleet.cli("dashboard", "--port", 0, env={"ACTORQ_DASHBOARD_LOGIN": " "})
+    assert (refused.returncode, "ACTORQ_DASHBOARD_LOGIN is empty" in refused.stderr) == (2, True)
+
+
 def test_a_taken_port_stops_the_dashboard_but_not_run(fleet):
     with socket.create_server((LOOPBACK, 0)) as taken:
         port = taken.getsockname()[1]

@@ -16,7 +16,7 @@ class Box(NamedTuple):
     y: float
 
 
-class Drawing(NamedTuple):
+class GraphLayout(NamedTuple):
     width: float
     height: float
     boxes: list[Box]
@@ -25,7 +25,7 @@ class Drawing(NamedTuple):
     box_height: int = HEIGHT
 
 
-def draw(steps: list[JobSummary]) -> Drawing:
+def lay_out(steps: list[JobSummary]) -> GraphLayout:
     """`steps` come in the graph's own order. Any that have been pruned are left out, with their arrows."""
     depth: dict[str, int] = {}
     columns: defaultdict[int, list[JobSummary]] = defaultdict(list)
@@ -35,16 +35,16 @@ def draw(steps: list[JobSummary]) -> Drawing:
     tallest = max(map(len, columns.values()))
     boxes: dict[str, Box] = {}
 
-    def pull(step: JobSummary) -> float:
+    def mean_height_of_needs(step: JobSummary) -> float:
         """Beside the steps that it needs, fewer arrows cross."""
         return statistics.fmean([boxes[need].y for need in step.needs if need in boxes] or [0])
 
     for index, column in columns.items():
-        for row, step in enumerate(sorted(column, key=pull)):
+        for row, step in enumerate(sorted(column, key=mean_height_of_needs)):
             boxes[step.id] = Box(step, index * (WIDTH + GAP_X), (row + (tallest - len(column)) / 2) * (HEIGHT + GAP_Y))
     arrows = [_arrow(boxes[need], box) for box in boxes.values() for need in box.job.needs if need in boxes]
     width, height = len(columns) * (WIDTH + GAP_X) - GAP_X, tallest * (HEIGHT + GAP_Y) - GAP_Y
-    return Drawing(width, height, list(boxes.values()), arrows)
+    return GraphLayout(width, height, list(boxes.values()), arrows)
 
 
 def _arrow(source: Box, target: Box) -> str:
