@@ -13,7 +13,8 @@ from actorq.model.errors import ActorqError
 from actorq.model.listings import ActorHealth, Finding, QueueInfo
 
 PING_TIMEOUT = 2.0
-HEALTH_LIFETIME = 2.0
+HEALTH_INTERVAL = 1.5
+HEALTH_LIFETIME = 7.0
 DOCTOR_INTERVAL = 30.0
 # However often the situation changes.
 SHORTEST_DOCTOR_INTERVAL = 3.0
@@ -31,17 +32,31 @@ class Checks:
         self._background = background
         self._health: list[ActorHealth] = []
         self._health_at = -math.inf
+        self._pinging: asyncio.Task[None] | None = None
         self._diagnosis: Diagnosis | None = None
         self._doctor: asyncio.Task[None] | None = None
         self._doctor_at = -math.inf
 
     async def health(self, *, fresh: bool = False) -> list[ActorHealth]:
-        """An actor that is away is looked for each time, which costs it nothing."""
-        is_old = time.monotonic() - self._health_at > HEALTH_LIFETIME
-        if fresh or is_old or any(actor.state == "away" for actor in self._health):
-            self._health = await self._client.health(timeout=PING_TIMEOUT)
-            self._health_at = time.monotonic()
+        """Recent health is renewed in the background, so that a slow actor does not hold up pages that do not need it.
+
+        An actor that is away is looked for each time, which costs it nothing.
+        """
+        age = time.monotonic() - self._health_at
+        if fresh or age > HEALTH_LIFETIME or any(actor.state == "away" for actor in self._health):
+            await self._ping()
+        elif age > HEALTH_INTERVAL and (self._pinging is None or self._pinging.done()):
+            self._pinging = self._background.start(self._ping_quietly())
         return self._health
+
+    async def _ping(self) -> None:
+        self._health, self._health_at = await self._client.health(timeout=PING_TIMEOUT), time.monotonic()
+
+    async def _ping_quietly(self) -> None:
+        try:
+            await self._ping()
+        except ActorqError:
+            self._health_at = -math.inf  # The next page asks for itself, and shows the error.
 
     def diagnosis(self, queues: list[QueueInfo], actions_taken: int) -> Diagnosis | None:
         """The latest findings, or None if they are out of date. It never waits: `doctor` runs in the background."""

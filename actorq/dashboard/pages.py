@@ -232,6 +232,7 @@ async def schedules(context: Context) -> Variables:
 
 @page("/actors", "Actors")
 async def actors(context: Context) -> Variables:
+    await context.require(fresh=True)
     return {"actors": sorted(context.health, key=lambda actor: actor.ok)}
 
 

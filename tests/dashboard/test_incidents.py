@@ -220,7 +220,7 @@ def test_each_list_has_a_filter_and_pages_both_ways(harness, page):
 
 
 def test_a_refresh_never_changes_what_the_focused_or_pointed_at_button_does(harness, page):
-    app.put_sync("mail", 1), app.put_sync("work", 1)
+    app.put_sync("mail", 1), app.put_sync("sms", 1)
     page.goto("queues")
     row(page, "mail").get_by_role("button", name="Pause").focus()
     app.put_sync("alerts", 1)
@@ -228,13 +228,13 @@ def test_a_refresh_never_changes_what_the_focused_or_pointed_at_button_does(harn
     page.keyboard.press("Enter")
     expect(notice(page)).to_contain_text("Paused mail.")
 
-    row(page, "work").get_by_role("button", name="Pause").hover()
+    row(page, "sms").get_by_role("button", name="Pause").hover()
     app.put_sync("billing", 1)
     expect(page.locator("#live")).to_have_text("Held: pointing at a button")
     page.mouse.down(), page.mouse.up()
 
-    expect(notice(page)).to_contain_text("Paused work.")
-    assert [queue.name for queue in app.list_queues_sync() if queue.paused] == ["mail", "work"]
+    expect(notice(page)).to_contain_text("Paused sms.")
+    assert [queue.name for queue in app.list_queues_sync() if queue.paused] == ["mail", "sms"]
 
 
 def test_a_form_that_is_sent_twice_acts_once_and_reports_the_true_result(harness, page):
