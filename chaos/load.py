@@ -143,7 +143,8 @@ class Load:
     async def _large(self, rng: random.Random) -> None:
         """Some are delayed or retried, so that the ledger has to keep them."""
         traits = rng.choice([{}, {}, {"delay": 1.0}, {"failures": 1}])
-        await self._producer.call(self._spec("everyday", size=rng.choice(LARGE_SIZES), **traits))
+        task = rng.choice(["everyday", "everyday", "everyday_child"])
+        await self._producer.call(self._spec(task, size=rng.choice(LARGE_SIZES), **traits))
 
     async def _for_a_result(self, rng: random.Random) -> None:
         await self._producer.call(self._spec("everyday", size=SMALL))

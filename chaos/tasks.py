@@ -142,6 +142,7 @@ TASKS = {
     "blocking": app.task(blocking),
     "child": app.task(blocking, name="child", process=True),
     "everyday": app.task(everyday),
+    "everyday_child": app.task(everyday, name="everyday_child", process=True),
     "bulky": app.task(everyday, name="bulky", keep_result=False),
     "solo": app.task(work, name="solo", queue="solo"),
     "limited": app.task(blocking, name="limited", gates=[limit]),

@@ -29,7 +29,7 @@ from actorq.worker.run.children import Children
 from actorq.worker.run.runner import Runner
 from actorq.worker.run.slots import Clock, Slots
 from actorq.worker.shared_status import SharedStatus
-from actorq.worker.spawn import exit_now, exit_on_failure, join_parent, send
+from actorq.worker.spawn import exit_now, exit_on_failure, join_parent, send, wait_readable
 
 # The broker's thread needs the GIL several times for each frame, and waits this long behind each busy thread.
 SWITCH_INTERVAL = 0.001
@@ -93,7 +93,7 @@ class WorkerProcess:
 
     async def _listen(self, io: WorkerIO) -> NoReturn:
         while True:
-            await anyio.wait_readable(self._supervisor.fileno())
+            await wait_readable(self._supervisor)
             try:
                 message = decode_ipc(self._supervisor.recv_bytes())
             except (EOFError, OSError):

@@ -3,6 +3,7 @@
 Nothing is forked, so no connection that the app opened on import is shared between processes.
 """
 
+import asyncio
 import contextlib
 import io
 import logging
@@ -11,7 +12,7 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -86,6 +87,20 @@ def kill_descendants(pid: int) -> None:
 def send(connection: Connection, message: object) -> None:
     with contextlib.suppress(OSError):  # The other side has died, which its socket shows.
         connection.send_bytes(msgspec.msgpack.encode(message))
+
+
+def call_when_readable(connection: Connection, callback: Callable[[], object]) -> None:
+    """`add_reader` for a connection, which must stay blocking: it would give up halfway through a large message."""
+    asyncio.get_running_loop().add_reader(connection.fileno(), callback)
+    os.set_blocking(connection.fileno(), True)  # uvloop has just turned that off.
+
+
+async def wait_readable(connection: Connection) -> None:
+    call_when_readable(connection, (readable := asyncio.Event()).set)
+    try:
+        await readable.wait()
+    finally:
+        asyncio.get_running_loop().remove_reader(connection.fileno())
 
 
 def join_parent() -> tuple[Connection, list[int]]:

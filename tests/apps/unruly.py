@@ -272,3 +272,14 @@ crash_after.on("done")(lambda event: crash())
 @await_after.on("done")
 async def acknowledge(event):
     note("called back")
+
+
+@app.task
+def reverse(text: str, latch: str = "") -> str:
+    with noted():
+        if latch:
+            wait_for(latch)
+    return text[::-1]
+
+
+reverse_in_child = app.task(name="reverse_in_child", process=True)(reverse.definition.function)

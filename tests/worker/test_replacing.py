@@ -178,10 +178,15 @@ def test_a_worker_that_is_cut_off_has_stopped_a_unique_def_job_before_its_next_r
         assert fleet.journal.read("interrupted", pid=first["pid"])[0]["at"] < second["at"]
 
 
-def test_verdicts_outlive_a_process_that_is_killed_in_an_outage(fleet, start_worker):
+def test_an_argument_and_a_result_larger_than_a_sockets_buffer_pass_through_a_child_process(start_worker):
+    start_worker()
+    assert unruly.reverse_in_child.enqueue_sync("ab" * 450_000).result_sync(60) == "ba" * 450_000
+
+
+def test_even_a_large_verdict_outlives_a_process_that_is_killed_in_an_outage(fleet, start_worker):
     with contextlib.closing(Relay(fleet.url)) as relay:
         worker = start_worker(env={"ACTORQ_URL": f"{relay.url}?heartbeat=4"})
-        fleet.await_state(job := fleet.started(unruly.hold.bind("unconfirmed")), "running")
+        fleet.await_state(job := fleet.started(unruly.reverse.bind("ab" * 450_000, "unconfirmed")), "running")
 
         relay.swallows = True
         fleet.journal.open("unconfirmed")

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, cast
 
-import anyio
 import msgspec
 
 from actorq.client.portal import new_event_loop
@@ -29,7 +28,7 @@ from actorq.worker.run.one_thread import OneThread
 from actorq.worker.run.runner import Runner
 from actorq.worker.run.slots import Taken
 from actorq.worker.settings import WorkerSettings
-from actorq.worker.spawn import exit_on_failure, join_parent, send
+from actorq.worker.spawn import exit_on_failure, join_parent, send, wait_readable
 
 PROGRESS_INTERVAL = 0.25
 # Between blocking jobs the loop stays stopped: for this long in all, and while the next job comes this soon.
@@ -87,7 +86,7 @@ class ChildProcess:
                 runner = Runner(self.app, worker, time.time, self._main_thread)
                 send(self._parent, "ready")
                 while True:
-                    await anyio.wait_readable(self._parent.fileno())
+                    await wait_readable(self._parent)
                     taken: Taken | None = self._receive(runner)
                     if taken is not None and _is_blocking(runner, taken[0]):
                         taken = await asyncio.wrap_future(self._main_thread.submit(self._run_blocking, runner, taken))

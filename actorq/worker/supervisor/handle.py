@@ -21,7 +21,7 @@ from actorq.worker.core.health import KILL_AFTER
 from actorq.worker.run.slots import LONGEST_BLOCK
 from actorq.worker.settings import WorkerSettings
 from actorq.worker.shared_status import RunningAttempt, SharedStatus, shared_size
-from actorq.worker.spawn import Spawned, send
+from actorq.worker.spawn import Spawned, call_when_readable, send
 
 # A process that has not polled for this long cannot lease its running jobs, so its supervisor does.
 SILENT_AFTER = 1.0
@@ -77,7 +77,7 @@ class ProcessHandle:
         self._kill_at = math.inf
         self._checked_at = self._watching_since = time.monotonic()
         send(self.process.connection, ipc.Begin(settings, self.name))
-        asyncio.get_running_loop().add_reader(self.process.connection.fileno(), self._listen)
+        call_when_readable(self.process.connection, self._listen)
 
     def stop(self, grace: float) -> None:
         cleanup = self.ready.longest_cleanup if self.ready else 0.0
