@@ -8,9 +8,10 @@ import math
 from collections.abc import Sequence
 
 from actorq.actors.dispatcher import schedules
-from actorq.actors.dispatcher.ledger import STRAGGLER_TIMEOUT, Ledger, address_of
+from actorq.actors.dispatcher.ledger import STRAGGLER_TIMEOUT, Ledger
 from actorq.actors.dispatcher.tables import CutoffRow, JobRow, OutstandingRow, SweepRow
 from actorq.actors.dispatcher.timers import ReviewSweep, SendMarker
+from actorq.actors.dispatcher.turns import address_of
 from actorq.actors.dispatcher.waits import ForCopy
 from actorq.model.ids import is_generated
 from actorq.model.status import ENDED, State

@@ -7,9 +7,10 @@ outage or a backlog, which delays both alike, expires nobody.
 from collections.abc import Iterable
 
 from actorq.actors.dispatcher import cancels, catalogue
-from actorq.actors.dispatcher.ledger import LOSSES_TO_ISOLATE, Ledger, must_run_alone
+from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import WORKERS, JobRow, WorkerRow
 from actorq.actors.dispatcher.timers import SendTick
+from actorq.actors.dispatcher.turns import LOSSES_TO_ISOLATE, must_run_alone
 from actorq.actors.dispatcher.verdicts import lose
 from actorq.wire.addresses import COORDINATOR, DISPATCHER
 from actorq.wire.gates import Audit, TurnEnded

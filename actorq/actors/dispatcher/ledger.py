@@ -9,11 +9,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from typing import Literal
 
-from actorq.actors.dispatcher import causes, overdue, tables, timers
+from actorq.actors.dispatcher import causes, overdue, tables, timers, watchers
 from actorq.actors.dispatcher.backlogs import Backlogs
 from actorq.actors.dispatcher.callbacks import callback_job, tracker_job
 from actorq.actors.dispatcher.lines import Lines
-from actorq.actors.dispatcher.records import erase, record
+from actorq.actors.dispatcher.records import erase
 from actorq.actors.dispatcher.tables import (
     BacklogRow,
     HistoryLine,
@@ -23,6 +23,7 @@ from actorq.actors.dispatcher.tables import (
     QueueRow,
     SweepRow,
 )
+from actorq.actors.dispatcher.turns import address_of, make_turn
 from actorq.actors.dispatcher.waits import ForCopy, ForGates, ForLine, ForTask, Wait
 from actorq.model.endings import BadEnding, Ending
 from actorq.model.envelope import Carrier
@@ -30,25 +31,20 @@ from actorq.model.listings import RAW_TASK
 from actorq.model.placement import Placement
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
-from actorq.model.values import is_encrypted
-from actorq.wire.addresses import BATCHES, COORDINATOR, SCHEDULER, TAGS, Address, placed_queue, raw_queue, work_queue
+from actorq.wire.addresses import BATCHES, COORDINATOR, SCHEDULER, TAGS, Address
 from actorq.wire.cancels import Tagged, Untagged
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.gates import TurnEnded
 from actorq.wire.groups import MemberChanged
-from actorq.wire.messages import GuardedTurn, Question, Signals, StartMode, Ticket, Turn, Verdict
+from actorq.wire.messages import Signals, Ticket, Verdict
 from actorq.wire.transaction import Transaction
 
 HISTORY_LENGTH = 30
-MOST_WATCHERS = 100
 MARKER_TASK = "actorq.marker"
 # How long a copy of a turn may take to be heard of, once one that was beside it in the queue has been.
 STRAGGLER_TIMEOUT = 60.0
 # Time for workers to report the jobs that they hold, or to hear of a feed entry.
 SETTLE_DELAY = 5.0
-# After so many lost processes a job runs in a child process; and then apart from other such jobs too.
-LOSSES_TO_ISOLATE = 2
-LOSSES_TO_RUN_ALONE = 4
 
 
 class Ledger:
@@ -221,19 +217,9 @@ class Ledger:
         """Send the job's turn to the broker. It may start only `after` the job with that id, if one is given."""
         row.holder, row.reason, row.due_at = None, "", 0.0
         self._move(row, "ready")
-        has_steps = row.extras is not None and bool(row.extras.steps)
-        kind = GuardedTurn if has_steps or has_secrets(row) else Turn
-        turn = kind(row.job, row.turn, row.failures + 1, row.releases, start_mode_for(row))
-        turn.has_steps = has_steps
-        turn.side_by_side = turn.start_mode == "isolate" and not must_run_alone(row)
-        if (extras := row.extras) is not None:
-            turn.unique, turn.stamps, turn.inputs = bool(extras.key), extras.stamps, extras.inputs
-            if (position := extras.position) is not None:
-                turn.placement, turn.after = position.placement, after
-                turn.unique |= position.in_line  # It too is leased first, and never runs in two places.
-                self.backlogs.sent(row, position, follows=bool(after))
-            turn.has_parent = extras.parent_step is not None
-        self.tx.send(address_of(row), turn, spread=spread or row.task == RAW_TASK)
+        if row.extras is not None and (position := row.extras.position) is not None:
+            self.backlogs.sent(row, position, follows=bool(after))
+        self.tx.send(address_of(row), make_turn(row, after), spread=spread or row.task == RAW_TASK)
 
     def end(
         self, row: JobRow, state: Ending, reason: str = "", verdict: Verdict | None = None, *, report: bool = True
@@ -266,25 +252,12 @@ class Ledger:
             if extras.purged:
                 self.purge(row)
         if row.watchers:
-            self.answer_watchers(row, row)
+            watchers.answer(self.tx, row, row)
 
     def report_failure(self, row: JobRow, state: Literal["buried", "crashed"], reason: str) -> None:
         """Have a worker tell its error tracker of a failure that no worker has reported."""
         if (job := tracker_job(self.tx, row, state, reason)) and self.jobs.get(job.id) is None:
             self.send_out(self.create(job.id, job.task, job.queue, encode(job), self.now))
-
-    def answer_watchers(self, watched: JobRow, ended: JobRow) -> None:
-        watchers, watched.watchers, answer = watched.watchers, (), record(ended)
-        for watcher in watchers:
-            reply_to, _, asked_for = watcher.partition("\n")
-            self.tx.answer(Question(reply_to, asked_for or watched.id), answer)
-
-    def watch(self, row: JobRow, reply_to: str, asked_for: str) -> None:
-        """Answer when the job ends, under the id that the asker knows it by."""
-        watcher = reply_to if asked_for == row.id else join_key(reply_to, asked_for)
-        if watcher not in row.watchers:
-            row.watchers = (*row.watchers[1 - MOST_WATCHERS :], watcher)  # One that is pushed out asks again.
-            self.jobs.put(row)
 
     def delete(self, row: JobRow) -> None:
         """For its batch, its graph and whoever waits for it, this is a cancel. In the totals it is nothing."""
@@ -297,7 +270,7 @@ class Ledger:
         self.queues.put(queue)
 
     def revive(self, row: JobRow) -> None:
-        """Give a buried job a new number, and a clean slate. It must be routed next."""
+        """Give a buried job a new number, and reset its counts. It must be routed next."""
         row.turn, row.number = row.turn + 1, next(self.tx.numbers)
         row.failures = row.releases = row.losses = row.crashes = 0
         row.unknown_since, row.worker, row.progress, row.overran = 0.0, "", None, False
@@ -441,29 +414,3 @@ class Ledger:
             causes.track(self.tx, row)
         if self.tracing and state != "running":  # The worker's own span shows that.
             self.tx.trace(self.carrier(row), state, row.id)
-
-
-def address_of(row: JobRow) -> Address:
-    if row.extras is not None and row.extras.position is not None:
-        return placed_queue(row.queue, row.extras.position.placement)
-    return raw_queue(row.queue) if row.task == RAW_TASK else work_queue(row.queue)
-
-
-def has_secrets(row: JobRow) -> bool:
-    """Whether its arguments or the results that it is given have any. An old worker would take their placeholders."""
-    inputs = row.extras.inputs if row.extras is not None else None
-    return is_encrypted(row.job) or (inputs is not None and any(is_encrypted(each.hints) for each in inputs.results))
-
-
-def start_mode_for(row: JobRow) -> StartMode:
-    """Most lost processes are no job's fault. A job is a suspect once it has been in two, or alone in one."""
-    if row.overran:
-        return "overran"
-    if row.crashes or row.losses >= LOSSES_TO_ISOLATE:
-        return "isolate"
-    return "claim" if row.losses else "none"
-
-
-def must_run_alone(row: JobRow) -> bool:
-    """Whether a suspect must run while no other does, so that the loss of a whole worker can be laid on it."""
-    return bool(row.crashes) or row.losses >= LOSSES_TO_RUN_ALONE

@@ -10,9 +10,10 @@ can lease. And workers are first told to ask for a lease before they start any j
 from collections.abc import Sequence
 
 from actorq.actors.dispatcher import cancels, markers
-from actorq.actors.dispatcher.ledger import SETTLE_DELAY, Ledger, address_of
+from actorq.actors.dispatcher.ledger import SETTLE_DELAY, Ledger
 from actorq.actors.dispatcher.tables import JobRow, LostSearch
 from actorq.actors.dispatcher.timers import ResendLost
+from actorq.actors.dispatcher.turns import address_of
 from actorq.model.tables import join_key
 from actorq.wire.addresses import Address, work_queue
 from actorq.wire.messages import Tick

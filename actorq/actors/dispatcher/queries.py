@@ -2,7 +2,7 @@
 
 import msgspec
 
-from actorq.actors.dispatcher import placements
+from actorq.actors.dispatcher import placements, watchers
 from actorq.actors.dispatcher.leases import TICK_INTERVAL
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import record, summary
@@ -24,7 +24,7 @@ def inquire(ledger: Ledger, question: Inquire) -> Record | None:
     if row is None:
         return None
     if question.watch and row.state not in ENDED:
-        ledger.watch(row, question.reply_to, question.id)
+        watchers.add(ledger.tx, row, question.reply_to, question.id)
     found = record(row, _why_not_started(ledger, row) if row.state == "ready" else "")
     if (head := ledger.lines.head_before(row)) is not None and row.state not in ENDED:
         found.status = msgspec.structs.replace(found.status, behind=head.id, reason=placements.why_behind(row, head))

@@ -6,7 +6,7 @@ when its job ends is never freed while that code runs.
 
 from typing import cast
 
-from actorq.actors.dispatcher import cancels
+from actorq.actors.dispatcher import cancels, watchers
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import AliasRow, JobRow, KeyRow
 from actorq.actors.dispatcher.timers import FreeKey
@@ -104,9 +104,9 @@ def _rival(ledger: Ledger, key: KeyRow | None, wanted: UniqueKey, parent: str) -
 
 def _pass_on_watchers(ledger: Ledger, duplicate: JobRow, original: JobRow) -> None:
     if original.state in ENDED:
-        ledger.answer_watchers(duplicate, original)
+        watchers.answer(ledger.tx, duplicate, original)
     for reply_to in duplicate.watchers:
-        ledger.watch(original, reply_to, duplicate.id)
+        watchers.add(ledger.tx, original, reply_to, duplicate.id)
 
 
 def _give_way(ledger: Ledger, row: JobRow, rival_id: str, wanted: UniqueKey) -> None:

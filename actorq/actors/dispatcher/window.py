@@ -10,9 +10,10 @@ from collections.abc import Iterator
 
 from actorq.actors.dispatcher import gates
 from actorq.actors.dispatcher.backlogs import backlog_key
-from actorq.actors.dispatcher.ledger import Ledger, start_mode_for
+from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import WORKERS, BacklogRow, JobRow
 from actorq.actors.dispatcher.timers import AdvanceLine, Refill
+from actorq.actors.dispatcher.turns import start_mode_for
 from actorq.actors.dispatcher.waits import ForLine
 from actorq.model.tables import join_key
 from actorq.wire.addresses import TAGS, feed_topic, low_queue, ranked_queue

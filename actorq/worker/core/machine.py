@@ -4,7 +4,6 @@
 """
 
 import math
-from collections import deque
 from collections.abc import Callable, Mapping
 
 import msgspec
@@ -17,6 +16,7 @@ from actorq.wire.codec import encode
 from actorq.wire.gates import Permit
 from actorq.wire.messages import Outcome, Unreadable, Verdict
 from actorq.wire.steps import OnPage, OnSaved, SaveStep, TurnMessage
+from actorq.worker.core import attempts
 from actorq.worker.core.effects import (
     CheckBacklog,
     Effect,
@@ -28,7 +28,6 @@ from actorq.worker.core.effects import (
     Retire,
     Save,
 )
-from actorq.worker.core.followers import Followers
 from actorq.worker.core.health import ConnectionState, Health
 from actorq.worker.core.job import (
     AWAITING_PERMIT,
@@ -53,6 +52,7 @@ from actorq.worker.core.reports import Reports
 from actorq.worker.core.requests import UNUSED_PERMIT_TIMEOUT, LeaseRequests, PermitRequests
 from actorq.worker.core.running import RunningJobs
 from actorq.worker.core.start_checks import START, Answer, StartChecks
+from actorq.worker.core.waiting import WaitingJobs
 from actorq.worker.settings import QueuePlan
 
 BUSY_TICK = 0.05
@@ -62,12 +62,8 @@ RUNNING_LEASE_AFTER = 0.25
 WAITING_LEASE_AFTER = 1.0
 # After an outage, other workers have this long to report what they did with the jobs that the broker hands out again.
 RECONNECT_CLAIM_DELAY = 2.0
-# A job that has waited this long for the dispatcher lets other jobs have its slot.
-SLOW_LEASE = 3.0
 # With a slow coordinator every permit can come too late, and jobs that asked for ever would fill all the slots.
 MOST_PERMIT_REQUESTS = 4
-# For the callbacks of an attempt that was cancelled or would not stop. Others have their task's timeout.
-CALLBACK_TIMEOUT = 10.0
 FLUSH_TIMEOUT = 3.0
 
 STILL_RUNNING = "it was interrupted, but its code has not ended, so it keeps its unique key and permits"
@@ -104,14 +100,7 @@ class Machine:
         self._connections = 0
         # Each job by its id until it is reporting, so that a second copy of its turn is not run too.
         self._jobs: dict[str, LocalJob] = {}
-        # The jobs that are leasing, awaiting a permit or startable; and the startable ones, in order.
-        self._pending: dict[LocalJob, None] = {}
-        self._startable: deque[LocalJob] = deque()
-        self._slow_leases = 0
-        self._followers = Followers()
-        # Suspects that run one at a time, and must not hold up the jobs behind them.
-        self._suspects: deque[LocalJob] = deque()
-        self._suspect: LocalJob | None = None
+        self._waiting = WaitingJobs(self.ready)
         # Verdicts on exclusive jobs whose code has not ended.
         self._held_back: dict[LocalJob, Verdict] = {}
         self._jobs_left = limits.max_jobs or math.inf
@@ -137,20 +126,17 @@ class Machine:
         """Where the next job runs, if one could start now."""
         if self.running.overran:
             return "thread"
-        if self._startable and self.running.free > 0 and not (self.closed or self.health.cut_off):
-            return self._startable[0].place
+        if self._waiting.startable and self.running.free > 0 and not (self.closed or self.health.cut_off):
+            return self._waiting.startable[0].place
         return None
 
     @property
     def has_more(self) -> bool:
         """Whether another slot might find a job to start."""
-        free = self.running.free
-        return free > 0 and bool(self._startable or self._suspects or (self.ready.count and free > self._reserved))
-
-    @property
-    def _reserved(self) -> int:
-        """How many slots are set aside for jobs that have not started."""
-        return len(self._pending) - self._slow_leases
+        free, waiting = self.running.free, self._waiting
+        return free > 0 and bool(
+            waiting.startable or waiting.suspects or (self.ready.count and free > waiting.reserved)
+        )
 
     # Events from the broker
 
@@ -169,7 +155,7 @@ class Machine:
     def disconnected(self, now: float) -> None:
         """The broker gives the open parcels to others. What has started, or was reported, stays ours."""
         self._prefetch = None
-        for local in self._remove_waiting(lambda local: local.parcel is not None and local.lease == "none"):
+        for local in self._waiting.remove(lambda local: local.parcel is not None and local.lease == "none"):
             self._forget(local)
         for parcel in self._reports.parcels:
             for local in parcel.jobs:
@@ -212,12 +198,12 @@ class Machine:
                     known[local.job.id] = local
             if not local.plain:
                 if local.turn.start_mode == "isolate" and not local.turn.side_by_side:
-                    self._suspects.append(local)
+                    self._waiting.suspects.append(local)
                     continue
                 if local.exclusive and not local.must_claim:  # Now, so that no slot has to wait for it.
                     self._request_lease(local, 0.0)
                 if local.turn.after:
-                    self._followers.add(local, known.get(local.turn.after))
+                    self._waiting.followers.add(local, known.get(local.turn.after))
                     continue
             fresh.append(local)
         self.ready.add(queue, fresh)
@@ -238,20 +224,21 @@ class Machine:
         subscription.checking_backlog = False
         if empty and check.for_peer:
             self._prefetch.gave_up_at = now
-            for local in self._remove_waiting(lambda local: self._movable_from(local) == check.queue):
+            for local in self._waiting.remove(lambda local: self._waiting.movable_from(local) == check.queue):
                 self._end(local, "returned", wall)
         elif empty and not subscription.ready.jobs and subscription.window:
             self.ready.expect(subscription.ready, False)
 
     def peer_idle(self, queues: list[str], now: float) -> None:
         if self._prefetch is not None:
-            stale = [local for local in self._heads() if now - local.received_at > STALE and local.queue in queues]
-            self._prefetch.peer_idle(self._effects, sorted(set(filter(None, map(self._movable_from, stale)))))
+            heads = self._waiting.heads()
+            stale = [local for local in heads if now - local.received_at > STALE and local.queue in queues]
+            self._prefetch.peer_idle(self._effects, sorted(set(filter(None, map(self._waiting.movable_from, stale)))))
 
     def reported(self) -> None:
         self._reports.confirmed(self._effects)
         self._retune |= self._reports.crowded
-        for local in self._followers.confirmed(self._reports.sent):
+        for local in self._waiting.followers.confirmed(self._reports.sent):
             local.received_at = self._reports.confirmed_until  # Its wait so far was not for a slot.
             self.ready.add(self.ready.source_of(local), [local])
 
@@ -261,7 +248,7 @@ class Machine:
         self._retune = True  # Pauses come the same way.
         if self._checks.cancels_changed(up_to_date=up_to_date):
             is_cancelled = self._checks.is_cancelled
-            for local in self._remove_waiting(is_cancelled):
+            for local in self._waiting.remove(is_cancelled):
                 self._end(local, "cancelled", wall)
             self.running.interrupt(
                 self._effects,
@@ -272,20 +259,20 @@ class Machine:
 
     def breakers_changed(self, *, up_to_date: bool) -> None:
         self._checks.knows_breakers = up_to_date
-        for local in self._startable:
+        for local in self._waiting.startable:
             if self._checks.breakers_open(local):  # Perhaps since it got its permit.
                 local.permit = None
 
     def leases_answered(self, request: RequestLeases, granted: list[bool] | None, wall: float) -> None:
         """None means that the dispatcher is away."""
-        self._leases.in_flight, self._slow_leases = self._leases.in_flight - 1, 0
+        self._leases.in_flight, self._waiting.slow_leases = self._leases.in_flight - 1, 0
         for index, (local, lease) in enumerate(zip(request.jobs, request.leases, strict=True)):
             if local.lease != "requested" or local.state not in (QUEUED, LEASING):
                 continue
             if granted is not None and granted[index]:
                 local.lease = "claimed" if lease.started_at or local.state is LEASING else "granted"
                 if local.state is LEASING:
-                    self._make_startable(local)
+                    self._waiting.make_startable(local)
             elif local.state is QUEUED:
                 local.lease, local.must_claim = "reported", True
             elif granted is None:
@@ -312,20 +299,20 @@ class Machine:
 
     def take(self, place: Place | None, now: float, wall: float) -> Start | None:
         """Start the next job, if it may start and `place` is where it runs. A thread also serves child processes."""
-        running = self.running
+        running, waiting = self.running, self._waiting
         if running.overran and place == "thread" and running.unused:
             return self._start(running.overran.popleft(), Refusal("overran"), now, wall)
         while running.free > 0 and now <= self.health.safe_until and running.unused and not self.closed:
-            if self._startable:
-                local = self._startable.popleft()
-                del self._pending[local]
-            elif running.free <= self._reserved or (local := self._next_waiting()) is None:  # type: ignore[assignment]
+            if waiting.startable:
+                local = waiting.startable.popleft()
+                del waiting.pending[local]
+            elif running.free <= waiting.reserved or (local := waiting.take_queued()) is None:  # type: ignore[assignment]
                 break
             answer = self._checks.check(local, now, wall)
             if answer is not START and not isinstance(answer, Refusal):
                 self._prepare(local, answer, now, wall, ahead=False)
             elif (place == "loop") != (local.place == "loop") or place is None:
-                self._make_startable(local, first=True)
+                waiting.make_startable(local, first=True)
                 break
             else:
                 return self._start(local, None if answer is START else answer, now, wall)  # type: ignore[arg-type]
@@ -337,7 +324,7 @@ class Machine:
         assert local.start is not None
         if local.permit is not None and now > local.permit.closes_at:
             return None
-        return self._begin(local, slot, None, now, wall)
+        return attempts.begin(local, slot, None, now, wall)
 
     def progressed(self, slot: int, progress: tuple[int, int] | None) -> None:
         if (local := self.running.by_slot.get(slot)) is not None:
@@ -367,10 +354,7 @@ class Machine:
         """The attempt has ended, and its callbacks are to run in its slot. Returns False if it is too late for that."""
         if (local := self.running.by_slot.get(slot)) is None or local.task is None or local.start is None:
             return False
-        hurried = verdict.outcome == "cancelled" or local.start.refusal is not None
-        allowed = CALLBACK_TIMEOUT if hurried else local.job.timeout or local.task.timeout
-        local.state, local.interrupt, local.verdict, local.place = RUNNING, None, verdict, "thread"
-        local.timeout_at = now + allowed if allowed else 0.0
+        attempts.begin_callbacks(local, verdict, now)
         return True
 
     def finished(self, slot: int, verdict: Verdict, now: float) -> None:
@@ -429,10 +413,10 @@ class Machine:
         effects, reports = self._effects, self._reports
         if now >= self._tick_at:
             self._tick(now, wall, renewed_at)
-        next_permit = self._advance_gated(now, wall) if self._pending or self._permits.lookahead else math.inf
+        next_permit = self._advance_gated(now, wall) if self._waiting.pending or self._permits.lookahead else math.inf
         self.take(None, now, wall)
-        while self._followers.stranded:
-            self._end(self._followers.stranded.pop(), "returned", wall)
+        while self._waiting.followers.stranded:
+            self._end(self._waiting.followers.stranded.pop(), "returned", wall)
         if self._retune:
             self._tune(now, wall)
         if now >= self._claims_from:
@@ -445,12 +429,6 @@ class Machine:
         return effects
 
     # From waiting to running
-
-    def _next_waiting(self) -> LocalJob | None:
-        if self._suspects and (self._suspect is None or self._suspect.state is REPORTING):
-            self._suspect = self._suspects.popleft()
-            return self._suspect
-        return self.ready.take()
 
     def _prepare(self, local: LocalJob, answer: Answer, now: float, wall: float, *, ahead: bool) -> None:
         """Act on a reason why the job cannot start yet."""
@@ -465,14 +443,14 @@ class Machine:
             case Answer.NEEDS_LINE:
                 self._send_to_line(local, wall)
             case Answer.NEEDS_CLAIM | Answer.NEEDS_LEASE:
-                local.state, local.began, self._pending[local] = LEASING, now, None
+                local.state, local.began, self._waiting.pending[local] = LEASING, now, None
                 if local.lease != "requested":
                     # It counts as running from now on, in case it takes the worker down before any report.
                     self._request_lease(local, wall if local.must_claim else 0.0)
             case Answer.NEEDS_PERMIT if local.permit_requests >= MOST_PERMIT_REQUESTS:
                 self._send_to_gates(local, "its permits came too late", wall)
             case Answer.NEEDS_PERMIT:
-                local.state, local.permit, self._pending[local] = AWAITING_PERMIT, None, None
+                local.state, local.permit, self._waiting.pending[local] = AWAITING_PERMIT, None, None
                 local.permit_requests += 1
                 self._permits.add(local, now, ahead=ahead)
 
@@ -482,21 +460,17 @@ class Machine:
         local.lease = "requested"
         self._leases.waiting.append((local, lease))
 
-    def _make_startable(self, local: LocalJob, *, first: bool = False) -> None:
-        local.state, self._pending[local] = STARTABLE, None
-        (self._startable.appendleft if first else self._startable.append)(local)
-
     def _advance_gated(self, now: float, wall: float) -> float:
         """Let jobs go whose permits have opened, and ask ahead for more. Gives the time at which the next opens."""
         next_at = math.inf
-        for local in self._pending:
+        for local in self._waiting.pending:
             if local.state is AWAITING_PERMIT and local.permit is not None:
                 if local.permit.opens_at <= now:
-                    self._make_startable(local)
+                    self._waiting.make_startable(local)
                 else:
                     next_at = min(next_at, local.permit.opens_at)
         room = 0 if self.closed or self.health.cut_off else self._permits.lookahead
-        while len(self._pending) < room and (ahead := self.ready.peek()) and ahead.task and ahead.task.limited:
+        while len(self._waiting.pending) < room and (ahead := self.ready.peek()) and ahead.task and ahead.task.limited:
             answer = self._checks.check(ahead, now, wall)
             if answer is not Answer.NEEDS_PERMIT:
                 break
@@ -514,7 +488,7 @@ class Machine:
                 return self._report(local, verdict)
             if not gate.waits:
                 local.refusal = Refusal("breaker", reason)
-                return self._make_startable(local)
+                return self._waiting.make_startable(local)
         return self._send_to_gates(local, held_by(refusing), wall)
 
     def _send_to_line(self, local: LocalJob, wall: float) -> None:
@@ -525,7 +499,7 @@ class Machine:
             verdict.to_queue, verdict.placement = local.queue, local.task.order(local.job.args, local.turn.placement)
         except InvalidArguments as error:
             local.refusal = Refusal("unfit", str(error))
-            return self._make_startable(local)
+            return self._waiting.make_startable(local)
         return self._report(local, verdict)
 
     def _send_to_gates(self, local: LocalJob, reason: str, wall: float) -> None:
@@ -546,34 +520,10 @@ class Machine:
             self._jobs_left -= 1
             if not self._jobs_left:
                 self.retire("it has run as many jobs as --max-jobs allows", now)
-        start = self._begin(local, slot, refusal, now, local.start.started_at if local.start else wall)
+        start = attempts.begin(local, slot, refusal, now, local.start.started_at if local.start else wall)
         if local.place == "child":
             local.timeout_at = 0.0  # Until the child is ready.
         return start
-
-    def _begin(self, local: LocalJob, slot: int, refusal: Refusal | None, now: float, wall: float) -> Start:
-        job, permit = local.job, local.permit
-        allowed = job.timeout or (local.task and local.task.timeout)
-        if refusal is not None:
-            allowed = CALLBACK_TIMEOUT
-        elif job.deadline:
-            allowed = min(job.deadline - wall, allowed or math.inf)
-        local.began = now
-        local.timeout_at = timeout_at = now + allowed if allowed else 0.0
-        local.start = Start(
-            job,
-            local.turn,
-            local.queue,
-            local.place,
-            slot,
-            wall,
-            timeout_at,
-            local.exclusive,
-            local.gates,
-            None if permit is None else permit.token,
-            refusal,
-        )
-        return local.start
 
     # Reporting
 
@@ -587,7 +537,7 @@ class Machine:
             self._report_lease(local, verdict.started_at, note=STILL_RUNNING)
         else:
             if local.exclusive:
-                verdict.followed = verdict.outcome == "done" and local in self._followers.by_leader
+                verdict.followed = verdict.outcome == "done" and local in self._waiting.followers.by_leader
             self._reports.add_verdict(verdict, local)
             self._forget(local, verdict)
 
@@ -604,29 +554,12 @@ class Machine:
 
     def _forget(self, local: LocalJob, verdict: Verdict | None = None) -> None:
         if local.exclusive:
-            self._followers.leader_left(local, verdict, self._reports.sent + 1)
+            self._waiting.followers.leader_left(local, verdict, self._reports.sent + 1)
         local.state, local.parcel, local.start = REPORTING, None, None
-        if self._pending:
-            self._pending.pop(local, None)
+        if self._waiting.pending:
+            self._waiting.pending.pop(local, None)
         if (other := self._jobs.pop(local.job.id, local)) is not local:
             self._jobs[local.job.id] = other
-
-    def _remove_waiting(self, unwanted: Callable[[LocalJob], bool]) -> list[LocalJob]:
-        """Take out jobs that have not started. The caller must end or forget each."""
-        removed = [*filter(unwanted, (*self._pending, *self._suspects)), *self.ready.remove(unwanted)]
-        removed += self._followers.remove(unwanted)
-        self._startable = deque(local for local in self._startable if not unwanted(local))
-        self._suspects = deque(local for local in self._suspects if not unwanted(local))
-        return removed
-
-    def _heads(self) -> list[LocalJob]:
-        """The jobs that are next in line for a slot."""
-        return [*self._startable, *(queue.jobs[0] for queue in self.ready.by_name.values() if queue.jobs)]
-
-    def _movable_from(self, local: LocalJob) -> str:
-        """The ready queue that it came by, if it waits for nothing but a slot or for a blocked event loop."""
-        can_move = (local.state is QUEUED and local not in self._suspects) or (local.state is STARTABLE and local.plain)
-        return self.ready.source_of(local).name if can_move else ""
 
     def _give_back(self, of_queue: Callable[[str], bool], wall: float) -> None:
         """Parcels that are untouched keep their place in the broker. Other jobs go back through the dispatcher."""
@@ -637,7 +570,7 @@ class Machine:
             and 0 < parcel.unreported == len(parcel.jobs)
             and all(local.state in (QUEUED, STARTABLE) and local.lease == "none" for local in parcel.jobs)
         }
-        for local in self._remove_waiting(lambda local: of_queue(local.queue)):
+        for local in self._waiting.remove(lambda local: of_queue(local.queue)):
             if local.parcel in untouched:
                 self._forget(local)
             else:
@@ -645,7 +578,7 @@ class Machine:
         if untouched:
             self._effects.append(Requeue([parcel.receipt for parcel in self._reports.close_parcels(list(untouched))]))
 
-    # What time brings
+    # Periodic checks
 
     def _tick(self, now: float, wall: float, renewed_at: float) -> None:
         if self.health.update(now, renewed_at, listened=max(self._tick_at - self._ticked_at, 0.0)):
@@ -658,16 +591,16 @@ class Machine:
             for local in parcel.jobs:
                 if local.parcel is not None and local.start is None:
                     self._report_lease(local)
-        self._slow_leases = sum(each.state is LEASING and now - each.began > SLOW_LEASE for each in self._pending)
-        if any(_permit_is_unused(local, now) for local in self._startable):
-            for local in self._remove_waiting(lambda local: _permit_is_unused(local, now)):
+        self._waiting.count_slow_leases(now)
+        if any(_permit_is_unused(local, now) for local in self._waiting.startable):
+            for local in self._waiting.remove(lambda local: _permit_is_unused(local, now)):
                 self._end(local, "returned", wall)
-        free = self.running.free > self._reserved
+        free = self.running.free > self._waiting.reserved
         if free:
             self._free_at = now
         if self._prefetch is not None:
             # In a steady stream some job has always just arrived, and the worker still has room for more.
-            heads = self._heads()
+            heads = self._waiting.heads()
             behind = any(now - local.received_at > IDLE_DELAY for local in heads)
             self._prefetch.share(self._effects, now, idle=free and not (behind or self.closed), busy=bool(heads))
         busy = self._jobs or self.closed or not self._reports.is_empty or now - self.last_start < IDLE_TICK
@@ -686,26 +619,18 @@ class Machine:
         if now >= self._interrupt_at or health.deaf:
             running.interrupt(effects, "shutdown", now, lambda local: True)
         elif health.cut_off:
-            running.interrupt(effects, "shutdown", now, _is_sensitive)
+            running.interrupt(effects, "shutdown", now, attempts.stops_when_cut_off)
         for local in running.force(effects, now, exclusive_at_once=health.must_force):
             assert local.start is not None and local.interrupt is not None
             if local.verdict is None and local.interrupt.why == "timeout" and local.start.refusal is None:
                 running.overran.append(local)
             else:
-                self._report(local, self._verdict_without_runner(local, wall))
+                self._report(local, attempts.forced_verdict(local, self.name, wall))
             if not self._retiring and not self.closed:
                 self._retiring = True
                 effects.append(Retire(f"job {local.job.id} ({local.job.task}) does not stop", stopped=False))
         if health.must_force and any(running.abandoned.values()):
             self.closed, self._exit_by = True, now  # Nothing else stops a thread before its job runs elsewhere.
-
-    def _verdict_without_runner(self, local: LocalJob, wall: float) -> Verdict:
-        if local.verdict is not None:
-            return local.verdict
-        started_at = local.start.started_at if local.start else 0.0
-        if local.interrupt is not None and local.interrupt.why == "cancel":
-            return new_verdict(local, self.name, "cancelled", started_at, wall)
-        return new_verdict(local, self.name, "returned", started_at, wall, "its worker stopped, or was cut off")
 
     def _tune(self, now: float, wall: float) -> None:
         self._retune, prefetch, reports = False, self._prefetch, self._reports
@@ -713,12 +638,12 @@ class Machine:
             if self.closed:
                 self._give_back(lambda queue: True, wall)
             return
-        free, paused = self.running.free > self._reserved, self._checks.paused_queues
+        free, paused = self.running.free > self._waiting.reserved, self._checks.paused_queues
         # Resuming costs two calls to the broker for each queue, so a worker with many waits longer.
         stands_still = now - max(self.last_start, self._free_at) > max(STALE, len(self.ready.by_name) * BUSY_TICK)
         # Or it would take again the jobs that it has just given up for an idle worker.
         full = not free and (stands_still or now - prefetch.gave_up_at < 2 * STALE)
-        blocked = any(local.plain and now - local.received_at > STALE for local in self._startable)
+        blocked = any(local.plain and now - local.received_at > STALE for local in self._waiting.startable)
         stalled = full or blocked or self.closed or self.health.cut_off
         prefetch.tune(self._effects, now, reports.open, paused, free_slots=free, stalled=stalled)
         subscriptions = prefetch.subscriptions
@@ -742,15 +667,10 @@ class Machine:
         force = bool(running.abandoned or running.by_slot)
         running.abandoned.clear()  # The supervisor sends these verdicts only when the process is dead.
         for local in (*running.by_slot.values(), *running.overran):
-            self._report(local, self._verdict_without_runner(local, wall))
+            self._report(local, attempts.forced_verdict(local, self.name, wall))
         for local, verdict in self._held_back.items():
             self._report(local, verdict)
         self._effects.append(Exit(self._reports.not_backed_up(), force))
-
-
-def _is_sensitive(local: LocalJob) -> bool:
-    """Whether it must not go on in a process that is cut off."""
-    return bool(local.exclusive or local.gates or local.turn.stamps)
 
 
 def _permit_is_unused(local: LocalJob, now: float) -> bool:

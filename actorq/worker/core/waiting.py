@@ -1,0 +1,62 @@
+"""The jobs that a worker holds and has not started."""
+
+from collections import deque
+from collections.abc import Callable
+
+from actorq.worker.core.followers import Followers
+from actorq.worker.core.job import LEASING, QUEUED, REPORTING, STARTABLE, LocalJob
+from actorq.worker.core.ready import ReadyQueues
+
+# A job that has waited this long for the dispatcher lets other jobs have its slot.
+SLOW_LEASE = 3.0
+
+
+class WaitingJobs:
+    """Each is in a ready queue, is a suspect or a follower, or has left those and is `pending`."""
+
+    def __init__(self, ready: ReadyQueues) -> None:
+        self._ready = ready
+        # The jobs that are leasing, awaiting a permit or startable; and the startable ones, in order.
+        self.pending: dict[LocalJob, None] = {}
+        self.startable: deque[LocalJob] = deque()
+        self.slow_leases = 0
+        self.followers = Followers()
+        # Jobs that may have crashed a worker. They run one at a time, and must not hold up the jobs behind them.
+        self.suspects: deque[LocalJob] = deque()
+        self._last_suspect: LocalJob | None = None
+
+    @property
+    def reserved(self) -> int:
+        """How many slots are set aside for jobs that have not started."""
+        return len(self.pending) - self.slow_leases
+
+    def count_slow_leases(self, now: float) -> None:
+        self.slow_leases = sum(each.state is LEASING and now - each.began > SLOW_LEASE for each in self.pending)
+
+    def take_queued(self) -> LocalJob | None:
+        """The next job that has no slot set aside yet."""
+        if self.suspects and (self._last_suspect is None or self._last_suspect.state is REPORTING):
+            self._last_suspect = self.suspects.popleft()
+            return self._last_suspect
+        return self._ready.take()
+
+    def make_startable(self, local: LocalJob, *, first: bool = False) -> None:
+        local.state, self.pending[local] = STARTABLE, None
+        (self.startable.appendleft if first else self.startable.append)(local)
+
+    def remove(self, unwanted: Callable[[LocalJob], bool]) -> list[LocalJob]:
+        """Take these jobs out. The caller must end or forget each."""
+        removed = [*filter(unwanted, (*self.pending, *self.suspects)), *self._ready.remove(unwanted)]
+        removed += self.followers.remove(unwanted)
+        self.startable = deque(local for local in self.startable if not unwanted(local))
+        self.suspects = deque(local for local in self.suspects if not unwanted(local))
+        return removed
+
+    def heads(self) -> list[LocalJob]:
+        """The jobs that are next in line for a slot."""
+        return [*self.startable, *(queue.jobs[0] for queue in self._ready.by_name.values() if queue.jobs)]
+
+    def movable_from(self, local: LocalJob) -> str:
+        """The ready queue that it came by, if it waits for nothing but a slot or for a blocked event loop."""
+        can_move = (local.state is QUEUED and local not in self.suspects) or (local.state is STARTABLE and local.plain)
+        return self._ready.source_of(local).name if can_move else ""
