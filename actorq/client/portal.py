@@ -5,6 +5,7 @@ Broker I/O has a loop of its own so that no caller can starve its heartbeats.
 
 import asyncio
 import atexit
+import codecs
 import contextlib
 import importlib.util
 import os
@@ -13,6 +14,8 @@ import time
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, Generic, TypeVar
+
+import anyio
 
 from actorq.client import green
 from actorq.client.running import waiting_attempt
@@ -47,6 +50,7 @@ class Portal:
             self.loop, run = new_event_loop(), self._run
             atexit.register(self._prepare_for_exit)
         threading.Thread(target=run, name="actorq-io", daemon=True).start()
+        asyncio.run_coroutine_threadsafe(_finish_imports(), self.loop).result()
 
     async def call(self, work: Coroutine[Any, Any, T]) -> T:
         return await call_in(self.loop, work)
@@ -65,6 +69,12 @@ class Portal:
         if os.getpid() == self._pid:  # A forked child inherits the handler, but not the thread.
             self.loop.call_soon_threadsafe(self.loop.stop)
             self._exiting.wait(EXIT_TIMEOUT)
+
+
+async def _finish_imports() -> None:
+    """Load what libraries import on first use. A child that is forked during an import waits for it for ever."""
+    await anyio.sleep(0)
+    codecs.lookup("idna")
 
 
 async def call_in(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
@@ -150,3 +160,12 @@ def process_portal() -> Portal:
 def process_lock() -> threading.RLock:
     """Guards what is made once per process. It is made on first use, so after any fork and any monkey-patching."""
     return _locks.setdefault(os.getpid(), threading.RLock())
+
+
+def _wait_for_set_up() -> None:
+    """Delay a fork while another thread makes a client's transport, since that imports modules."""
+    with _locks.get(os.getpid()) or contextlib.nullcontext():
+        pass
+
+
+os.register_at_fork(before=_wait_for_set_up)
