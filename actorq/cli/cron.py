@@ -137,4 +137,6 @@ def resume(task: ScheduleId, /, *, common: ClientOptions = ClientOptions()) -> N
 def _row(schedule: ScheduleInfo) -> tuple[str, ...]:
     upcoming = relative(schedule.next_at) if schedule.next_at else "paused" if schedule.paused else "finished"
     last = relative(schedule.last_at) if schedule.last_at else "never"
+    if schedule.skipped_since:
+        last = f"skipped since {relative(schedule.skipped_since)}"
     return schedule.name, schedule.task or schedule.name, last, upcoming, schedule.expression

@@ -8,6 +8,8 @@ SECONDS_PER_REQUEST = 0.08
 # A search that needs no more rows than this is finished in one request, however slow the actors are.
 SHORT_SEARCH = 200
 KEPT = 100
+# Seconds since its last request. What it has found may since have been purged.
+LIFETIME = 30.0
 
 
 class Search(Protocol):
@@ -25,20 +27,19 @@ class Searches:
     """The latest long searches. One that has been forgotten begins again."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, Search] = {}
+        self._kept: dict[Hashable, tuple[float, Search]] = {}
 
     async def advance(self, key: Hashable, begin: Callable[[], S]) -> tuple[S, bool]:
         """Gives the search, and whether it takes more than one request."""
-        deadline = time.monotonic() + SECONDS_PER_REQUEST
-        earlier = cast(S | None, self._kept.pop(key, None))
-        search = earlier or begin()
+        now = time.monotonic()
+        self._kept = {each: kept for each, kept in list(self._kept.items())[-KEPT:] if now - kept[0] < LIFETIME}
+        earlier = self._kept.pop(key, None)
+        search = cast(S, earlier[1]) if earlier else begin()
         while not search.finished:
             await search.advance()
-            if search.examined >= SHORT_SEARCH and time.monotonic() >= deadline:
+            if search.examined >= SHORT_SEARCH and time.monotonic() - now >= SECONDS_PER_REQUEST:
                 break
         is_long = earlier is not None or not search.finished
         if is_long:
-            self._kept[key] = search
-            if len(self._kept) > KEPT:
-                del self._kept[next(iter(self._kept))]
+            self._kept[key] = time.monotonic(), search
         return search, is_long

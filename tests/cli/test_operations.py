@@ -113,13 +113,16 @@ def test_bad_input_gets_one_line_and_changes_nothing(actorq, running, arguments,
     assert hint in error
 
 
-def test_failed_jobs_are_found_and_steered_by_filter(actorq, ask, running):
+def test_failed_jobs_are_found_and_acted_on_by_filter(actorq, ask, running):
     ids = [running.client.enqueue("send", {"user": user}).id for user in (7, 70, 8)]
     running.await_counts("mail", buried=3)
     assert [job["id"] for job in ask("jobs", "--task", "send", "--match", "user=7")] == ids[:1]
     assert "the mail server is down" in actorq("jobs", "--tag", "user:8")[1]
     assert "raise --limit" in actorq("jobs", "--limit", "1")[2]
     assert actorq("delete", "--error", "mail server", "--dry-run")[1] == "Would delete 3 jobs.\n"
+    [group] = [each for each in ask("failures") if each["task"] == "send"]
+    assert f"{group['cause']}  buried" in actorq("failures")[1]
+    assert (group["count"], ask("kick", "--cause", group["cause"], "--dry-run")) == (3, {"would_kick": 3})
     assert ask("delete", "--tag", "user:8") == {"deleted": 1}
     running.journal.open("mended")
     assert ask("kickall", "mail") == {"kicked": 2}

@@ -48,13 +48,15 @@ def remind(shop, user_id, **options):
 def test_every_page_fits_wide_and_narrow_under_traffic_and_loads_only_its_own_files(shop, site, page):
     command = [sys.executable, "-m", "services.shop.traffic", "steady", "--rate", "4"]
     traffic = shop.workspace.spawn("traffic", command, env=shop.environment)
-    traffic.wait_until(lambda: shop.client.jobs(task="ship", state="done"), "sell something", interval=0.2)
-    [shipping] = shop.client.jobs(task="ship", state="done", limit=1)
+    order = {"id": 1, "user_id": 9, "item": "mug", "cents": 900, "card": "valid"}
+    workflow = shop.client.enqueue("fulfil_wholesale", {"order": order}).result(60)
+    traffic.wait_until(lambda: shop.client.jobs(task="fulfil", state="done"), "sell something", interval=0.2)
+    [sale] = shop.client.jobs(task="fulfil", state="done", limit=1)
     complaints, fetched = [], []
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("request", lambda request: fetched.append(request.url))
-    queries = {"/job": f"?id={shipping.id}", "/batch": f"?id={shipping.batch}", "/confirm": "?action=kick-jobs"}
+    queries = {"/job": f"?id={sale.id}", "/batch": f"?id={workflow}", "/confirm": "?action=kick-jobs"}
 
     for path in PAGES:
         assert page.goto(path + queries.get(path, "")).status == 200
@@ -106,7 +108,7 @@ def test_failures_are_grouped_and_lead_to_a_traceback(shop, page):
     page.goto("/tasks")
     assert int(row(page, "charge").locator(".number").nth(1).inner_text()) >= 2
     page.goto("/failures")
-    row(page, "the card has expired").get_by_role("link", name="the card has expired").click()
+    row(page, "charge").get_by_role("link", name="the card has expired").click()
     expect(page.locator("pre").last).to_contain_text("provider.py")
     press(page, "Kick")
     expect(page.locator(".timeline")).to_contain_text("kicked")
