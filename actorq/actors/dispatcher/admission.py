@@ -5,11 +5,11 @@ import math
 
 import msgspec
 
-from actorq.actors.dispatcher import gates, groups, manual, unique
+from actorq.actors.dispatcher import deadlocks, gates, groups, manual, unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import TASKS, JobRow, TaskRow
 from actorq.actors.dispatcher.timers import ReleaseTask
-from actorq.actors.dispatcher.waits import ForAck, ForDueTime, ForGates, ForSignalOrChild, ForTask
+from actorq.actors.dispatcher.waits import ForAck, ForDueTime, ForGates, ForSignalOrChild, ForTask, ForUniqueKey
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
@@ -93,10 +93,24 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
         return
     ledger.tag(row, tags, job.inherited)
     ledger.place(row, placement)
+    if deadlocks.cancel_if_deadlocked(ledger, row, key):
+        return
     may_go = key is None or bool(row.ensure_extras().key)
     may_go = may_go or bool(key and not ledger.cancel_if_covered(row) and unique.claim(ledger, row, key, job.parent))
     if may_go and (job.due_at > ledger.now or not _joins_gates(ledger, row)):
         ledger.schedule(row, job.due_at)
+    elif not may_go and job.due_at <= ledger.now:
+        _join_line_as_successor(ledger, row)
+
+
+def _join_line_as_successor(ledger: Ledger, row: JobRow) -> None:
+    """A job that waits for the unique key of one in its own line takes its place now, or later jobs would pass it."""
+    if row.position is None or not row.order_key or not isinstance(wait := row.wait, ForUniqueKey):
+        return
+    holder = ledger.jobs.get(key.job) if (key := ledger.keys.get(wait.subject)) else None
+    if holder and holder.position and holder.position.in_line and holder.order_key == row.order_key:
+        ledger.lines.join(row, row.position)
+        ledger.jobs.put(row)
 
 
 def _is_ordered(task: TaskRow, job: Envelope) -> bool:

@@ -31,13 +31,18 @@ class Lines:
             rows = found
 
     def join(self, row: JobRow, position: Position) -> bool:
-        """Go to the back of the line, unless the job is in it already. Returns whether it is the head."""
+        """Go to the back of the line, unless the job is in it already. Returns whether it is the head.
+
+        An undo job or an `on_failure` call goes ahead of a buried head, which may be the very job that it is for.
+        """
         key = position.placement.order_key
         line = self.rows.get(key)
         if line is not None and position.in_line:
             return line.head == row.id
         if line is None:
             line = LineRow(key, row.id, row.id)
+        elif row.is_cleanup and (buried := self._blocker(line)):
+            self._insert_before(buried, row, position, line)
         else:
             self._changing(line.tail).next = row.id
             position.previous, line.tail = line.tail, row.id
@@ -77,9 +82,20 @@ class Lines:
         position = row.position
         return self._job(self._line(position).head) if position is not None and position.previous else None
 
-    def is_behind(self, row: JobRow, other: JobRow) -> bool:
-        """Whether `row` cannot start until `other`, which has started, has ended."""
-        return self.head_before(row) is other
+    def _blocker(self, line: LineRow) -> JobRow | None:
+        """The buried job that holds up the line, or will once the clean-up jobs ahead of it have ended."""
+        row = self._jobs.get(line.head if line.blocked else line.passed) if line.blocked or line.passed else None
+        is_in_line = row is not None and row.position is not None and row.position.in_line
+        return row if row and is_in_line and row.state == "buried" and row.order_key == line.key else None
+
+    def _insert_before(self, buried: JobRow, row: JobRow, position: Position, line: LineRow) -> None:
+        following = self._changing(buried.id)
+        position.previous, position.next, following.previous = following.previous, buried.id, row.id
+        line.passed = buried.id
+        if position.previous:
+            self._changing(position.previous).next = row.id
+        else:
+            line.head, line.blocked = row.id, False
 
     def _line(self, position: Position) -> LineRow:
         line = self.rows.get(position.placement.order_key)

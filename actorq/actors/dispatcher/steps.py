@@ -11,7 +11,7 @@ from actorq.actors.dispatcher.records import record
 from actorq.actors.dispatcher.step_records import fail_call, log_of
 from actorq.actors.dispatcher.step_tables import SIGNALS, STEP_LOGS, STEPS, SignalRow, StepLogRow, StepRow, step_key
 from actorq.actors.dispatcher.tables import JobRow
-from actorq.actors.dispatcher.waits import ForSignalOrChild, ForUniqueKey
+from actorq.actors.dispatcher.waits import ForSignalOrChild
 from actorq.model.status import ENDED
 from actorq.model.steps import MAX_UNREAD_BYTES, MAX_UNREAD_SIGNALS, SavedStep
 from actorq.model.tables import join_key, key_range
@@ -84,11 +84,6 @@ def _save(ledger: Ledger, row: JobRow, log: StepLogRow, message: SaveStep) -> No
         child = ledger.create(job.id, job.task, job.queue or row.queue, message.child, ledger.now)
         child.ensure_extras().parent_step = (log.key, step.number)
         admission.route(ledger, child, job)
-        key = row.ensure_extras().key
-        if child.state not in ENDED and (
-            ledger.lines.is_behind(child, row) or (key and child.wait == ForUniqueKey(key))
-        ):
-            ledger.end(child, "cancelled", f"it has the order key or unique key of job {row.id}, which waits for it")
 
 
 def _count_attempts_anew(ledger: Ledger, row: JobRow) -> None:

@@ -151,6 +151,10 @@ class JobRow(Row):
         return None if self.extras is None else self.extras.position
 
     @property
+    def order_key(self) -> str:
+        return position.placement.order_key if (position := self.position) else ""
+
+    @property
     def is_held_back(self) -> bool:
         """It is ready, but has not been sent to the broker yet."""
         return self.holder is not None and self.holder.startswith(ForSlot.prefix)
@@ -225,6 +229,8 @@ class LineRow(Row):
     tail: str
     length: int = 0
     blocked: bool = False
+    # The buried job that an undo job or an `on_failure` call last went ahead of.
+    passed: str = ""
 
     @property
     def rank(self) -> str:

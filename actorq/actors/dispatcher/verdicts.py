@@ -1,6 +1,6 @@
 """What follows from the way a turn ended."""
 
-from actorq.actors.dispatcher import cancels, cron, gates
+from actorq.actors.dispatcher import cancels, cron, deadlocks, gates
 from actorq.actors.dispatcher.admission import await_newer_worker
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import without_arguments
@@ -72,7 +72,8 @@ def _apply_setback(ledger: Ledger, row: JobRow, verdict: Verdict) -> None:
             ledger.reroute(row, verdict.to_queue)
             # A worker adds the order key to a job whose producer did not know that its task has one.
             ledger.place(row, verdict.placement)
-            ledger.next_turn(row)
+            if not deadlocks.cancel_if_deadlocked(ledger, row):
+                ledger.next_turn(row)
         case "retry":
             row.failures = verdict.attempt
             ledger.note(row, "failed", verdict.error, verdict.ended_at)

@@ -111,7 +111,8 @@ def _fill(ledger: Ledger, backlog: BacklogRow, window: int) -> None:
         backlog.clocks[row.position.placement.priority or 0] = row.position.time
         if not (ledger.cancel_if_covered(row) or gates.join_if_crowded(ledger, row)):
             ledger.publish(row, spread=spread)
-            if share and row.position.next:
+            # A durable function is likely to wait again, and its followers would only be handed back.
+            if share and row.position.next and not row.ensure_extras().steps:
                 _send_followers(ledger, backlog, row, share)
     if page.is_full:
         Refill(backlog.key).set(ledger.tx, ledger.now)

@@ -6,12 +6,14 @@ import pytest
 from actorq.actors.dispatcher.tables import BACKLOGS, LINES, TENANTS
 from actorq.model import budget
 from actorq.model.placement import Placement
+from actorq.model.steps import SavedSignal
 from actorq.wire.addresses import TAGS, feed_topic, low_queue, ranked_queue
 from actorq.wire.cancels import Cancel
 from actorq.wire.codec import decode_job
 from actorq.wire.messages import Announce, Gone, Heartbeat, Submit
 from actorq.wire.operations import Take, Took
 from actorq.wire.placement import CountUnstarted, QueueInUse
+from actorq.wire.steps import SendSignal
 from tests.support.ledger import Ledger, job, lease, verdict
 
 SLOTS = 4
@@ -89,6 +91,14 @@ def test_short_jobs_of_one_line_go_out_together_and_after_a_crash_the_head_goes_
     ledger.step(Gone("w2", crashed=True))
 
     assert (sent(ledger), ledger["c"].state, ledger["d"].state) == (["b"], "waiting", "waiting")
+
+
+def test_a_durable_function_goes_out_without_the_jobs_behind_it(ledger):
+    submit(ledger, *"abcd", order_key="k")
+    ledger.ask(SendSignal, str, id="b", signal=SavedSignal("1", "go", b"true"))
+    finish(ledger, *sent(ledger))
+
+    assert sent(ledger) == ["b"]
 
 
 def test_a_job_that_went_out_behind_its_head_cannot_be_taken_by_hand(ledger):
