@@ -15,6 +15,7 @@ from actorq.model.templates import template
 from actorq.sdk.signature import Signature
 
 MAX_GATES = 20
+WEIGHT_NEEDS_KEY = "weight is the share of a fairness key, so it needs fair_by too. To go first, use priority."
 
 
 def check_gates(task: str, given: Iterable[Gate]) -> list[Gate]:
@@ -42,15 +43,23 @@ def check_agreement(known: dict[str, tuple[str, Gate]], task: str, gates: list[G
 def check_placement(
     order_by: str | OrderBy | None, fair_by: str | None, weight: int | None, priority: int | None
 ) -> Placement | None:
+    if weight is not None and check_weight(weight) and fair_by is None:
+        raise ConfigError(WEIGHT_NEEDS_KEY)
     order = order_by if isinstance(order_by, OrderBy | None) else OrderBy(order_by)
     placement = Placement(
         order.key if order else "",
         "" if fair_by is None else check_key_template("fair_by", fair_by),
-        None if weight is None else check_weight(weight),
+        weight,
         None if priority is None else check_priority(priority),
         order.on_failure if order else "wait",
     )
     return None if placement == UNPLACED else placement
+
+
+def check_call_weight(given: Placement, own: Placement | None) -> None:
+    """`given` is a call's placement, and `own` its task's."""
+    if given.weight and not (given.fair_key or (own and own.fair_key)):
+        raise ConfigError(WEIGHT_NEEDS_KEY)
 
 
 def describe_keys(

@@ -26,7 +26,7 @@ from actorq.sdk import secrets
 from actorq.sdk.fitting import describe, fits
 from actorq.sdk.foreign_names import raise_missing
 from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping
-from actorq.sdk.keyed import check_gates, check_placement, describe_keys
+from actorq.sdk.keyed import check_call_weight, check_gates, check_placement, describe_keys
 from actorq.sdk.owner import Owner
 from actorq.sdk.schema import Schema
 from actorq.sdk.signature import Signature
@@ -153,6 +153,8 @@ class Definition:
 
     def bind(self, options: Options, args: tuple[Any, ...], kwargs: dict[str, Any], piped: str = "") -> "Call[Any]":
         """`piped` names the first parameter if that is left for the step before to fill."""
+        if options.placement is not None:
+            check_call_weight(options.placement, self._keys.placement)
         limit = self.owner.client().max_bytes
         schema = self.piped_schema if piped else self.schema
         encoded, hints = schema.write_arguments(args, kwargs, limit)

@@ -217,6 +217,7 @@ async def test_jobs_that_are_held_back_can_be_taken_paused_and_cancelled(app, ha
         ({"order_by": ["{key}"]}, "order_by is one template"),
         ({"priority": 101}, "from -100 to 100"),
         ({"weight": 0}, "weight must be a whole number from 1"),
+        ({"weight": 3}, "needs fair_by"),
     ],
 )
 def test_a_wrong_option_of_a_task_is_refused_where_it_is_written(app, options, complaint):
@@ -228,3 +229,11 @@ def test_a_wrong_option_of_a_task_is_refused_where_it_is_written(app, options, c
 def test_a_wrong_option_of_a_call_is_refused_where_it_is_written(app, options):
     with pytest.raises(ConfigError, match=next(iter(options))):
         define(app).options(**options)
+
+
+def test_a_calls_weight_needs_a_fairness_key_of_its_own_or_of_its_task(app):
+    plain, fair = define(app).options(weight=3), define(app, "fair", fair_by="{key}").options(weight=3)
+
+    assert plain.options(fair_by="a").bind("a").options.placement == fair.bind("a").options.placement
+    with pytest.raises(ConfigError, match="needs fair_by"):
+        plain.bind("a")
