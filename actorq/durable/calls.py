@@ -65,7 +65,7 @@ async def _start(run: Run, requests: list[Request[T]], blocking: bool) -> list[S
     maker, children, group, unsent = run.app.job_maker(), [], 0, 0
     for request in requests:
         schema = request.definition.schema if isinstance(request, Call) else None
-        site, child = run.find("call", request.name, *describe_arguments(request.args, request.hints, schema))
+        site, child = run.find("call", request.name, describe_arguments(request.args, request.hints, schema))
         if child is None:
             job = maker.make_job(request, run.now())
             with run.lock:

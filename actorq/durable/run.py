@@ -12,7 +12,7 @@ import msgspec
 from actorq.client.running import running
 from actorq.durable.errors import linked_errors, read_error, text_of, write_error
 from actorq.durable.reply import Reply
-from actorq.durable.saved import CallSite, SavedSteps
+from actorq.durable.saved import Arguments, CallSite, SavedSteps
 from actorq.durable.suspension import EarlyEnd, Suspension, Wait, current_task
 from actorq.model.keys import digest
 from actorq.model.outcomes import Permanent
@@ -26,6 +26,7 @@ from actorq.sdk.attempt_state import AttemptState
 from actorq.wire.steps import ArgumentsChanged, DropSignal, SaveStep, StepPage, TurnMessage
 
 ERROR_CHARS = 300
+NO_ARGUMENTS = Arguments()
 SPLIT_UP = "Keep large data elsewhere and return its key, or have the job enqueue a successor that goes on."
 
 # In a concurrent branch: its asyncio task or thread, and its name.
@@ -166,20 +167,18 @@ class Run:
 
     # Calls
 
-    def find(
-        self, kind: StepKind, name: str, arguments: str = "", secrets: bytes = b""
-    ) -> tuple[CallSite, SavedStep | None]:
+    def find(self, kind: StepKind, name: str, arguments: Arguments = NO_ARGUMENTS) -> tuple[CallSite, SavedStep | None]:
         """What was saved of the call that the function makes now."""
         task = current_task()
         owner = task or threading.get_ident()
         with self.lock:
             if owner is self.attempt.task or owner == self.attempt.thread:
-                call = CallSite(kind, name, arguments, secrets, self._saved.count_call(kind, name))
+                call = CallSite(kind, name, *arguments, nth=self._saved.count_call(kind, name))
             elif (known := _branch.get())[0] == owner:
-                call = CallSite(kind, name, arguments, secrets, branch=known[1])
+                call = CallSite(kind, name, *arguments, branch=known[1])
             else:
                 # Branches start in the same order on every run, but go on in any. So each is named by its first call.
-                call, first = CallSite(kind, name, arguments, secrets), join_key(kind, name, arguments)
+                call, first = CallSite(kind, name, *arguments), join_key(kind, name, arguments.digest)
                 self._branches[first] += 1
                 _branch.set((owner, digest(join_key(first, self._branches[first]).encode(), 8)))
                 self.suspension.has_branches = True
@@ -201,7 +200,7 @@ class Run:
         """Number a call. The caller holds `lock` until it has passed the step to `save`."""
         self._last_number, self._count = self._last_number + 1, self._count + 1
         step = SavedStep(self._last_number, call.kind, call.name, call.digest, "done", self.now())
-        step.nth, step.branch, step.secrets = call.nth, call.branch, call.secrets
+        step.nth, step.branch, step.secrets, step.full_digest = call.nth, call.branch, call.secrets, call.full_digest
         return step
 
     def save(self, step: SavedStep, child: bytes = b"") -> None:

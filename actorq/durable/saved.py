@@ -1,15 +1,28 @@
 """Finds the saved step that belongs to a call, by its name, its arguments and its occurrence among equal calls."""
 
+import contextlib
+import itertools
 from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
 import msgspec
 
+from actorq.model.errors import ActorqError
 from actorq.model.keys import digest
 from actorq.model.status import StepKind
 from actorq.model.steps import SavedStep
+from actorq.model.values.defaults import without_defaults
 from actorq.model.values.encryption import decrypted, is_encrypted
+from actorq.model.values.plain import is_plain
 from actorq.sdk.schema import Schema
+
+
+class Arguments(NamedTuple):
+    """What is kept of a call's arguments. The fields mean what they do in `SavedStep`."""
+
+    digest: str = ""
+    full_digest: str = ""
+    secrets: bytes = b""
 
 
 class CallSite(NamedTuple):
@@ -18,22 +31,38 @@ class CallSite(NamedTuple):
     kind: StepKind
     name: str
     digest: str
+    full_digest: str
     secrets: bytes
     nth: int = 0
     branch: str = ""
 
 
-def describe_arguments(written: bytes, hints: bytes, schema: Schema | None) -> tuple[str, bytes]:
-    """A call's `digest` and `secrets`. The order of keywords, dicts and sets makes no difference."""
-    unwritten, secrets = b"", hints if is_encrypted(hints) else b""
+def describe_arguments(written: bytes, hints: bytes, schema: Schema | None) -> Arguments:
+    """The order of keywords, dicts and sets makes no difference."""
+    unwritten, secrets, given = b"", hints if is_encrypted(hints) else b"", None
+    full = msgspec.json.decode(written)
+    if schema is not None and written.count(b"{") > 1:  # A record is an object inside that of the arguments.
+        with contextlib.suppress(ActorqError):  # Then only an unchanged class gives an equal call.
+            given = schema.read_arguments(written, hints)
     if schema is not None and not secrets:
         unwritten = schema.unwritten(written, hints) if hints else b""
-        written = schema.with_sets_sorted(written, hints)
-    return digest(msgspec.json.encode(msgspec.json.decode(written), order="sorted") + unwritten), secrets
+        if (in_order := schema.with_sets_sorted(written, hints)) is not written:
+            # That also has the parameters which the call left out, and a deploy may add one.
+            full = {name: each for name, each in msgspec.json.decode(in_order).items() if name in full}
+    if given is None or is_plain(list(given.values())):
+        return Arguments(_digest(full, unwritten), "", secrets)
+    return Arguments(_digest(without_defaults(given, full), unwritten), _digest(full, unwritten), secrets)
 
 
-def _identity(call: CallSite | SavedStep) -> tuple[str, str, str, bytes]:
-    return call.kind, call.name, call.digest, decrypted(call.secrets) if call.secrets else b""
+def _digest(arguments: object, unwritten: bytes) -> str:
+    return digest(msgspec.json.encode(arguments, order="sorted") + unwritten)
+
+
+def _identities(call: CallSite | SavedStep) -> list[tuple[str, str, str, bytes]]:
+    """Calls are equal if they share one. The full digest survives a changed default, and the other a new field."""
+    secrets = decrypted(call.secrets) if call.secrets else b""
+    digests = (call.full_digest, call.digest) if call.full_digest not in ("", call.digest) else (call.digest,)
+    return [(call.kind, call.name, each, secrets) for each in digests]
 
 
 class SavedSteps:
@@ -48,8 +77,7 @@ class SavedSteps:
 
     def add(self, step: SavedStep) -> None:
         self._unused.add(step.number)
-        identity = _identity(step)
-        for branch in (step.branch, None):
+        for identity, branch in itertools.product(_identities(step), (step.branch, None)):
             self._equal[identity, branch].append(step)
         if step.nth:
             self._by_position[step.kind, step.name, step.nth].append(step)
@@ -63,8 +91,9 @@ class SavedSteps:
         """A step or a child with equal arguments is the same in any branch. A wait or a `uuid()` is not."""
         if not self._unused:
             return None
-        for branch in (call.branch, None) if call.kind in ("step", "call") else (call.branch,):
-            candidates = self._equal.get((_identity(call), branch))
+        branches = (call.branch, None) if call.kind in ("step", "call") else (call.branch,)
+        for branch, identity in itertools.product(branches, _identities(call)):
+            candidates = self._equal.get((identity, branch))
             while candidates:
                 if (step := candidates.popleft()).number in self._unused:
                     return self._use(step)

@@ -77,13 +77,13 @@ class StepDefinition:
     async def call(self, run: Run, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         schema, blocking, host = self._schema(run.app.codecs), self._blocking, run.attempt.host
         written, hints = schema.write_arguments(args, kwargs, sys.maxsize)
-        arguments, secrets = describe_arguments(written, hints, schema)
+        arguments = describe_arguments(written, hints, schema)
         with run.suspension.working():
             await run.start(blocking=blocking)
-            call, saved = run.find("step", self.name, arguments, secrets)
+            call, saved = run.find("step", self.name, arguments)
             uuids, run.fresh_uuids = run.fresh_uuids, []
-            run.occurrences[self.name, arguments] += 1
-            occurrence = run.occurrences[self.name, arguments]
+            run.occurrences[self.name, arguments.digest] += 1
+            occurrence = run.occurrences[self.name, arguments.digest]
             if saved is not None:
                 return (
                     run.raise_saved(saved) if saved.state == "failed" else schema.read_result(saved.value, saved.hints)
@@ -161,7 +161,7 @@ class StepDefinition:
         request = self._undo.definition.bind(self._undo.bound_options, (), {}, into)
         request.options = msgspec.structs.replace(request.options, id="", inherit_tags=False)
         job = run.app.job_maker().make_job(request, run.now())
-        # Nothing may hold it back or merge it away. The job that it undoes could be what it would wait for.
+        # It must not be delayed, expire or merge away. If its task has an order key, a worker sends it to that line.
         job.by_name, job.unique, job.placement, job.due_at, job.deadline = False, None, None, 0.0, 0.0
         return encode(job), into
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, overload
 from actorq.client.sync import complete
 from actorq.durable.reply import pause
 from actorq.durable.run import Run, run_for_wait
+from actorq.durable.saved import Arguments
 from actorq.durable.suspension import Wait
 from actorq.model.errors import ConfigError
 from actorq.model.names import check_name
@@ -42,7 +43,7 @@ async def _sleep(name: str, amount: float, *, blocking: bool) -> None:
     run = run_for_wait(name)
     with run.suspension.working():
         await run.start(blocking=blocking)
-        call, saved = run.find("sleep", name, repr(amount))
+        call, saved = run.find("sleep", name, Arguments(repr(amount)))
         if saved is None:
             with run.lock:
                 saved = run.new_step(call)

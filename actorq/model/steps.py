@@ -48,6 +48,8 @@ class SavedStep(Struct, array_like=True, gc=False):
     error: str = ""
     # If its arguments have secrets, their encrypted hints. A digest of a secret could be guessed.
     secrets: bytes = b""
+    # `digest` leaves out the fields that are at their defaults. This has them all, if the arguments have any fields.
+    full_digest: str = ""
 
     @property
     def size(self) -> int:
