@@ -34,6 +34,24 @@ def test_undo_jobs_with_the_order_key_of_their_buried_job_go_ahead_of_it(app, ha
     assert ran == ["undone", "undone", "ordered", "later"]
 
 
+def test_the_child_of_an_undo_job_goes_ahead_of_the_buried_job_too(app, harness, ran, note):
+    @app.task
+    def refund(key: int) -> None:
+        durable.call_sync(note.bind(key))
+
+    charge = durable.step(name="charge", undo=refund)(lambda: 1)
+
+    @app.task(order_by="{key}")
+    def order(key: int) -> None:
+        charge()
+        raise Permanent("as planned")
+
+    order.enqueue_sync(1)
+    harness.drain_sync(raise_errors=False)
+
+    assert ran == ["undone"]
+
+
 def test_an_on_failure_call_and_an_undo_job_both_go_ahead_of_the_buried_step(app, harness, ran, note):
     @app.task(order_by="{key}")
     def refund(key: int) -> None:

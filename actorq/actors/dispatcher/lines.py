@@ -34,6 +34,7 @@ class Lines:
         """Go to the back of the line, unless the job is in it already. Returns whether it is the head.
 
         An undo job or an `on_failure` call goes ahead of a buried head, which may be the very job that it is for.
+        So do their children.
         """
         key = position.placement.order_key
         line = self.rows.get(key)
@@ -41,7 +42,7 @@ class Lines:
             return line.head == row.id
         if line is None:
             line = LineRow(key, row.id, row.id)
-        elif row.is_cleanup and (buried := self._blocker(line)):
+        elif (row.is_cleanup or row.ensure_extras().serves_cleanup) and (buried := self._blocker(line)):
             self._insert_before(buried, row, position, line)
         else:
             self._changing(line.tail).next = row.id

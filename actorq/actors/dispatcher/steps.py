@@ -82,7 +82,9 @@ def _save(ledger: Ledger, row: JobRow, log: StepLogRow, message: SaveStep) -> No
         job = decode_job(message.child)
         log.children[step.group] = log.children.get(step.group, 0) + 1
         child = ledger.create(job.id, job.task, job.queue or row.queue, message.child, ledger.now)
-        child.ensure_extras().parent_step = (log.key, step.number)
+        extras = child.ensure_extras()
+        extras.parent_step = (log.key, step.number)
+        extras.serves_cleanup = row.is_cleanup or row.ensure_extras().serves_cleanup
         admission.route(ledger, child, job)
 
 

@@ -78,6 +78,8 @@ class Extras(Struct, array_like=True, gc=False):
     parent_step: tuple[str, int] | None = None
     # It is an undo job or an `on_failure` call, so only a cancel by its id stops it.
     is_cleanup: bool = False
+    # It is a child of such a job, at any depth.
+    serves_cleanup: bool = False
 
 
 class JobRow(Row):
