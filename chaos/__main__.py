@@ -51,12 +51,16 @@ def main() -> int:
             nodes = [stack.enter_context(RabbitNode(options.rabbitmq))]
         postgres = stack.enter_context(PostgresNode()) if options.store == "postgresql" else None
         rig = Rig(nodes, postgres, options.plant)
-        return rig.examine(lambda rig: _try_faults(rig, seed, rounds, options.jobs), options.keep)
+        return rig.examine(lambda rig: _try_faults(rig, rounds, _volume(seed, rounds, options)), options.keep)
 
 
-def _try_faults(rig: Rig, seed: int, rounds: list[Round], jobs: int) -> bool:
+def _volume(seed: int, rounds: list[Round], options: argparse.Namespace) -> Volume:
     seconds = sum(pause + max(fault.seconds for fault in faults) + RECOVERY for pause, faults in rounds)
-    with rig.running(Volume(seed, jobs / max(seconds, 30), jobs)):
+    return Volume(seed, options.jobs / max(seconds, 30), options.jobs, slowness=options.slowness or 1)
+
+
+def _try_faults(rig: Rig, rounds: list[Round], volume: Volume) -> bool:
+    with rig.running(volume):
         trial.play(rig, rounds)
         trial.finish(rig)
     return _judge(rig.workspace.folder)
@@ -80,6 +84,7 @@ def _parse() -> argparse.Namespace:
     add("--seed", type=int, metavar="N", help="fixes the faults and the load, but not their timing (default: random)")
     add("--jobs", type=_count, default=50_000, metavar="N", help="at least this many (default: %(default)s)")
     add("--faults", type=_count, metavar="N", help="(default: each kind once)")
+    add("--slowness", type=_count, default=2, metavar="N", help="space the calls out, for a slow machine (default: 2)")
     add("--only", choices=KINDS, nargs="+", default=[], metavar="KIND", help="inject no other kinds of fault")
     add("--cluster", action="store_true", help="use three nodes, and also kill, freeze and cut off one of them")
     add("--rabbitmq", default="4.2", metavar="VERSION", help="such as 3.13 (default: %(default)s)")
