@@ -3,9 +3,10 @@
 from collections import Counter
 
 from actorq.model.status import ENDED
-from chaos.checks.common import SPREAD, Cases
+from chaos.checks.common import ROUNDING, SPREAD, Cases
 from chaos.evidence import Evidence
 from chaos.records import ATTEMPTS, PRODUCER
+from chaos.tasks import CLIENT_TIMEOUT
 
 
 def no_answer_is_false(seen: Evidence) -> Cases:
@@ -37,7 +38,9 @@ def answers_are_fresh_or_say_why_not(seen: Evidence) -> Cases:
     for answer in seen.answers:
         job = seen.jobs[answer.key]
         if not answer.id:
-            has_reason = seen.disturbed(answer.began, answer.ended, "dispatcher", PRODUCER)
+            timed_out = answer.ended - answer.began > CLIENT_TIMEOUT - ROUNDING
+            starved = timed_out and seen.calm(answer.began, answer.ended) < SPREAD
+            has_reason = starved or seen.disturbed(answer.began, answer.ended, "dispatcher", PRODUCER)
             # A notice can be lost with the producer's connection.
             if answer.state == "JobNotFound":
                 has_reason = seen.disturbed(job.asked, answer.ended, PRODUCER)

@@ -67,6 +67,7 @@ RAN_UNTIL_EXIT = [
     Run(0, "id0", 1, 1, "worker-a", 2, began=0.5, alive_at=8),
     run(0, 6, 15, pool="worker-b", turn=2),
 ]
+UNANSWERED = [enqueue(), run(0, 0.1), Answer(0, 1, 4, "ActorUnavailable")]
 BURIED = [enqueue("poison"), Ledger({}, [(0, "buried", "")], unlogged=[0])]
 TRIPPED = [enqueue("guarded", 4), *(run(key, 1, outcome="failed") for key in range(3)), run(3, 3)]
 SWAPPED = [enqueue("solo", 2), run(1, 1, pool="worker-solo"), run(0, 2, pool="worker-solo")]
@@ -114,6 +115,7 @@ SWAPPED = [enqueue("solo", 2), run(1, 1, pool="worker-solo"), run(0, 2, pool="wo
         ([*steps((1, "saved", 7)), *BURIED], "was buried, and [] were undone"),
         ([*steps((1, "undone", 7), (2, "undone", 8)), *BURIED], "[1, 2] were undone"),
         ([*RAN_UNTIL_EXIT, fault("swallow", "worker-a", 1, 9)], "ran at once"),
+        ([*UNANSWERED, Slowdown(1, 2)], "with no fault"),
         (TRIPPED, "2.0 s after its breaker opened"),
         ([enqueue(), fault("freeze node", "broker", 1, 40), enqueue(at=30)], "stopped for 29 s"),
         ([enqueue(delay=1), run(0, 0.9)], "early"),
@@ -144,6 +146,7 @@ def test_a_breach_is_found_and_no_unrelated_fault_excuses_it(records, breach):
         (LATE, fault("kill", "scheduler", 0.5, 5)),
         (RAN_ON, fault("swallow", "worker-a", 1, 9)),
         (LATE, Slowdown(1, 4)),
+        (UNANSWERED, Slowdown(1, 3.5)),
         (LATE, fault("stall", "machine", 1, 3)),
         (STOPPED, fault("terminate", "worker-a", 1.9, 6)),
         (CROWDED, fault("freeze", "worker-a", 1.1, 2.9)),
