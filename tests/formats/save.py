@@ -1,6 +1,6 @@
 """Saves today's messages and stores, which later versions must open: `python -m tests.formats.save`.
 
-Never save over a format that has been released.
+It never saves over a format. Raise FORMAT or, if this one has not been released, delete its folder.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ from actorq.model.groups import CALLBACK, Membership
 from actorq.model.keys import UniqueKey
 from actorq.model.listings import QueueInfo, ScheduleInfo, TaskStats, WorkerInfo
 from actorq.model.schedules import CronRule
-from actorq.wire.codec import VERSION, encode, pack
+from actorq.wire.codec import encode, pack
 from actorq.wire.cron import SetSchedule
 from actorq.wire.gates import Acquire, PermitRequest
 from actorq.wire.groups import Seal
@@ -32,6 +32,8 @@ from tests.formats.samples import meaning, samples
 from tests.formats.stores import ACTORS, Actors, opened, tables
 from tests.support.driver import START
 
+# It rises with each release that stores something new. A parcel's version rises only if old readers must refuse it.
+FORMAT = 2
 ARGUMENTS = {"value": [2**53 + 1, 2**70, 0.1, "små", None, {"a": True}]}
 GATE = ConcurrencyRule("one", 1)
 
@@ -109,7 +111,7 @@ def save_stores(folder):
 
 
 if __name__ == "__main__":
-    target = Path(__file__).with_name(str(VERSION))
-    (target / "sqlite").mkdir(parents=True, exist_ok=True)
+    target = Path(__file__).with_name(str(FORMAT))
+    (target / "sqlite").mkdir(parents=True)
     save_messages(target)
     save_stores(target)

@@ -21,13 +21,13 @@ from actorq.wire.gates import Acquire, Permit, PermitRequest
 from actorq.wire.messages import Admission, Admitted, Message, Submit, Verdict
 from tests.formats.renamed import RENAMED
 from tests.formats.samples import as_known_to, meaning
-from tests.formats.save import ARGUMENTS, GATE, job, kinds
+from tests.formats.save import ARGUMENTS, FORMAT, GATE, job, kinds
 from tests.formats.stores import Actors, opened, tables
 from tests.support.driver import START
 from tests.support.queues import on_channel
 
 
-@pytest.fixture(params=range(1, VERSION + 1), ids="format {}".format)
+@pytest.fixture(params=range(1, FORMAT + 1), ids="format {}".format)
 def saved(request):
     return Path(__file__).with_name(str(request.param))
 
@@ -46,7 +46,8 @@ def location(request, saved, tmp_path):
 
 
 def records(path):
-    text = re.sub(r'(?<="kind":")\w+|\w+(?=":)', lambda name: RENAMED.get(name[0], name[0]), path.read_text())
+    renamed = RENAMED.get(int(path.parent.name), {})
+    text = re.sub(r'(?<="kind":")\w+|\w+(?=":)', lambda name: renamed.get(name[0], name[0]), path.read_text())
     found = list(map(json.loads, text.splitlines()))
     assert found
     return found
