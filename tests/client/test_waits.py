@@ -20,7 +20,7 @@ from actorq.model.errors import BrokerUnreachable
 from actorq.model.keys import UniqueKey
 from actorq.model.settings import Retention
 from actorq.wire.addresses import DISPATCHER
-from actorq.wire.messages import Submit
+from actorq.wire.messages import Submit, Turn
 from tests.support.ledger import job, verdict
 
 pytestmark = pytest.mark.anyio
@@ -70,7 +70,9 @@ async def test_a_job_that_blocks_in_a_wait_says_so_and_can_be_interrupted(client
 
     def wait():
         running.set(
-            types.SimpleNamespace(waiting=waiting, raise_if_cancelled=raise_if_cancelled, raise_pending=lambda: None)
+            types.SimpleNamespace(
+                waiting=waiting, raise_if_cancelled=raise_if_cancelled, raise_pending=lambda: None, turn=Turn(b"")
+            )
         )
         with pytest.raises(Interrupted):
             client.job("child").result_sync()
