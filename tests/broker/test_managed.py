@@ -189,9 +189,13 @@ def test_the_count_of_queues_that_doctor_gives_is_that_of_a_namespace():
 def test_doctor_names_a_full_queue_and_the_actor_whose_mail_it_holds_up(node):
     with contextlib.closing(Fleet(node.url_of("short"))) as fleet:
         fleet.actors()
-        for number in range(8):
-            fleet.await_state(fleet.client.put("default", number), "ready")
-        assert wait_until(lambda: {"topology", "actors"} <= problems(fleet).keys(), timeout=60)
+
+        def is_named():
+            for number in range(4):  # A queue takes all that is already on its way, however far over its limit.
+                fleet.await_state(fleet.client.put("default", number), "ready")
+            return {"topology", "actors"} <= problems(fleet).keys()
+
+        assert wait_until(is_named, timeout=60)
         assert all("raw.default" in each.detail for each in problems(fleet).values())
 
 
