@@ -35,6 +35,7 @@ from actorq.actors.dispatcher import (
 from actorq.actors.dispatcher.backlogs import backlog_key, tenant_key
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import CALLS, RUNS, TABLES, TASKS, Position
+from actorq.actors.dispatcher.waits import ForAnnouncement, ForTask
 from actorq.model.envelope import Envelope
 from actorq.model.settings import Retention
 from actorq.model.tables import join_key
@@ -202,7 +203,9 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
             leases.audit(ledger, message)
         case wire.Announce():
             ledger.backlogs.review_all()
-            if catalogue.announce(tx, leases.enrol(tx, message.worker), message) and ledger.any_unrouted():
+            if catalogue.announce(tx, leases.enrol(tx, message.worker), message) and (
+                ledger.any_waiting(ForTask) or ledger.any_waiting(ForAnnouncement)
+            ):
                 for task in message.tasks:
                     admission.release_awaiting(ledger, task.name)
         case Cancel():

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from typing import cast
 
 import msgspec
 
@@ -9,7 +10,16 @@ from actorq.actors.dispatcher import deadlocks, gates, groups, manual, unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import TASKS, JobRow, TaskRow
 from actorq.actors.dispatcher.timers import ReleaseTask
-from actorq.actors.dispatcher.waits import ForAck, ForDueTime, ForGates, ForSignalOrChild, ForTask, ForUniqueKey
+from actorq.actors.dispatcher.waits import (
+    ForAck,
+    ForAnnouncement,
+    ForDueTime,
+    ForGates,
+    ForSignalOrChild,
+    ForTask,
+    ForUniqueKey,
+)
+from actorq.model.endings import BadEnding
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
@@ -151,6 +161,20 @@ def release_awaiting(ledger: Ledger, task: str) -> None:
     for row in (page := ledger.tx.page(rows)):
         ledger.close_turn(row)  # Its ticket is still on the ladder.
         route(ledger, row, decode_job(row.job))
+    if page.is_full or len(rows) == PAGE:
+        ReleaseTask(task).set(ledger.tx, ledger.now)
+    else:
+        _call_back_ended(ledger, task)
+
+
+def _call_back_ended(ledger: Ledger, task: str) -> None:
+    """Make the callback jobs for a page of the jobs that ended before their task was announced."""
+    rows = ledger.waiting_for(ForAnnouncement(task), PAGE)
+    for row in (page := ledger.tx.page(rows)):
+        row.holder = None
+        ledger.jobs.put(row)
+        if not (row.extras and row.extras.purged):
+            ledger.call_back(row, cast(BadEnding, row.state))
     if page.is_full or len(rows) == PAGE:
         ReleaseTask(task).set(ledger.tx, ledger.now)
 

@@ -12,7 +12,7 @@ from actorq.actors.dispatcher.ledger import STRAGGLER_TIMEOUT, Ledger
 from actorq.actors.dispatcher.tables import CutoffRow, JobRow, OutstandingRow, SweepRow
 from actorq.actors.dispatcher.timers import ReviewSweep, SendMarker
 from actorq.actors.dispatcher.turns import address_of
-from actorq.actors.dispatcher.waits import ForCopy
+from actorq.actors.dispatcher.waits import ForCopy, ForTask
 from actorq.model.ids import is_generated
 from actorq.model.status import ENDED, State
 from actorq.model.tables import join_key
@@ -374,7 +374,7 @@ def _retire(ledger: Ledger, sweep: SweepRow) -> float:
     if cancel is not None:
         if tx.now < remove_at + MEMORY:
             return remove_at + MEMORY
-        if cancel.by == "tag" and ledger.any_unrouted():
+        if cancel.by == "tag" and ledger.any_waiting(ForTask):
             return tx.now + MEMORY  # Its tags are not known yet, and may include this one.
         key = join_key(cancel.by, *cancel.subjects[:1])
         if (cutoff := ledger.cutoffs.get(key)) and cutoff.sweep == sweep.id:

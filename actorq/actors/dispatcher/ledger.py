@@ -24,8 +24,8 @@ from actorq.actors.dispatcher.tables import (
     SweepRow,
 )
 from actorq.actors.dispatcher.turns import address_of, make_turn
-from actorq.actors.dispatcher.waits import ForCopy, ForGates, ForLine, ForTask, Wait
-from actorq.model.endings import BadEnding, Ending
+from actorq.actors.dispatcher.waits import ForAnnouncement, ForCopy, ForGates, ForLine, Wait
+from actorq.model.endings import CALLBACK_TASK, BadEnding, Ending
 from actorq.model.envelope import Carrier
 from actorq.model.listings import RAW_TASK
 from actorq.model.placement import Placement
@@ -87,8 +87,7 @@ class Ledger:
 
     @functools.cached_property
     def any_at_gates(self) -> bool:
-        start, end = ForGates.holders()
-        return bool(self.jobs.find(order_by="holder", after=start, until=end, limit=1))
+        return self.any_waiting(ForGates)
 
     def visible(self, job_id: str) -> JobRow | None:
         """The job that an id leads to, for someone who asks."""
@@ -198,6 +197,10 @@ class Ledger:
         """The jobs with this wait, those that have waited longest first."""
         return self.jobs.find(holder=wait.holder, order_by="changed_at", limit=limit)
 
+    def any_waiting(self, kind: type[Wait]) -> bool:
+        start, end = kind.holders()
+        return bool(self.jobs.find(order_by="holder", after=start, until=end, limit=1))
+
     def send_out(self, row: JobRow, *, spread: bool = False) -> None:
         """The job could start now. A plain one goes to its work queue, and any other to its line or its backlog."""
         if self.cancel_if_covered(row):
@@ -243,7 +246,7 @@ class Ledger:
                 if report:
                     self.report_failure(row, "buried", reason)
             if verdict is None or not verdict.called_back:
-                self._call_back(row, state)
+                self.call_back(row, state)
         if (extras := row.extras) is not None:
             self.free_gates(row)
             self.ended.append(row.id)
@@ -271,7 +274,7 @@ class Ledger:
 
     def revive(self, row: JobRow) -> None:
         """Give a buried job a new number, and reset its counts. It must be routed next."""
-        row.turn, row.number = row.turn + 1, next(self.tx.numbers)
+        row.turn, row.number, row.holder = row.turn + 1, next(self.tx.numbers), None
         row.failures = row.releases = row.losses = row.crashes = 0
         row.unknown_since, row.worker, row.progress, row.overran = 0.0, "", None, False
         if (extras := row.extras) is not None:
@@ -334,11 +337,6 @@ class Ledger:
             self.end(row, "cancelled", reason, verdict)
         return bool(reason)
 
-    def any_unrouted(self) -> bool:
-        """Whether a job waits for a worker to announce its task."""
-        start, end = ForTask.holders()
-        return bool(self.jobs.find(order_by="holder", after=start, until=end, limit=1))
-
     def renumber(self, row: JobRow) -> None:
         """List the job as if it had just changed state."""
         row.moved = next(self.tx.numbers)
@@ -381,8 +379,11 @@ class Ledger:
                 return  # The jobs ahead of an earlier one are still being sent out.
             queue.lost.marker, queue.lost.next_at = int(number), self.now + SETTLE_DELAY
 
-    def _call_back(self, row: JobRow, state: BadEnding) -> None:
+    def call_back(self, row: JobRow, state: BadEnding) -> None:
         """Make the job's callback job. That waits if a copy of the job is still out, since the copy may be running."""
+        if row.task != CALLBACK_TASK and self.tx.rows(tables.TASKS).get(row.task) is None:
+            row.holder = ForAnnouncement(row.task).holder
+            self.jobs.put(row)
         job = callback_job(self.tx, row, state)
         if job is None or self.jobs.get(job.id) is not None:
             return

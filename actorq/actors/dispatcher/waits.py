@@ -104,6 +104,12 @@ class ForSignalOrChild(Wait, frozen=True):
     prefix = "steps\n"
 
 
+class ForAnnouncement(Wait, frozen=True):
+    """A job that ended before any worker had announced its task waits to learn whether that has callbacks."""
+
+    prefix = "announce\n"
+
+
 class ForAck(Wait, frozen=True):
     """For the ack of whoever took it by hand. The subject is their request."""
 

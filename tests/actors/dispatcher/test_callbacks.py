@@ -111,3 +111,17 @@ def test_a_purge_finds_a_callback_job_that_has_outlasted_its_job(pair):
 
     pair.cancel("tag", "t", purge=True)
     assert b"secret" not in encode(pair.rows(JOBS))
+
+
+@pytest.mark.parametrize(("events", "count"), [(("cancelled",), 1), ((), 0)])
+def test_a_job_that_ends_before_its_task_is_announced_gets_its_callback_job_then(pair, events, count):
+    for name in ("cancelled", "kicked"):
+        pair.tell(Submit(encode(Envelope(name, "new", "default", b"{}", START, due_at=LATER))))
+    pair.tell(*(AdminCommand("me", verb, verb, verb, ["kicked"]) for verb in ("bury", "kick")))
+    pair.cancel("id", "cancelled")
+    assert callbacks(pair) == []
+
+    for worker in ("w1", "w2"):
+        pair.tell(Announce(worker, ["default"], [TaskInfo("new", "default", callbacks=events)]))
+
+    assert (len(callbacks(pair)), pair["cancelled"].holder, pair["kicked"].state) == (count, None, "ready")

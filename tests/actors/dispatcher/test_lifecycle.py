@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from actorq.actors.dispatcher.tables import JOBS, QUEUES
+from actorq.actors.dispatcher.tables import JOBS, QUEUES, TASKS
+from actorq.actors.dispatcher.waits import ForAnnouncement
 from actorq.model.status import ENDED
 from actorq.wire.addresses import SCHEDULER
 from actorq.wire.codec import decode_job
@@ -80,7 +81,8 @@ def test_counts_always_equal_the_rows(steps):
         kept = {(queue.name, state): count for queue in ledger.rows(QUEUES) for state, count in queue.kept.items()}
         assert Counter(kept) == Counter((row.queue, row.state) for row in rows)
         assert {row.task for row in rows} <= {"work"}, "a message broke the decision"
-        assert all(row.holder is None for row in rows if row.state in ENDED)
+        allowed = (None,) if ledger.rows(TASKS) else (None, ForAnnouncement("work").holder)
+        assert all(row.holder in allowed for row in rows if row.state in ENDED)
 
 
 def test_a_retry_waits_for_its_wake_and_goes_out_once_as_the_next_attempt():
