@@ -40,6 +40,8 @@ Returned_co = TypeVar("Returned_co", covariant=True)
 
 # Seconds that an interrupted attempt has for its `finally` blocks, before force is used.
 DEFAULT_CLEANUP = 2.0
+# The same for a durable function that is cancelled. A step that is cut off may have taken effect, and is never undone.
+DEFAULT_DURABLE_CLEANUP = 60.0
 
 
 class TaskOptions(TypedDict, total=False):
@@ -82,6 +84,7 @@ class Definition:
         self.retry = check_retry(options.get("retry"))
         self.timeout = check_timeout(options.get("timeout"))
         self.cleanup = seconds("cleanup", options.get("cleanup", DEFAULT_CLEANUP))
+        self.durable_cleanup = self.cleanup if "cleanup" in options else DEFAULT_DURABLE_CLEANUP
         self.keep_result = bool(options.get("keep_result", True))
         self.options = Options().updated({"queue": options.get("queue", DEFAULT_QUEUE)})
         self.callbacks = Callbacks()

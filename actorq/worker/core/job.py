@@ -47,6 +47,8 @@ class TaskSpec(Struct, frozen=True):
     gates: Callable[[Envelope, str], Gates] | None = None
     # If the task has an order key: gives a job's placement from its arguments, or raises InvalidArguments.
     order: Callable[[bytes, Placement | None], Placement | None] | None = None
+    # The clean-up time after a cancel, for a job that has made a durable call.
+    durable_cleanup: float = 0.0
 
 
 class Refusal(Struct, frozen=True):
@@ -96,6 +98,7 @@ class PermitWindow(Struct, frozen=True, gc=False):
 class Interrupt(Struct, frozen=True, gc=False):
     why: Interruption
     at: float
+    cleanup: float
 
 
 class LocalJob(Struct, eq=False, gc=False):
@@ -137,6 +140,7 @@ class LocalJob(Struct, eq=False, gc=False):
     last_lease: tuple[Lease, float] | None = None
     # Known already while its callbacks run.
     verdict: Verdict | None = None
+    is_durable: bool = False
 
 
 def local_job(tasks: Mapping[str, TaskSpec], turn: Turn, job: Envelope, queue: str) -> LocalJob:

@@ -334,7 +334,7 @@ class Machine:
         """From now on the job is exclusive, so that no step runs twice. Returns False if it has been abandoned."""
         if (local := self.running.by_slot.get(slot)) is None or local.start is None:
             return False
-        local.exclusive = True
+        local.exclusive = local.is_durable = True
         lease = new_lease(local, self.name, local.start.started_at)
         lease.job = b"" if local.turn.has_steps else lease.job
         self._effects.append(RequestSteps(lease, after, seed, done))

@@ -60,8 +60,8 @@ class RunningJobs:
     ) -> None:
         for slot, local in self.by_slot.items():
             if local.state is RUNNING and which(local):
-                local.state, local.interrupt = STOPPING, Interrupt(why, now)
-                effects.append(InterruptSlot(slot, why, _cleanup(local)))
+                local.state, local.interrupt = STOPPING, Interrupt(why, now, _cleanup(local, why))
+                effects.append(InterruptSlot(slot, why, local.interrupt.cleanup))
 
     def force(self, effects: list[Effect], now: float, *, exclusive_at_once: bool) -> list[LocalJob]:
         """Deal with attempts that are out of clean-up time. Gives those that are left behind, still running."""
@@ -69,7 +69,8 @@ class RunningJobs:
         for slot, local in list(self.by_slot.items()):
             if local.interrupt is None or slot in self._killed:
                 continue
-            if now > local.interrupt.at + _cleanup(local) + FORCE_DELAY or (exclusive_at_once and local.exclusive):
+            is_late = now > local.interrupt.at + local.interrupt.cleanup + FORCE_DELAY
+            if is_late or (exclusive_at_once and local.exclusive):
                 effects.append(AbandonSlot(slot))
                 if local.place == "child":
                     self._killed.add(slot)
@@ -80,5 +81,9 @@ class RunningJobs:
         return left_behind
 
 
-def _cleanup(local: LocalJob) -> float:
-    return local.task.cleanup if local.task is not None else 0.0
+def _cleanup(local: LocalJob, why: Interruption) -> float:
+    """After a timeout or a stop, a step that was cut off runs again. After a cancel it must end now, to be undone."""
+    if local.task is None:
+        return 0.0
+    has_steps_to_end = why == "cancel" and local.is_durable and local.verdict is None
+    return local.task.durable_cleanup if has_steps_to_end else local.task.cleanup

@@ -40,6 +40,7 @@ class CompiledTask:
             definition.cleanup,
             limited=not all(isinstance(gate, Breaker) for gate in definition.gates),
             gates=self.gates_of if definition.gates else None,
+            durable_cleanup=definition.durable_cleanup,
             order=keys.place if (keys := definition.keys).placement and keys.placement.order_key else None,
         )
 

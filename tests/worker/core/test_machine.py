@@ -404,3 +404,23 @@ def test_a_worker_that_keeps_up_with_a_stream_offers_to_take_the_jobs_of_a_full_
         worker.wait(wait / 2)
         worker.finish(worker.take())
     assert bool(worker.find(effects.AnnounceIdle)) == announces
+
+
+@pytest.mark.parametrize(
+    ("options", "is_durable", "allowed"), [({}, False, 2), ({}, True, 60), ({"cleanup": 5}, True, 5)]
+)
+def test_a_cancelled_durable_function_has_time_to_end_its_step(options, is_durable, allowed):
+    worker = Worker(**options)
+    worker.deliver("job")
+    start = worker.take()
+    if is_durable:
+        worker.machine.load_steps(start.slot, 0, b"", lambda page: None)
+
+    worker.cancels.values["job"]["job"] = 1
+    worker.machine.cancels_changed(worker.now, worker.wall, up_to_date=True)
+    worker.wait(allowed)
+    assert worker.find(effects.InterruptSlot) == [effects.InterruptSlot(start.slot, "cancel", allowed)]
+    assert not worker.find(effects.AbandonSlot)
+
+    worker.wait(1)
+    assert worker.find(effects.AbandonSlot)
