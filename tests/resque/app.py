@@ -48,7 +48,7 @@ async def hold(latch: str) -> None:
 
 @app.task(name="Export", tags=["user:{user}"], unique=Unique("{user}"))
 async def export(user: int) -> None:
-    note("exporting", tags=list(current().job.tags), meta=current().meta)
+    note("exporting", tags=current().tags, meta=current().meta)
     await hold("exported")
 
 
