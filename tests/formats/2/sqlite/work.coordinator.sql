@@ -1,0 +1,83 @@
+BEGIN TRANSACTION;
+CREATE TABLE alembic_version (
+	version_num VARCHAR(32) NOT NULL, 
+	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "alembic_version" VALUES('coordinator_4');
+INSERT INTO "alembic_version" VALUES('shell_1');
+CREATE TABLE feed (
+	"key" TEXT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY ("key")
+);
+CREATE TABLE gate_tenants (
+	"key" TEXT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY ("key")
+);
+CREATE TABLE gates (
+	"key" TEXT NOT NULL, 
+	rank TEXT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY ("key")
+);
+INSERT INTO "gates" VALUES('concurrency limit one','10000000000000000
+1
+concurrency limit one',X'97B5636F6E63757272656E6379206C696D6974206F6E6593029402A36F6E6501C291A6756E697175650080C28080');
+CREATE TABLE heard (
+	sender TEXT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (sender)
+);
+CREATE TABLE last_uses (
+	gate TEXT NOT NULL, 
+	job TEXT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (gate)
+);
+CREATE TABLE leader (
+	name TEXT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (name)
+);
+INSERT INTO "leader" VALUES('coordinator',X'97AB636F6F7264696E61746F7201CB41DAD274800000000200B03937646262346265623030623863386302');
+CREATE TABLE lines (
+	"key" TEXT NOT NULL, 
+	gate TEXT NOT NULL, 
+	place BIGINT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY ("key")
+);
+CREATE TABLE outbox (
+	number BIGINT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (number)
+);
+CREATE TABLE permits (
+	id TEXT NOT NULL, 
+	audit_at DOUBLE NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "permits" VALUES('unique',1800000005.0,X'97A6756E697175650191B5636F6E63757272656E6379206C696D6974206F6E6501A9696E626F7820726566CB41DAD27480000000CB41DAD27481400000');
+CREATE TABLE timers (
+	"key" TEXT NOT NULL, 
+	at DOUBLE NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY ("key")
+);
+INSERT INTO "timers" VALUES('audit',1800000005.0,X'93A56175646974CB41DAD27481400000C4099333A56175646974A0');
+CREATE TABLE waiters (
+	id TEXT NOT NULL, 
+	line TEXT, 
+	place BIGINT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (id)
+);
+CREATE INDEX lines_by_gate ON lines (gate, place);
+CREATE INDEX waiters_by_line ON waiters (line, place) WHERE line IS NOT NULL;
+CREATE INDEX permits_by_audit_at ON permits (audit_at);
+CREATE INDEX last_uses_by_job ON last_uses (job);
+CREATE INDEX gates_by_rank ON gates (rank);
+CREATE INDEX timers_by_at ON timers (at);
+COMMIT;
