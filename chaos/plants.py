@@ -1,5 +1,6 @@
 """Bugs to patch into the real processes, which show that the checker can fail."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,17 +10,14 @@ import msgspec
 
 def ack_early() -> None:
     """Deliveries of jobs count as acked as soon as the broker has sent them."""
-    from actorq.broker.rabbit import RabbitConnection
+    from actorq.broker.rabbit.consumers import ConsumerChannel, Consumers
 
-    consume, ack, requeue = RabbitConnection.consume, RabbitConnection.ack, RabbitConnection.requeue
-
-    def only_open(settle: Any) -> Any:
-        return lambda self, tags: settle(self, [tag for tag in tags if tag in self._open_tags])
-
-    RabbitConnection.consume = lambda self, queue, window, receive: consume(
+    start, ack, requeue = Consumers.start, ConsumerChannel.ack, ConsumerChannel.requeue
+    Consumers.start = lambda self, queue, window, receive: start(
         self, queue, 0 if ".work." in queue else window, receive
     )
-    RabbitConnection.ack, RabbitConnection.requeue = only_open(ack), only_open(requeue)
+    ConsumerChannel.ack = lambda self, tags: ack(self, [tag for tag in tags if tag in self._open_tags])
+    ConsumerChannel.requeue = lambda self, tag: requeue(self, tag) if tag in self._open_tags else asyncio.sleep(0)
 
 
 def drop_cancels() -> None:
@@ -27,7 +25,7 @@ def drop_cancels() -> None:
     from actorq.runtime.committer import Committer
     from actorq.wire.cancels import Cancel
 
-    process = Committer.process
+    process = Committer.process_some
 
     def process_without_cancels(self: Committer, messages: list[Any], *rest: Any) -> Any:
         for message in messages:
@@ -35,7 +33,7 @@ def drop_cancels() -> None:
                 message.subjects = ["no such tag"]
         return process(self, messages, *rest)
 
-    Committer.process = process_without_cancels
+    Committer.process_some = process_without_cancels
 
 
 def double_callbacks() -> None:
@@ -57,19 +55,18 @@ def double_callbacks() -> None:
 
 
 def stall_dispatcher() -> None:
-    """The dispatcher stands still for 20 s at its first cancel. It loses nothing, so only a timed check can tell."""
+    """The dispatcher stands still for 6 s at its first cancel. It loses nothing, so only a timed check can tell."""
     from actorq.runtime.committer import Committer
     from actorq.wire.cancels import Cancel
 
-    process = Committer.process
+    process, stalls = Committer.process_some, [6]
 
     def process_slowly(self: Committer, messages: list[Any], *rest: Any) -> Any:
-        if any(isinstance(message, Cancel) for message in messages):
-            Committer.process = process
-            time.sleep(20)
+        if stalls and any(isinstance(message, Cancel) for message in messages):
+            time.sleep(stalls.pop())
         return process(self, messages, *rest)
 
-    Committer.process = process_slowly
+    Committer.process_some = process_slowly
 
 
 def never_interrupt_threads() -> None:
