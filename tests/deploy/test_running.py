@@ -73,7 +73,7 @@ def assert_the_shop_works(fleet):
 
 def assert_its_customers_are_served(machine):
     """An order of theirs goes through the shop's database, which the workers share."""
-    assert wait_until(lambda: len(shop.jobs_sync(task="ship", state="done")) > 1, timeout=90, interval=0.2)
+    assert wait_until(lambda: len(shop.jobs_sync(task="fulfil", state="done")) > 1, timeout=90, interval=0.2)
     job = scripts["best_customers.sql"].enqueue_sync(cents=1)
     job.result_sync(90)
     assert all(replica.process.running for replica in machine.replicas.values())
