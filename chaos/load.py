@@ -14,7 +14,7 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
-from actorq import JobNotFound
+from actorq import ActorUnavailable, JobNotFound
 from chaos.producer import Producer
 from chaos.records import ATTEMPTS, PRODUCER, PRODUCERS
 from chaos.tasks import BREAKER_FAILURES, COOLDOWN, LIMIT, app, journal
@@ -89,7 +89,7 @@ class Load:
         async with app, asyncio.TaskGroup() as group:
             loop.add_signal_handler(signal.SIGTERM, self._stopping.set)
             loop.add_signal_handler(signal.SIGUSR1, lambda: group.create_task(self._surge()))
-            await app.stats()
+            await _await_dispatcher()
             print("The producer is running.", flush=True)
             for number, (interval, act) in enumerate(self._streams()):
                 rng = random.Random(f"{self._volume.seed} {self._producer.name} {number}")
@@ -255,6 +255,14 @@ class Load:
             print(f"Part {part} of the surge is out.", flush=True)
             with contextlib.suppress(JobNotFound):  # It may have been pruned.
                 await app.job(f"job-{specs[-1].first}").result()
+
+
+async def _await_dispatcher() -> None:
+    """It may be slow already, since other producers can have begun."""
+    while True:
+        with contextlib.suppress(ActorUnavailable):
+            await app.stats()
+            return
 
 
 if __name__ == "__main__":
