@@ -1,5 +1,6 @@
 """A rolling upgrade from the last release, under load: the actors, then the workers, then the producers."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from actorq.wire.addresses import ACTORS
+from actorq.wire.addresses import ACTORS, DISPATCHER
 from devkit.waiting import wait_until
 from tests.upgrade import released
 
@@ -98,17 +99,15 @@ def deployment(request, fleet):
 def test_no_job_is_lost_or_doubled(deployment, fleet):
     client, stop = fleet.client, fleet.workspace.stop
     assert deployment.run("old", "-m", "actorq", "--version").stdout.split()[-1] == b"0.1.0"
-    actors = {actor.name: deployment.actor("old", actor.name) for actor in ACTORS}
+    actors = {actor.name: deployment.actor("old", actor.name) for actor in sorted(ACTORS, key=DISPATCHER.__eq__)}
     for name, process in actors.items():
         fleet.await_log(process, f"The {name} actor is running")
     old_worker = deployment.worker("old", "default=1,paused=1")
-    deployment.run("old", "fill.py")
-    for job_id, state in STATES_BEFORE.items():
-        fleet.await_state(job_id, state)
+    deployment.run("old", "fill.py", json.dumps(STATES_BEFORE))
     old_producer = deployment.start("old", "producer", "load.py", "old")
     deployment.await_runs("load", STAGE_JOBS)
 
-    for name, process in actors.items():
+    for name, process in actors.items():  # The dispatcher comes last.
         stop(process)
         fleet.await_log(deployment.actor("new", name), f"The {name} actor is running")
         deployment.await_runs("load", STAGE_JOBS)

@@ -1,5 +1,7 @@
-"""Leaves a job in every state. Each job's id is its label."""
+"""Leaves a job in every state. Each job's id is its label, and the argument gives the states to wait for, by id."""
 
+import json
+import sys
 from datetime import UTC, datetime
 
 import shop
@@ -48,3 +50,6 @@ def main(client):
 if __name__ == "__main__":
     with SyncClient() as client:
         main(client)
+        for job_id, state in json.loads(sys.argv[1]).items():
+            while client.job(job_id).status().state != state:
+                pass
