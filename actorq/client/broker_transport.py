@@ -47,8 +47,8 @@ FETCH_TIMEOUT = 0.2
 CLOSE_TIMEOUT = 5.0
 PROBE_TIMEOUT = 5.0
 FIRST_NOTICE_TIMEOUT = 1.0
-# How long a wait for a result listens to the job's worker before it asks the ledger.
-DIRECT_RESULT_TIMEOUT = 0.02
+# How long a wait for a result listens to the worker before it asks the ledger. Only short plain jobs gain by it.
+DIRECT_RESULT_TIMEOUT = 0.003
 # A send still gets this long if its time went by while its caller's event loop was blocked.
 SHORTEST_TIMEOUT = 1.0
 # Bytes that a job leaves free under the broker's limit, for the lease or verdict that will carry it later.
