@@ -55,7 +55,7 @@ def new_key() -> str:
 
 def ciphers() -> dict[bytes, Any]:
     """This process's ciphers by key id. The first is the one that encrypts."""
-    configured = _configured(os.environ.get(VARIABLE), os.environ.get(f"{VARIABLE}_FILE"))
+    configured = _configured(os.environ.get(VARIABLE) or os.environ.get(f"{VARIABLE}_FILE"))
     return configured or (_parse(_temporary_keys[0]) if _temporary_keys else {})
 
 
@@ -111,8 +111,8 @@ def _decrypt(found: re.Match[bytes]) -> bytes:
 
 
 @functools.lru_cache(maxsize=1)
-def _configured(_keys: str | None, _path: str | None) -> dict[bytes, Any]:
-    """Takes the two variables only so that a change to either is noticed. A file is read once."""
+def _configured(_setting: str | None) -> dict[bytes, Any]:
+    """Takes the variable's value only so that a change is noticed. A file is read once."""
     return _parse(read_setting(VARIABLE))
 
 
