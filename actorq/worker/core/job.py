@@ -131,7 +131,7 @@ class LocalJob(Struct, eq=False, gc=False):
     permit_requests: int = 0
     refusal: Refusal | None = None
     start: Start | None = None
-    # When it began to run or, before that, to wait for its lease.
+    # When it began to run or, before that, to wait for its lease or its permit.
     began: float = 0.0
     timeout_at: float = 0.0
     interrupt: Interrupt | None = None

@@ -283,7 +283,7 @@ class Machine:
 
     def permits_answered(self, request: RequestPermits, permits: list[Permit] | None, now: float, wall: float) -> None:
         """None means that the coordinator is away."""
-        self._permits.in_flight -= 1
+        self._permits.in_flight, self._waiting.slow_permits = self._permits.in_flight - 1, 0
         for index, (local, asked) in enumerate(zip(request.jobs, request.requests, strict=True)):
             if local.state is not AWAITING_PERMIT:
                 continue
@@ -451,7 +451,7 @@ class Machine:
                 self._send_to_gates(local, "its permits came too late", wall)
             case Answer.NEEDS_PERMIT:
                 local.state, local.permit, self._waiting.pending[local] = AWAITING_PERMIT, None, None
-                local.permit_requests += 1
+                local.began, local.permit_requests = now, local.permit_requests + 1
                 self._permits.add(local, now, ahead=ahead)
 
     def _request_lease(self, local: LocalJob, started_at: float) -> None:
@@ -591,7 +591,7 @@ class Machine:
             for local in parcel.jobs:
                 if local.parcel is not None and local.start is None:
                     self._report_lease(local)
-        self._waiting.count_slow_leases(now)
+        self._waiting.count_slow_answers(now)
         if any(_permit_is_unused(local, now) for local in self._waiting.startable):
             for local in self._waiting.remove(lambda local: _permit_is_unused(local, now)):
                 self._end(local, "returned", wall)

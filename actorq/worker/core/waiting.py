@@ -4,11 +4,13 @@ from collections import deque
 from collections.abc import Callable
 
 from actorq.worker.core.followers import Followers
-from actorq.worker.core.job import LEASING, QUEUED, REPORTING, STARTABLE, LocalJob
+from actorq.worker.core.job import AWAITING_PERMIT, LEASING, QUEUED, REPORTING, STARTABLE, LocalJob
 from actorq.worker.core.ready import ReadyQueues
 
 # A job that has waited this long for the dispatcher lets other jobs have its slot.
 SLOW_LEASE = 3.0
+# Once one job has waited this long for the coordinator, all that wait for it do the same.
+SLOW_PERMIT = 1.0
 
 
 class WaitingJobs:
@@ -19,7 +21,7 @@ class WaitingJobs:
         # The jobs that are leasing, awaiting a permit or startable; and the startable ones, in order.
         self.pending: dict[LocalJob, None] = {}
         self.startable: deque[LocalJob] = deque()
-        self.slow_leases = 0
+        self.slow_leases = self.slow_permits = 0
         self.followers = Followers()
         # Jobs that may have crashed a worker. They run one at a time, and must not hold up the jobs behind them.
         self.suspects: deque[LocalJob] = deque()
@@ -28,10 +30,12 @@ class WaitingJobs:
     @property
     def reserved(self) -> int:
         """How many slots are set aside for jobs that have not started."""
-        return len(self.pending) - self.slow_leases
+        return len(self.pending) - self.slow_leases - self.slow_permits
 
-    def count_slow_leases(self, now: float) -> None:
+    def count_slow_answers(self, now: float) -> None:
         self.slow_leases = sum(each.state is LEASING and now - each.began > SLOW_LEASE for each in self.pending)
+        asked_at = [each.began for each in self.pending if each.state is AWAITING_PERMIT and each.permit is None]
+        self.slow_permits = len(asked_at) if now - min(asked_at, default=now) > SLOW_PERMIT else 0
 
     def take_queued(self) -> LocalJob | None:
         """The next job that has no slot set aside yet."""

@@ -89,6 +89,17 @@ def test_a_dispatcher_that_does_not_answer_keeps_no_slot_from_plain_jobs():
     assert worker.take().job.id == "new"
 
 
+def test_a_coordinator_that_does_not_answer_keeps_no_slot_from_plain_jobs():
+    worker = Worker(gates=[ONE])
+    worker.deliver("first", "second", "third")
+    worker.deliver("new", task="plain")
+    worker.answer_leases()
+    worker.answer_leases()
+    assert worker.take() is None
+    worker.wait(1.3)
+    assert worker.take().job.id == "new"
+
+
 @pytest.mark.parametrize(
     ("result", "awaited", "reports"), [(b"", False, range(3, 8)), (b"1", False, [30]), (b"", True, [30])]
 )
