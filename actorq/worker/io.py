@@ -21,7 +21,7 @@ from actorq.link.tasks import task_group
 from actorq.model.errors import ActorqError, BrokerRefused
 from actorq.telemetry.readings import OTHER
 from actorq.telemetry.tally import Tally
-from actorq.wire.addresses import COORDINATOR, DISPATCHER, IDLE_WORKERS, Address, ranked_queue, work_queue
+from actorq.wire.addresses import COORDINATOR, DISPATCHER, IDLE_WORKERS, Address, low_queue, ranked_queue, work_queue
 from actorq.wire.codec import encode, unpack
 from actorq.wire.gates import Acquire, Permit
 from actorq.wire.messages import Announce, Claim, Idle, Message, Ping, Question
@@ -256,9 +256,11 @@ class WorkerIO:
                 await self._cancels.usable.wait()
                 for queue in self.queues:
                     await reconnector.ensure_declared(work_queue(queue))
-                    # Now, so that urgent jobs that are there already start before the plain ones.
-                    if await connection.exists(reconnector.topology.name(ranked_queue(queue))):
-                        await self._include(ranked_queue(queue))
+                    # Now, so that urgent jobs that are there already start before the plain ones. Nothing
+                    # else would clear out the copies of cancelled jobs either, once their queue has no live job.
+                    for address in ranked_queue(queue), low_queue(queue):
+                        if await connection.exists(reconnector.topology.name(address)):
+                            await self._include(address)
                 with self._lock:
                     self._session, self._consumers = (connection, tasks), {}
                     self.machine.connected(self._now())
