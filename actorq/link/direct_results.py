@@ -1,4 +1,4 @@
-"""Verdicts that come straight from a worker, which spares a short job's caller the way through the ledger.
+"""Verdicts that come straight from a worker, so that a short job's caller need not wait for the ledger.
 
 The worker sends its report to the dispatcher first, so whoever then asks the ledger finds the job done.
 """
@@ -20,7 +20,7 @@ FRESH_FOR = 1.0
 
 
 class DirectResults:
-    """`expect` may be called from any thread, and the rest only on the link's loop."""
+    """The verdicts that a client expects or has got. Any thread may call `expect`; only the link's loop, the rest."""
 
     def __init__(self) -> None:
         self._waited_at = -math.inf

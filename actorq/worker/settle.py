@@ -44,7 +44,10 @@ async def report_and_ack(link: Link, pacer: Pacer, report: Report) -> None:
 async def send_report(
     link: Link, messages: list[bytes], replies: dict[str, list[bytes]] | None = None
 ) -> dict[bytes, TooLarge]:
-    """Return once the broker has the messages, or a smaller one for each that is over its limit. Gives those."""
+    """Return once the broker has the messages, or a smaller one for each that is over its limit.
+
+    Gives each message that was too large, with its error. `replies` go to the callers' inboxes, and are used up.
+    """
     refused: dict[bytes, TooLarge] = {}
     while messages:
         publications, messages = link.publish(DISPATCHER, messages), []

@@ -9,7 +9,7 @@ from actorq.worker.core.ready import ReadyQueues
 
 # A job that has waited this long for the dispatcher lets other jobs have its slot.
 SLOW_LEASE = 3.0
-# Once one job has waited this long for the coordinator, all that wait for it do the same.
+# Once one job has waited this long for the coordinator, every job that waits for it gives up its slot.
 SLOW_PERMIT = 1.0
 
 
