@@ -10,6 +10,7 @@ MAX_PRIORITY = 100
 MAX_WEIGHT = 1000
 # The virtual time that a job of weight 1 takes.
 VIRTUAL_STEP = 1 << 16
+WEIGHT_NEEDS_KEY = "weight is the share of a fairness key, so it needs fair_by too. To go first, use priority."
 
 OnFailure = Literal["wait", "continue"]
 
@@ -32,6 +33,10 @@ class Placement(Struct, frozen=True, array_like=True, gc=False):
     def is_low(self) -> bool:
         """Whether the job yields to plain ones."""
         return self.priority is not None and self.priority < 0
+
+    @property
+    def has_unused_weight(self) -> bool:
+        return bool(self.weight and not self.fair_key)
 
     def virtual_time(self, clock: int, tenant_last: int) -> int:
         """When a new job's turn comes, given that of the job that went last and that of its tenant's newest."""

@@ -10,12 +10,19 @@ from actorq.model.errors import ConfigError
 from actorq.model.gates import Gate
 from actorq.model.keys import Keys, Unique, check_tags
 from actorq.model.options import check_list
-from actorq.model.placement import UNPLACED, OrderBy, Placement, check_key_template, check_priority, check_weight
+from actorq.model.placement import (
+    UNPLACED,
+    WEIGHT_NEEDS_KEY,
+    OrderBy,
+    Placement,
+    check_key_template,
+    check_priority,
+    check_weight,
+)
 from actorq.model.templates import template
 from actorq.sdk.signature import Signature
 
 MAX_GATES = 20
-WEIGHT_NEEDS_KEY = "weight is the share of a fairness key, so it needs fair_by too. To go first, use priority."
 
 
 def check_gates(task: str, given: Iterable[Gate]) -> list[Gate]:
@@ -58,7 +65,7 @@ def check_placement(
 
 def check_call_weight(given: Placement, own: Placement | None) -> None:
     """`given` is a call's placement, and `own` its task's."""
-    if given.weight and not (given.fair_key or (own and own.fair_key)):
+    if given.has_unused_weight and not (own and own.fair_key):
         raise ConfigError(WEIGHT_NEEDS_KEY)
 
 

@@ -237,3 +237,27 @@ def test_a_calls_weight_needs_a_fairness_key_of_its_own_or_of_its_task(app):
     assert plain.options(fair_by="a").bind("a").options.placement == fair.bind("a").options.placement
     with pytest.raises(ConfigError, match="needs fair_by"):
         plain.bind("a")
+
+
+async def test_a_weight_by_name_without_a_fairness_key_buries_the_job_and_a_kick_runs_it(app, harness):
+    define(app, tags=["key:{key}"])
+    job = await app.enqueue("work", {"key": "a"}, weight=3)
+    await harness.drain()
+
+    status = await job.status()
+    assert (status.state, status.args, status.tags, app.ran) == ("buried", {"key": "a"}, ["key:a"], [])
+    assert "needs fair_by" in status.error
+
+    await app.kick(job.id)
+    await harness.drain()
+    assert app.ran == ["a0"]
+
+
+async def test_a_weight_by_name_goes_with_the_fairness_key_of_the_task_or_of_the_call(app, harness):
+    define(app)
+    define(app, "fair", fair_by="{key}")
+    await app.enqueue("fair", {"key": "a"}, weight=3)
+    await app.enqueue("work", {"key": "b"}, weight=3, fair_by="b")
+    await harness.drain()
+
+    assert sorted(app.ran) == ["a0", "b0"]

@@ -110,4 +110,4 @@ def _kick(ledger: Ledger, row: JobRow) -> None:
     if extras is not None and extras.membership is not None and extras.membership.waits and extras.inputs is None:
         groups.await_group(ledger, row, extras.membership)
     else:
-        admission.route(ledger, row, job)
+        admission.route(ledger, row, job, is_kick=True)

@@ -23,6 +23,7 @@ from actorq.model.endings import BadEnding
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
 from actorq.model.names import DEFAULT_QUEUE
+from actorq.model.placement import WEIGHT_NEEDS_KEY
 from actorq.model.values import is_encrypted
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.messages import Wake
@@ -74,7 +75,7 @@ def _early_tags(ledger: Ledger, job: Envelope, missing: str) -> list[str]:
     return []
 
 
-def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False) -> None:
+def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False, is_kick: bool = False) -> None:
     """Give the job its task's options if it came by name, then its key, and send it on its way."""
     tags, key, placement = job.tags, job.unique, job.placement
     if job.by_name or not job.queue:
@@ -94,11 +95,13 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
                 own_tags, key = task.info.keys.resolve(job.args)
                 placement = task.info.keys.place(job.args, placement)
             except InvalidArguments as error:
-                ledger.tag(row, tags, job.inherited)
-                row.error = str(error)
-                ledger.end(row, "buried", "its arguments do not fit the task")
+                _refuse(ledger, row, job, tags, "its arguments do not fit the task", str(error))
                 return
             tags = (*own_tags, *tags)
+        if placement is not None and placement.has_unused_weight and not is_kick:
+            fix = "A kick runs this job without its weight."
+            _refuse(ledger, row, job, tags, "it has a weight but no fairness key", f"{WEIGHT_NEEDS_KEY} {fix}")
+            return
     if key is not None and may_merge and unique.merge_away(ledger, row, key, job.parent):
         return
     ledger.tag(row, tags, job.inherited)
@@ -111,6 +114,13 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
         ledger.schedule(row, job.due_at)
     elif not may_go and job.due_at <= ledger.now:
         _join_line_as_successor(ledger, row)
+
+
+def _refuse(ledger: Ledger, row: JobRow, job: Envelope, tags: tuple[str, ...], reason: str, error: str) -> None:
+    """Bury a job by name for a mistake that its producer could not see without the task's code."""
+    ledger.tag(row, tags, job.inherited)
+    row.error = error
+    ledger.end(row, "buried", reason)
 
 
 def _join_line_as_successor(ledger: Ledger, row: JobRow) -> None:
