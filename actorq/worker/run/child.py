@@ -88,7 +88,7 @@ class ChildProcess:
                 while True:
                     await wait_readable(self._parent)
                     taken: Taken | None = self._receive(runner)
-                    if taken is not None and _is_blocking(runner, taken[0]):
+                    if taken is not None and runner.is_blocking(taken[0]):
                         taken = await asyncio.wrap_future(self._main_thread.submit(self._run_blocking, runner, taken))
                     if taken is not None:
                         self._reply(await runner.run_apart(*taken))
@@ -100,7 +100,7 @@ class ChildProcess:
         """
         until, orders = time.monotonic() + LONGEST_RUN, select.poll()
         orders.register(self._parent, select.POLLIN)
-        while _is_blocking(runner, taken[0]):
+        while runner.is_blocking(taken[0]):
             self._reply(runner.run_blocking(*taken))
             if time.monotonic() > until or not orders.poll(NEXT_ORDER_MS):
                 return None
@@ -142,11 +142,6 @@ class ChildProcess:
             if attempt is not None and stop.why:
                 self._interrupter.interrupt(attempt, stop.why, stop.cleanup, time.monotonic())
                 self._interrupter.retry(time.monotonic())
-
-
-def _is_blocking(runner: Runner, start: Start) -> bool:
-    task = runner.tasks.get(start.job.task)
-    return task is not None and not task.needs_loop
 
 
 def main() -> None:

@@ -74,9 +74,13 @@ class Runner:
             self.has_callbacks |= bool(self.tasks[name].callbacks)
         return True
 
+    def is_blocking(self, start: Start) -> bool:
+        """Whether the attempt has no async code, and so can run in `run_blocking`."""
+        return start.refusal is None and start.job.task in self.tasks and not self.tasks[start.job.task].needs_loop
+
     async def run_apart(self, start: Start, attempt: AttemptState) -> Verdict:
         """Run an attempt of any kind from an event loop: in a new asyncio task, or else in a thread."""
-        if start.refusal is None and start.job.task in self.tasks and not self.tasks[start.job.task].needs_loop:
+        if self.is_blocking(start):
             return await asyncio.wrap_future(self.threads.submit(self.run_blocking, start, attempt))
         return await in_own_task(attempt, partial(self.run_async, start, attempt))
 
