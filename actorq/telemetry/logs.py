@@ -1,6 +1,7 @@
 """Logging for the processes that actorq starts."""
 
 import contextlib
+import functools
 import json
 import logging
 import re
@@ -63,8 +64,12 @@ def _job_fields(record: logging.LogRecord) -> dict[str, object]:
     return {name: value for name in JOB_FIELDS if (value := getattr(record, name, None))}
 
 
+@functools.cache
 def stamp_records(running: ContextVar[Any]) -> None:
-    """Put the `running` attempt on every record. With a record factory, `extra={"job_id": ...}` would raise."""
+    """From now on, give each record that is made in a job the `running` attempt's fields, and mask its secrets.
+
+    It replaces `makeRecord`, once in a process. With a record factory, `extra={"job_id": ...}` would raise.
+    """
     make = logging.Logger.makeRecord
 
     def make_stamped(*args: Any, **kwargs: Any) -> logging.LogRecord:

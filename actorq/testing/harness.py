@@ -22,6 +22,7 @@ from actorq.sdk.app import App
 from actorq.sdk.attempt_state import AttemptState
 from actorq.sdk.current import Attempt
 from actorq.sdk.task import Task
+from actorq.telemetry.logs import stamp_records
 from actorq.testing.clock import HarnessClock
 from actorq.testing.drain import Drain
 from actorq.testing.transport import HarnessTransport
@@ -62,6 +63,7 @@ class Harness:
         if self._world is not None:
             raise RuntimeError("This harness is open already.")
         self.app.prepare()
+        stamp_records(running)
         self._stack.enter_context(temporary_key(_KEY))
         self._worker = HarnessWorker(world := World(self._new_clock()), self.app)
         self._worker.announce()

@@ -25,11 +25,10 @@ from actorq import (
     graph,
 )
 from actorq.client.queries import find_job
-from actorq.client.running import running
 from actorq.client.sync import run_blocking
 from actorq.model.values import Refused, ValueType
 from actorq.model.values.encryption import VARIABLE, decrypted, new_key
-from actorq.telemetry.logs import JsonFormatter, stamp_records
+from actorq.telemetry.logs import JsonFormatter
 from actorq.testing import Harness
 from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.codec import set_aside
@@ -318,9 +317,7 @@ def test_a_unique_key_is_the_same_whatever_the_secret_and_the_key(keys):
     assert echo.bind(Login(user="jo", token=TOKEN * 2)).options.unique == before
 
 
-def test_errors_and_logs_of_an_attempt_have_its_secrets_masked(monkeypatch, caplog):
-    monkeypatch.setattr(logging.Logger, "makeRecord", logging.Logger.makeRecord)
-    stamp_records(running)
+def test_errors_and_logs_of_an_attempt_have_its_secrets_masked(caplog):
     app, log = App(), logging.getLogger("mine")
 
     @app.task
