@@ -3,7 +3,10 @@
 import asyncio
 import contextlib
 import contextvars
+import inspect
 from functools import partial
+
+import anyio
 
 from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.broker.port import NoSuchQueue
@@ -94,8 +97,16 @@ class Process:
         """Until none is left, since some code outlives a cancel. Whatever it does then reaches nobody."""
         if self.tasks:
             for task in list(self.tasks):
+                _close_if_unstarted(task.get_coro())
                 task.cancel()
             asyncio.get_running_loop().call_later(0.001, self._reap)
+
+
+def _close_if_unstarted(wrapper):
+    """anyio wraps a task's coroutine, and never awaits it if the task is cancelled before its first step."""
+    is_unstarted = inspect.getcoroutinestate(wrapper) == inspect.CORO_CREATED
+    if is_unstarted and isinstance(handle := inspect.getcoroutinelocals(wrapper).get("self"), anyio.TaskHandle):
+        handle.coro.close()
 
 
 def owned_task(loop, work, context=None):
