@@ -1,24 +1,18 @@
 """Plain jobs whose producer died before it told the ledger, and a broker that falls silent."""
 
 import asyncio
-import time
 
 import pytest
 
 from actorq import BrokerUnreachable
-from actorq.actors.dispatcher import dispatcher
-from actorq.actors.tags import tags
-from actorq.broker.memory import MemoryBroker, MemoryConnection
+from actorq.broker.memory import MemoryConnection
 from actorq.client import doctor, queries, work_queues
-from actorq.client.broker_transport import BrokerTransport
-from actorq.compose import run_actor
-from actorq.link.link import Link
 from actorq.link.tasks import in_background
-from actorq.model.settings import Retention
 from actorq.runtime.monitor import ActorMonitor
 from actorq.telemetry.metrics import BACKLOG
 from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.messages import Notice, Turn
+from tests.support.in_memory import transport_to_actors
 from tests.support.ledger import job, lease, verdict
 
 pytestmark = pytest.mark.anyio
@@ -27,15 +21,9 @@ QUEUE = work_queue("default")
 
 @pytest.fixture
 async def transport():
-    broker = MemoryBroker(time.time)
-    actors = [asyncio.create_task(run_actor(each, broker, "t", None)) for each in (dispatcher(Retention()), tags())]
-    transport = BrokerTransport(asyncio.get_running_loop(), Link(broker, "t"), 30)
-    await transport.link.send(DISPATCHER, verdict("earlier"))
-    yield transport
-    await transport.close()
-    for actor in actors:
-        actor.cancel()
-    await asyncio.wait(actors)
+    async with transport_to_actors() as transport:
+        await transport.link.send(DISPATCHER, verdict("earlier"))
+        yield transport
 
 
 async def test_a_cancel_of_their_queue_covers_them_in_the_broker_and_in_a_worker(transport, monkeypatch):

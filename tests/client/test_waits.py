@@ -9,18 +9,15 @@ import types
 import pytest
 
 from actorq import Client, ConfigError, Interrupted
-from actorq.actors.dispatcher import dispatcher
-from actorq.actors.tags import tags
 from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.client.broker_transport import BrokerTransport
 from actorq.client.running import running
-from actorq.compose import run_actor
 from actorq.link.link import Link
 from actorq.model.errors import BrokerUnreachable
 from actorq.model.keys import UniqueKey
-from actorq.model.settings import Retention
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Submit, Turn
+from tests.support.in_memory import transport_to_actors
 from tests.support.ledger import job, verdict
 
 pytestmark = pytest.mark.anyio
@@ -28,15 +25,10 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 async def client():
-    broker, client = MemoryBroker(time.time), Client()
-    actors = [asyncio.create_task(run_actor(each, broker, "t", None)) for each in (dispatcher(Retention()), tags())]
-    transport = BrokerTransport(asyncio.get_running_loop(), Link(broker, "t"), 30)
-    with client.using(transport):
-        yield client
-    await transport.close()
-    for actor in actors:
-        actor.cancel()
-    await asyncio.wait(actors)
+    client = Client()
+    async with transport_to_actors() as transport:
+        with client.using(transport):
+            yield client
 
 
 async def test_a_wait_on_a_merged_duplicates_id_is_told_of_the_end_and_need_not_ask_again(client, monkeypatch):
