@@ -104,7 +104,7 @@ def _sends_arguments() -> bool:
 
 
 def _describe_job(job: TrackedJob, event: "Event", hint: "Hint") -> "Event":
-    """For every event in a job's scope, also those that the job's own code captures."""
+    """Add the job to each event in its scope, including those that the job's own code captures."""
     context: dict[str, Any] = {"id": job.id, "task": job.task, "queue": job.queue, "attempt": job.attempt}
     context["tags"] = list(job.tags)
     if _sends_arguments() and (arguments := job.arguments()) is not None:
@@ -116,7 +116,10 @@ def _describe_job(job: TrackedJob, event: "Event", hint: "Hint") -> "Event":
 
 
 def _remove_private_data(event: "Event", hint: "Hint") -> "Event":
-    """Local variables hold a job's arguments. Those of actorq's own frames may hold secrets and the broker's URL."""
+    """Take local variables, logins and secrets out of an event.
+
+    Local variables hold a job's arguments. Those of actorq's own frames may hold secrets and the broker's URL.
+    """
     keeps_variables = _sends_arguments()
     for part in (*event.get("exception", {}).get("values", ()), *event.get("threads", {}).get("values", ())):
         for frame in (part.get("stacktrace") or {}).get("frames", ()):
@@ -141,7 +144,7 @@ def _mask_secrets(value: Any, depth: int = MOST_DEPTH) -> Any:
 
 
 def _drop_if_reported(event: "Event", hint: "Hint") -> "Event | None":
-    """Sentry's logging integration would report each failure a second time."""
+    """Drop the logging integration's event for a failure that is reported directly."""
     record: logging.LogRecord | None = hint.get("log_record")
     if record is None or _integration() is None:
         return event

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from actorq.cli.filters import AreYouSure, DryRun, Filter, apply_to_matching, report
+from actorq.cli.filters import DryRun, Filter, Yes, apply_to_matching, report
 from actorq.cli.options import ClientOptions, Delay, Duration, JobId, Queue, checking_usage, duration
 from actorq.cli.output import as_json, print_error
 from actorq.cli.usage import UsageError
@@ -50,15 +50,16 @@ def take(
     ] = "30m",
     common: ClientOptions = ClientOptions(),
 ) -> None:
-    patience, limit = None if wait is None else duration("--wait", wait), duration("--timeout", timeout, positive=True)
+    longest_wait = None if wait is None else duration("--wait", wait)
+    limit = duration("--timeout", timeout, positive=True)
     with common.client() as client:
         known = [each.name for each in client.list_queues()]
         unknown = None if queue in known else no_such_queue(queue, known)
-        if unknown and patience is None:  # It may be mistyped, or its first job may be yet to come.
+        if unknown and longest_wait is None:  # It may be mistyped, or its first job may be yet to come.
             print_error(f"{unknown} Waiting for its first job.")
-        taken = client.take(queue, wait=patience, timeout=limit)
+        taken = client.take(queue, wait=longest_wait, timeout=limit)
     if taken is None:
-        raise unknown or ActorqError(f"Queue {queue!r} had no ready job within {patience:g} s.")
+        raise unknown or ActorqError(f"Queue {queue!r} had no ready job within {longest_wait:g} s.")
     print(as_json(taken) if common.json else f"{taken.id}\n{as_json(taken.body)}")
 
 
@@ -81,7 +82,7 @@ def _by_id_or_filter(verb: BulkVerb) -> Callable[..., None]:
         *ids: Id,
         matching: Filter = Filter(),
         dry_run: DryRun = False,
-        yes: AreYouSure = False,
+        yes: Yes = False,
         common: ClientOptions = ClientOptions(),
     ) -> None:
         if bool(ids) == (matching != Filter()):

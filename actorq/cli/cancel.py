@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from actorq.cli.filters import AreYouSure, DryRun, Filter, apply_to_matching, report
+from actorq.cli.filters import DryRun, Filter, Yes, apply_to_matching, report
 from actorq.cli.options import ClientOptions, JobId, Queue, Tag
 from actorq.cli.usage import UsageError
 from actorq.model.errors import ActorqError
@@ -42,11 +42,7 @@ def cancel_queue(queue: Queue, /, *, wait: Wait = False, common: ClientOptions =
 
 @cancel.command(name="jobs")
 def cancel_jobs(
-    *,
-    matching: Filter = Filter(),
-    dry_run: DryRun = False,
-    yes: AreYouSure = False,
-    common: ClientOptions = ClientOptions(),
+    *, matching: Filter = Filter(), dry_run: DryRun = False, yes: Yes = False, common: ClientOptions = ClientOptions()
 ) -> None:
     """Cancel every job that matches a filter."""
     if matching == Filter():

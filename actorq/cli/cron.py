@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from actorq.cli.enqueue import checked_arguments
-from actorq.cli.options import AsJson, ClientOptions, checking_usage
+from actorq.cli.options import AsJson, ClientOptions, ExtraTags, OtherQueue, checking_usage
 from actorq.cli.output import as_json, print_list, relative
 from actorq.cli.usage import UsageError
 from actorq.client.request import Request
@@ -89,8 +89,8 @@ def add(
     overlap: Annotated[bool, Parameter(help="Make a job even while the last one has not ended.")] = False,
     max_runs: Annotated[int, Parameter(help="Stop after this many successes.")] = 0,
     until: Annotated[str | None, Parameter(help="No tick comes after this instant.")] = None,
-    tag: Annotated[list[str] | None, Parameter(help="A tag, besides the task's own. May be repeated.")] = None,
-    queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
+    tag: ExtraTags = None,
+    queue: OtherQueue = None,
     common: ClientOptions = ClientOptions(),
 ) -> None:
     """Make a schedule that runs a task, or replace the one with this id."""

@@ -13,7 +13,7 @@ from typing import IO, Annotated, Any
 import msgspec
 from cyclopts import Parameter
 
-from actorq.cli.options import ClientOptions, Delay, Duration, checking_usage, duration
+from actorq.cli.options import ClientOptions, Delay, Duration, ExtraTags, OtherQueue, checking_usage, duration
 from actorq.cli.output import as_json, print_error
 from actorq.cli.usage import UsageError
 from actorq.client.client import SyncClient
@@ -30,9 +30,9 @@ from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Inquire
 from actorq.wire.record import Record
 
-# How often a wait for a job checks what holds it up.
-GLANCE_TIMEOUT = 2.0
+# How often a wait for a job asks what holds it up, and how long it waits for the answer.
 CHECK_INTERVAL = 2.0
+CHECK_TIMEOUT = 2.0
 
 
 def enqueue(
@@ -43,8 +43,8 @@ def enqueue(
     /,
     *,
     delay: Delay = "0",
-    tag: Annotated[list[str] | None, Parameter(help="A tag, besides the task's own. May be repeated.")] = None,
-    queue: Annotated[str | None, Parameter(help="Instead of the task's own queue.")] = None,
+    tag: ExtraTags = None,
+    queue: OtherQueue = None,
     id: Annotated[str | None, Parameter(help="The job's id. Enqueueing the same id again adds nothing.")] = None,
     timeout: Annotated[Duration | None, Parameter(help="For each attempt, instead of the task's own.")] = None,
     order_by: Annotated[str | None, Parameter(help="An order key, instead of the task's own.")] = None,
@@ -145,8 +145,8 @@ def _explain_wait(client: SyncClient, job_id: str, printed: set[str], wait: bool
     """Say why a job cannot start, once for each cause. It is safely enqueued, so no trouble here is a failure."""
     question, cause = partial(Inquire, id=job_id), ""
     try:
-        common = client.transport().ask(DISPATCHER, question, Record | None, timeout=GLANCE_TIMEOUT, if_running=True)
-        record: Record | None = run_blocking(common)
+        asking = client.transport().ask(DISPATCHER, question, Record | None, timeout=CHECK_TIMEOUT, if_running=True)
+        record: Record | None = run_blocking(asking)
         if record and (record.status.reason or "").startswith("no worker"):
             # The worker's error, after the name of its class, says which argument is wrong.
             detail = (record.status.error or "").partition(": ")[2]

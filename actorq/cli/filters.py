@@ -21,7 +21,7 @@ from actorq.model.words import PAST, counted
 IRREVERSIBLE = ("cancel", "delete")
 
 DryRun = Annotated[bool, Parameter(help="Say how many jobs it would change, and change none.")]
-AreYouSure = Annotated[bool, Parameter(name=("--yes", "-y"), help="On a terminal, do not ask first.")]
+Yes = Annotated[bool, Parameter(name=("--yes", "-y"), help="On a terminal, do not ask first.")]
 
 
 @Parameter(name="*", group="Filter")

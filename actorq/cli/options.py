@@ -29,6 +29,8 @@ Tag = Annotated[str, Parameter(validator=lambda _, tag: check_name("tag", tag))]
 Queue = Annotated[str, Parameter(validator=lambda _, queue: check_queue(queue))]
 LogLevel = Literal["debug", "info", "warning", "error"]
 LogFormat = Literal["text", "json"]
+ExtraTags = Annotated[list[str] | None, Parameter(help="A tag, besides the task's own. May be repeated.")]
+OtherQueue = Annotated[str | None, Parameter(help="Instead of the task's own queue.")]
 Delay = Annotated[Duration, Parameter(help="Not before this long from now, such as 90s, 5m or 2h.")]
 
 

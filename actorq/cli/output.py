@@ -13,7 +13,7 @@ import msgspec
 from actorq.broker.urls import without_passwords
 from actorq.telemetry.logs import printable
 
-LONGEST_COMPLAINT = 1000
+LONGEST_ERROR = 1000
 # With less room than this, a table's last column goes on a line of its own.
 SHORTEST_DETAIL = 40
 STYLES = {"bold": 1, "red": 31, "green": 32}
@@ -26,7 +26,7 @@ def with_notes(error: BaseException) -> str:
 def print_error(text: str) -> None:
     """Print one line on stderr, even if the message quotes an error of many lines."""
     line = printable(" ".join(without_passwords(text).split()))
-    print(line if len(line) <= LONGEST_COMPLAINT else f"{line[:LONGEST_COMPLAINT]}...", file=sys.stderr)
+    print(line if len(line) <= LONGEST_ERROR else f"{line[:LONGEST_ERROR]}...", file=sys.stderr)
 
 
 def as_json(value: object) -> str:

@@ -53,8 +53,8 @@ def run_script(
     set_up_logging("info" if script.header.debug else "warning")
     try:
         result = asyncio.run(_run_with_retries(script, given))
-    except RequestedOutcome as mark:
-        raise ActorqError(str(mark)) from None
+    except RequestedOutcome as outcome:
+        raise ActorqError(str(outcome)) from None
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
     if json:

@@ -90,12 +90,12 @@ def _basic_login(login: str) -> Identify:
 
 
 def _log_refusal(request: Request) -> None:
-    """Without the name that was given, which may be a password in the wrong field."""
+    """Log a refused login, but not the name that was given, which may be a password in the wrong field."""
     log.warning("Refused a login from %s.", request.client.host if request.client else "an unknown address")
 
 
 def _is_same_origin(request: Request) -> bool:
-    """Pages cannot forge these headers. Browsers send the first only over HTTPS and to localhost."""
+    """Check by two headers that pages cannot forge. Browsers send the first only over HTTPS and to localhost."""
     if site := request.headers.get("sec-fetch-site"):
         return site == "same-origin"
     host = request.headers.get("host")

@@ -36,7 +36,10 @@ class Preview(NamedTuple):
 
 @dataclass(frozen=True)
 class Action:
-    """`subject` names its parameters. Unless it is told where to go back to, it ends on `page`, keeping `keeps`."""
+    """Something that an operator can do. `subject` names its parameters.
+
+    Unless the form says where to go back to, it ends on `page`, with the parameters in `keeps`.
+    """
 
     verb: str
     subject: tuple[str, ...]

@@ -98,8 +98,8 @@ class Dashboard:
         notice = self._services.audit.entries.get(context.query.get("notice", ""))
         try:
             await context.require(*page.needs)
-            told = await context.client.summaries(notice.stopping) if notice and notice.stopping else []
-            variables = await page.view(context) | {"still_running": sum(job.state == "running" for job in told)}
+            stopping = await context.client.summaries(notice.stopping) if notice and notice.stopping else []
+            variables = await page.view(context) | {"still_running": sum(job.state == "running" for job in stopping)}
             return render(context, page, notice, variables)
         except ActorqError as error:
             return render(context, page, notice, {"trouble": explain(error)}, status_of(error))

@@ -16,7 +16,7 @@ class Background:
         return task
 
     def cancel(self) -> None:
-        """From any thread."""
+        """Cancel the work. Any thread may call this."""
         for task in list(self._tasks):
             with contextlib.suppress(RuntimeError):  # Its loop has closed.
                 task.get_loop().call_soon_threadsafe(task.cancel)

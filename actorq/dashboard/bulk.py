@@ -19,7 +19,7 @@ class Reach:
     """`count` jobs, and the `later_steps` of their workflows, which end when they do."""
 
     count: int = 0
-    # More workflows are concerned than were read.
+    # Whether the jobs belong to more workflows than were counted.
     is_partial: bool = False
     _steps: set[str] = field(default_factory=set)
     _workflows: dict[str, list[JobSummary]] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Reach:
         return len(ending) - len(self._steps)
 
     async def add_steps(self, client: Client, jobs: list[JobSummary]) -> None:
-        """Call this before the jobs are ended."""
+        """Count the later steps of these jobs' workflows. Call it before the jobs are ended."""
         for job in jobs:
             if not (job.step and job.batch) or job.state in ENDED:
                 continue

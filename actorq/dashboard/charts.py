@@ -64,7 +64,7 @@ def _thin(run: Run, width: float) -> Run:
 
 
 def _round_up(value: float) -> int:
-    """To a number whose half is round too."""
+    """Round up to a number whose half is round too."""
     steps = (digit * 10**power for power in itertools.count() for digit in (2, 4, 6, 10))
     return int(next(step for step in steps if step >= value))
 

@@ -16,7 +16,7 @@ PING_TIMEOUT = 2.0
 HEALTH_INTERVAL = 1.5
 HEALTH_LIFETIME = 7.0
 DOCTOR_INTERVAL = 30.0
-# However often the situation changes.
+# The least time between two runs of `doctor`, however often things change.
 SHORTEST_DOCTOR_INTERVAL = 3.0
 
 

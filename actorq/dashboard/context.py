@@ -40,12 +40,12 @@ class Context:
     operator: str
     read_only: bool
     services: Services
-    # The route's, without any prefix.
+    # The route's path, without any prefix.
     path: str
     health: list[ActorHealth] = field(default_factory=list)
     # Sent back by this page's forms, so that one which is sent twice acts once. It names the page's searches too.
     token: str = field(default_factory=lambda: secrets.token_hex(8))
-    # Those of this page's searches that take more than one request.
+    # The searches of this page that take more than one request.
     long_searches: list[Search] = field(default_factory=list)
 
     @property

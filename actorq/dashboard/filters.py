@@ -10,9 +10,9 @@ from actorq.model.errors import check_choice
 from actorq.model.listings import JobFilter, JobSummary
 from actorq.model.status import ENDED, STATES, State
 
-# Those that the form has fields for, with their labels.
+# The filters that the form has fields for, with their labels.
 TYPED = {"state": "State", "queue": "Queue", "task": "Task", "tag": "Tag", "match": "Arguments", "error": "Error"}
-# Those that only links set.
+# The filters that only links set.
 LINKED = {
     "cause": "Cause",
     "worker": "Running on",

@@ -26,7 +26,7 @@ class GraphLayout(NamedTuple):
 
 
 def lay_out(steps: list[JobSummary]) -> GraphLayout:
-    """`steps` come in the graph's own order. Any that have been pruned are left out, with their arrows."""
+    """Place the `steps`, which come in the graph's own order. Pruned ones are left out, with their arrows."""
     depth: dict[str, int] = {}
     columns: defaultdict[int, list[JobSummary]] = defaultdict(list)
     for step in steps:
@@ -36,7 +36,7 @@ def lay_out(steps: list[JobSummary]) -> GraphLayout:
     boxes: dict[str, Box] = {}
 
     def mean_height_of_needs(step: JobSummary) -> float:
-        """Beside the steps that it needs, fewer arrows cross."""
+        """A step's sort key. Fewer arrows cross if it is level with the steps that it needs."""
         return statistics.fmean([boxes[need].y for need in step.needs if need in boxes] or [0])
 
     for index, column in columns.items():

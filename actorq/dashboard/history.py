@@ -27,7 +27,7 @@ def totals(queues: Iterable[QueueStats]) -> dict[State, int]:
 
 
 class History:
-    """It samples on the client's I/O thread, so any thread can stop it. `samples` is replaced, and never changed."""
+    """Samples the totals on the client's I/O thread. Any thread can stop it, or read `samples`, which is immutable."""
 
     def __init__(self, client: Client) -> None:
         self.samples: tuple[Sample, ...] = ()

@@ -17,7 +17,7 @@ PAGE_SIZE = 50
 
 
 class ListView(NamedTuple, Generic[T]):
-    """`previous` and `next` are addresses. Until it is `finished`, more rows may be found for this page."""
+    """One page of a list, with the addresses of its neighbours. Until it is `finished`, it may gain rows."""
 
     rows: list[T]
     previous: str | None
@@ -70,7 +70,7 @@ def from_actor(context: Context, actor: Address, question: type[ListPage], item:
 
 
 def from_memory(items: Iterable[T], rank: Callable[[T], str], names: Callable[[T], Iterable[str]]) -> Read[T]:
-    """A list that is at hand. It is ordered by `rank`, which has no ties, and filtered by `names`."""
+    """A list that is in memory. It is ordered by `rank`, which is unique, and filtered by `names`."""
 
     async def read(page: PageRequest) -> Listing[T]:
         return page_of({rank(item): item for item in items if page.matches(*names(item))}, page)

@@ -37,7 +37,7 @@ LONG_WAIT = 60.0
 
 @dataclass(frozen=True)
 class Page:
-    """A page with a `parent` is not in the menu."""
+    """One page of the dashboard. It is in the menu unless it has a `parent`."""
 
     title: str
     view: View

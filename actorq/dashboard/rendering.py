@@ -55,7 +55,7 @@ def pretty(value: object) -> str:
 
 
 def _visible(value: object) -> object:
-    """Control characters could make text read as something else."""
+    """Escape control characters, which could make text read as something else."""
     return value if isinstance(value, Markup) else "" if value is None else printable(str(value))
 
 
@@ -79,7 +79,7 @@ def way_back(context: Context) -> str | None:
 
 
 def render(context: Context, page: Page, notice: Entry | None, variables: Variables, status: int = 200) -> HTMLResponse:
-    """`variables["undone"]` lists pauses and resumes that are not in force now, so that no notice says they are."""
+    """Render a page. `variables["undone"]` lists pauses and resumes that no longer hold, which get no notice."""
     if notice and notice.result == "done" and (notice.name, notice.parameters) in variables.get("undone", ()):
         notice = None
     common = {

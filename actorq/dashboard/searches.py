@@ -8,7 +8,7 @@ SECONDS_PER_REQUEST = 0.08
 # A search that needs no more rows than this is finished in one request, however slow the actors are.
 SHORT_SEARCH = 200
 KEPT = 100
-# Seconds since its last request. What it has found may since have been purged.
+# Seconds that a search is kept after its last request. It is short, since what it has found may be purged.
 LIFETIME = 30.0
 
 

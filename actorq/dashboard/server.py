@@ -18,7 +18,7 @@ log = logging.getLogger("actorq.dashboard")
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # They are the caller's, which may be running a worker too.
+        yield  # Signals are left to the caller, which may be running a worker too.
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -30,7 +30,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 async def serve(dashboard: Dashboard, listener: socket.socket) -> None:
-    """Until cancelled."""
+    """Serve until cancelled."""
     config = uvicorn.Config(
         dashboard, log_config=None, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=3
     )

@@ -32,8 +32,8 @@ from actorq.worker.run.errors import describe, format_traceback
 META_KEY = "django.tasks"
 
 
-class Given(Struct, omit_defaults=True):
-    """What a `TaskResult` must tell of its enqueue, and the job does not. It travels in the job's meta."""
+class EnqueueInfo(Struct, omit_defaults=True):
+    """The details of an enqueue that a `TaskResult` needs and a job has no field for. They go in the job's meta."""
 
     task: str
     backend: str
@@ -43,7 +43,7 @@ class Given(Struct, omit_defaults=True):
 
 
 class Adapter:
-    """`sender` is the class that Django's signals come from."""
+    """Registers one Django task with actorq, and makes its calls and results. Its signals come from `sender`."""
 
     def __init__(self, task: Any, options: Mapping[str, Any], sender: type) -> None:
         self._task = task
@@ -54,9 +54,9 @@ class Adapter:
         self._registered.on("done", "buried", "discarded", "cancelled")(self._send_finished)
 
     def bind(self, task: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
-        """`task` is this one, perhaps changed by `using(...)`."""
+        """Make the call for an enqueue. `task` is this adapter's, or a copy of it from `using(...)`."""
         priority, at = int(task.priority), task.run_after
-        given = Given(task.module_path, task.backend, priority, at, len(args))
+        given = EnqueueInfo(task.module_path, task.backend, priority, at, len(args))
         return self._registered.options(
             queue=task.queue_name,
             at=timezone.make_aware(at, timezone.get_default_timezone()) if at and timezone.is_naive(at) else at,
@@ -75,9 +75,9 @@ class Adapter:
         self, job_id: str, queue: str, named: Mapping[str, Any], meta: Mapping[str, Any], progress: dict[str, Any]
     ) -> Any:
         task = self._task
-        given = msgspec.convert(meta.get(META_KEY), Given | None)
+        given = msgspec.convert(meta.get(META_KEY), EnqueueInfo | None)
         if given is None or given.task != task.module_path:  # It came by name or by cron, or has its parent's meta.
-            given = Given(task.module_path, task.backend, task.priority)
+            given = EnqueueInfo(task.module_path, task.backend, task.priority)
         allowed = task.get_backend().queues
         task = dataclasses.replace(
             task,
@@ -115,10 +115,10 @@ class Adapter:
             raise error from Permanent("It ran, so another attempt would only do its work again.")
 
     async def _running(self, job: Attempt) -> Any:
-        """The result as it is during this attempt."""
+        """The `TaskResult` of a job whose attempt is running."""
         earlier = []
         if job.attempt > 1:
-            with contextlib.suppress(ActorqError):  # The attempt need not fail for want of the earlier ones' errors.
+            with contextlib.suppress(ActorqError):  # The attempt can run without the earlier ones' errors.
                 record = await find_job(django_tasks.client().transport(), job.id)
                 earlier = failed_attempts(record.status)[1 - job.attempt :]
         started_at = as_datetime(job.started_at) if job.started_at else None

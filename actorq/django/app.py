@@ -33,11 +33,11 @@ class DjangoTasks(actorq.Tasks):
     def __init__(self) -> None:
         super().__init__()
         self.app: App | None = None
-        # Those that the backends allow. A call can name any of them.
+        # The queues that the backends allow. A call can name any of them.
         self.queues: set[str] = set()
 
     def move_to(self, app: "App") -> None:
-        """Tests may prepare one app after another."""
+        """Register these tasks on `app`, and take them off the last one, since tests may prepare several in turn."""
         if self.app is not app:
             app.include(self)
             if self.app is not None:

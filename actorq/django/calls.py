@@ -13,7 +13,7 @@ _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 
 class Parameters:
-    """Those of a Django task's function, without its `context`. With names, templates and filters can use them."""
+    """The parameters of a Django task, without its `context`. Arguments get names so that templates can use them."""
 
     def __init__(self, task: str, function: Callable[..., Any], *, takes_context: bool) -> None:
         self._task = task
@@ -41,7 +41,7 @@ class Parameters:
         return {**named, **kwargs}
 
     def split(self, named: Mapping[str, Any], by_position: int) -> tuple[list[Any], dict[str, Any]]:
-        """The arguments as they were given, of which `by_position` had no keyword."""
+        """Undo `name`: give the positional and the keyword arguments. The first `by_position` had no keyword."""
         kwargs = dict(named)
         rest = kwargs.pop(self._rest, []) if self._rest else []
         count = len(self._positional) if rest else max(by_position, self._only_positional)

@@ -14,7 +14,7 @@ from actorq.model.envelope import Envelope
 from actorq.model.errors import ConfigError, driver_message
 from actorq.wire.groups import Seal
 
-# The longest that a commit waits for the broker's confirm. Once one has waited in vain, the next do not wait at all.
+# The longest that a commit waits for the broker's confirm. After one such timeout, later commits do not wait.
 CONFIRM_TIMEOUT = 0.1
 # With this many sends unconfirmed by a broker that is slow or away, further jobs are left to the workers.
 MOST_UNCONFIRMED = 16
@@ -23,14 +23,14 @@ log = logging.getLogger("actorq.outbox")
 
 
 class Commits:
-    """The commits of one process. Whatever goes wrong after a commit, the rows stay, and a worker sends them."""
+    """Stages and publishes one process's jobs. If a publish fails, the rows stay, and a worker sends them."""
 
     def __init__(self, client: BaseClient) -> None:
         self._client = client
         self._is_slow = False
         self._is_failing = False
         self._unconfirmed: set[threading.Event] = set()
-        # By database. The broker's thread has no connection to it, so the next commit there deletes these rows.
+        # Published rows, by database. The broker's thread has no connection there, so a commit's thread deletes them.
         self._published: defaultdict[str, deque[Published]] = defaultdict(lambda: deque(maxlen=MOST_UNCONFIRMED))
 
     def stage(self, jobs: Sequence[Envelope], seal: Seal | None, database: str | None) -> None:
@@ -98,9 +98,9 @@ class Commits:
 
 
 class _AfterCommit:
-    """An `on_commit` action that publishes its own rows, and those of the like actions that directly follow it.
+    """An `on_commit` action that publishes its own rows, and those of the `_AfterCommit`s right after it.
 
-    So a loop of enqueues costs one send, and yet no job leaves before an action of the project's that precedes it.
+    So a loop of enqueues costs one send, and no job is sent before an earlier `on_commit` action of the project.
     """
 
     def __init__(self, staged: list[Staged], previous: object, publish: Callable[[list[Staged]], None]) -> None:

@@ -10,7 +10,7 @@ from django.db import connections
 
 
 class Connections:
-    """Django keeps connections by thread, so they must be looked after in each thread that a job reaches."""
+    """Closes stale connections in each thread that a job uses, since Django keeps its connections by thread."""
 
     def __init__(self) -> None:
         # An async attempt borrows a thread for all its ORM calls, so that it never closes another's connection.

@@ -20,12 +20,12 @@ _CLASS_NAME = re.compile(r"^([\w.<>]+)(?::|$)", re.MULTILINE)
 
 
 def local(instant: datetime) -> datetime:
-    """As `timezone.now()` would give it."""
+    """The instant, aware or naive as `USE_TZ` says."""
     return instant if settings.USE_TZ else timezone.make_naive(instant, timezone.get_default_timezone())
 
 
 def task_error(text: str, traceback: str = "") -> Any:
-    """`text` is an error as the ledger has it, in which built-in errors and actorq's have no module."""
+    """Make a `TaskError` from the ledger's text of an error, in which built-in errors and actorq's have no module."""
     name = found[1] if (found := _CLASS_NAME.search(text)) else JobFailed.__name__
     if "." not in name:
         name = (
@@ -37,12 +37,12 @@ def task_error(text: str, traceback: str = "") -> Any:
 
 
 def ending_error(state: str, reason: str | None) -> Any:
-    """For a job that did not succeed, although its last attempt raised nothing."""
+    """The `TaskError` of a job that did not succeed, although its last attempt raised nothing."""
     return task_error(f"JobFailed: The job was {state}: {reason}")
 
 
 def failed_attempts(status: JobStatus) -> list[Event]:
-    """Those that were followed by a retry or a kick. The ledger keeps the last 30 lines of a job's history."""
+    """The failed attempts that were followed by a retry or a kick, among the last 30 events of the job's history."""
     return [event for event in status.history if event.event == "failed"]
 
 

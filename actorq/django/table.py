@@ -60,7 +60,10 @@ async def publish(transport: Transport, rows: list[Row]) -> Published:
 
 
 class Table:
-    """Whoever publishes a row sends all older rows of its order key first. So two at once cannot change the order."""
+    """Reads and writes the staged jobs.
+
+    A process that publishes a row sends all older rows of its order key first, so two at once cannot change the order.
+    """
 
     def __init__(self, database: str, namespace: str) -> None:
         self.database = database
@@ -100,7 +103,7 @@ class Table:
         return self._first_page(rows) if keys or len(staged) > 1 else self._load(rows)
 
     def claim(self) -> list[Row]:
-        """The oldest rows, unless another process is publishing them. With none, it only reads."""
+        """Lease the oldest rows, unless another process is publishing them. If there are none, it writes nothing."""
         now, rows = time.time(), self._available()
         oldest = rows.values("id", "leased_until").first()
         # A lease that ends much later was written by a clock that is ahead.
@@ -120,7 +123,7 @@ class Table:
         return rows.filter(namespace=self.namespace, retry_at__lte=time.time()).order_by("id")
 
     def _same_as(self, rows: list[Row]) -> Any:
-        """The job's id is compared too, since a restored database gives its row ids out again."""
+        """A query for these rows. It compares the job's id too, since a restored database reuses row ids."""
         ids, job_ids = [row.id for row in rows], [row.job_id for row in rows]
         return self._model.objects.using(self.database).filter(id__in=ids, job_id__in=job_ids)
 

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Raw, Struct
 
 CALLBACK_TASK = "actorq.callback"
-# Among a task's callbacks in the catalogue: its workers have an error tracker, which wants the failures they miss.
+# Listed among a task's callbacks if its workers have an error tracker, so that it gets the failures that they miss.
 TRACKED = "tracked"
 
 BadEnding = Literal["buried", "cancelled", "discarded"]
@@ -27,5 +27,5 @@ class EndedJob(Struct, frozen=True):
     reason: str = ""
     error: str = ""
     tags: tuple[str, ...] = ()
-    # It is for error trackers, and not for the task's callbacks. Only such a one can be "crashed".
+    # Whether it goes to error trackers instead of the task's callbacks. Only then can the ending be "crashed".
     for_trackers: bool = False

@@ -19,7 +19,6 @@ NEEDS_EXPLICIT_KEY = "its Unique needs a key that leaves the secret out, as in U
 StoredMode = Literal["merge", "drop", "replace"]
 OnDuplicate = Literal[StoredMode, "follow"]
 
-# 1.0 is read as 1, since a task cannot tell which of them it was given for a float.
 _decode_numbers = msgspec.json.Decoder(
     float_hook=lambda text: int(text[:-2]) if text.endswith(".0") else float(text)
 ).decode
@@ -90,8 +89,7 @@ class Keys(Struct, frozen=True, array_like=True):
             return tags, None
         # The template's fields are kept apart, so that "a:b" and "c" differ from "a" and "b:c".
         text = self.unique.key
-        if b".0" in args or b".0" in self.defaults:
-            arguments = _decode_numbers(canonical(arguments))
+        arguments = self._with_whole_numbers(arguments, args)
         fields = canonical(arguments if text is None else template(text).fill(arguments))
         key = digest(f"{self.task} {fields}".encode())  # A key outlasts a purge, so it must not reveal arguments.
         return tags, msgspec.structs.replace(self.unique, key=key)
@@ -101,9 +99,7 @@ class Keys(Struct, frozen=True, array_like=True):
         if (own := self.placement) is None:
             return given
         given = given or UNPLACED
-        arguments = self.arguments(args) if own.order_key or own.fair_key else {}
-        if b".0" in args or b".0" in self.defaults:
-            arguments = _decode_numbers(canonical(arguments))
+        arguments = self._with_whole_numbers(self.arguments(args), args) if own.order_key or own.fair_key else {}
         return Placement(
             given.order_key or _render_key(own.order_key, arguments),
             given.fair_key or _render_key(own.fair_key, arguments),
@@ -112,9 +108,13 @@ class Keys(Struct, frozen=True, array_like=True):
             own.on_failure,
         )
 
+    def _with_whole_numbers(self, arguments: dict[str, Any], args: bytes) -> dict[str, Any]:
+        """The arguments with 1.0 as 1, since a task cannot tell which of them it was given for a float."""
+        return _decode_numbers(canonical(arguments)) if b".0" in args or b".0" in self.defaults else arguments
+
 
 def _render_key(text: str, arguments: dict[str, Any]) -> str:
-    """An argument that is the empty string still gives a key."""
+    """Fill in an order or fairness key. An argument that is the empty string still gives a key."""
     return text and (shorten(template(text).render(arguments)) or '""')
 
 

@@ -144,7 +144,7 @@ class TaskStats(Struct, frozen=True, kw_only=True):
 
 
 class ScheduleInfo(Struct, frozen=True, kw_only=True):
-    """If the last tick was skipped, so were all from `skipped_since`, because the job `skipped_for` had not ended."""
+    """A schedule. Its ticks since `skipped_since`, if set, were skipped because the job `skipped_for` had not ended."""
 
     name: str
     expression: str

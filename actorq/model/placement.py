@@ -16,7 +16,10 @@ OnFailure = Literal["wait", "continue"]
 
 
 class Placement(Struct, frozen=True, array_like=True, gc=False):
-    """In a task the keys are templates, and in a job they are text. An empty key, or None, is not set."""
+    """The order key, fairness key, weight and priority of a task or a job.
+
+    In a task the keys are templates, and in a job they are text. An empty key, or None, is not set.
+    """
 
     order_key: str = ""
     fair_key: str = ""

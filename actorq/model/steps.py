@@ -74,7 +74,7 @@ class SavedSignal(Struct, array_like=True, gc=False):
 
 
 class Awaited(Struct, frozen=True, array_like=True):
-    """A suspended job goes on at a signal with one of these names, or once one of these groups of children ends."""
+    """What a suspended job waits for: a signal with one of these names, or the end of one of these groups of jobs."""
 
     signals: tuple[str, ...] = ()
     groups: tuple[int, ...] = ()

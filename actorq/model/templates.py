@@ -52,7 +52,7 @@ class Template:
         return tuple(texts)
 
     def refuse_secrets(self, arguments: Mapping[str, Any]) -> None:
-        """For a call that has secrets. Their placeholders would give every such call the same text."""
+        """Refuse a call if a field names one of its secrets, whose placeholder would give every call the same text."""
         for path, text in zip(self.paths, self.fill(arguments), strict=True):
             if PLACEHOLDER in text:
                 raise InvalidArguments(self.secret_refusal(path))

@@ -130,6 +130,6 @@ class Bridge:
 
 
 def _is_away(error: RedisError) -> bool:
-    """redis-py counts a refused login and an untrusted certificate among its connection errors."""
+    """Whether the error is an outage. redis-py's connection errors include a refused login and a bad certificate."""
     refused = isinstance(error, exceptions.AuthenticationError) or "certificate verify failed" in str(error)
     return isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError) and not refused

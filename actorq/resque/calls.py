@@ -17,7 +17,7 @@ _LONG_NUMBER = re.compile(rb"\d{%d}" % len(str(LARGEST_SAFE_INTEGER)))
 
 
 class Calls:
-    """For one queue. A class is a task's name or alias, and its arguments fill the parameters in order."""
+    """Reads one queue's payloads. A class is a task's name or alias, and its arguments fill the parameters in order."""
 
     def __init__(self, app: App, queue: str) -> None:
         self._tasks: dict[str, Task[..., Any, Any]] = {
@@ -67,7 +67,7 @@ def _place_keywords(
 
 
 def _refuse_rounding(task: str, name: str, written: msgspec.Raw, typed: bytes) -> None:
-    """Where the task says `float`, msgspec takes an integer of any size for the nearest one."""
+    """Refuse an integer that a `float` parameter would round, as msgspec would do in silence."""
     floats = {each for each in numbers(typed) if isinstance(each, float)}
     if floats and any(each not in floats and float(each) in floats for each in numbers(written)):
         raise InvalidArguments(

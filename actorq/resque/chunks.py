@@ -71,7 +71,7 @@ class Chunk(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """`counter` is "processed", "failed", or empty for a job that counts as neither."""
+    """How one job of a chunk ended. `counter` is "processed", "failed", or empty if it counts as neither."""
 
     position: int
     counter: str = ""
@@ -113,7 +113,7 @@ class Chunks:
         return sorted(map(int, await self._redis.hkeys(self._chunk_key(chunk))))
 
     async def read(self, chunk: str, positions: list[int]) -> Chunk:
-        """The payloads of those that no bridge has settled meanwhile."""
+        """The payloads of the jobs that no bridge has settled meanwhile."""
         found = await self._redis.hmget(self._chunk_key(chunk), list(map(str, positions))) if positions else []
         return Chunk(
             chunk, {position: each for position, each in zip(positions, found, strict=True) if isinstance(each, bytes)}

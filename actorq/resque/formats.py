@@ -14,7 +14,7 @@ LARGEST_SAFE_INTEGER = 2**53
 
 
 class Payload(Struct, gc=False):
-    """Arguments stay as they were written until a task's types say what they are. Go writes none as null."""
+    """A Resque job. Its arguments stay JSON until a task's types say what they are. Go writes no arguments as null."""
 
     name: str = msgspec.field(name="class")
     args: list[Raw] | None = None

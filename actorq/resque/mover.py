@@ -21,7 +21,7 @@ RESEND_AFTER = 5.0
 
 
 def polling_order(plan: QueuePlan, rng: random.Random) -> list[str]:
-    """The same odds as goworker's shuffle of a list in which each queue is repeated by its weight."""
+    """The order in which to try the queues. With weights it is random, with the same odds as goworker's shuffle."""
     if plan.strict:
         return list(plan.weights)
     return sorted(plan.weights, key=lambda queue: rng.expovariate(plan.weights[queue]))

@@ -16,7 +16,9 @@ from actorq.resque.settings import DEFAULT_CONNECTIONS, DEFAULT_NAMESPACE, Redis
 
 
 class Resque(AbstractContextManager["Resque"], AbstractAsyncContextManager["Resque"]):
-    """Connects on first use. Safe across threads and `fork`. `redis` is its pooled client, for commands of your own.
+    """Enqueues Resque jobs. It connects on first use, and is safe across threads and `fork`.
+
+    `redis` is its pooled client, for commands of your own.
 
     Set `big_integers` if the workers read integers past 2**53 exactly: Ruby does, and goworker with `UseNumber`.
     """

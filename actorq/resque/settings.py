@@ -20,7 +20,7 @@ _SHAPE = (
 
 
 class RedisSettings:
-    """Only `label` may be shown. `options` are the keywords of a redis-py connection."""
+    """Where Redis is. Only `label` is safe to show. `options` are the keywords of a redis-py connection."""
 
     def __init__(
         self,

@@ -31,7 +31,7 @@ class WorkerRegistry:
         self._started = timestamp()
 
     def worker_of(self, job_id: str) -> str:
-        """A job that ended too soon to be seen running counts for the first worker."""
+        """The name of the worker that a job counts for. That is the first, if it ended too soon to be seen running."""
         return self._busy.get(job_id, self._workers[0])
 
     async def publish(self, running: Mapping[str, bytes]) -> None:

@@ -16,7 +16,7 @@ _LARGEST_EXACT = 2**53 - 1
 
 
 class JavaScriptEngine(CommandEngine):
-    """`node` is the program's name on PATH, or its path."""
+    """Runs JavaScript. `node` is the program's name on PATH, or its path."""
 
     name = "javascript"
     extensions = (".js", ".cjs")

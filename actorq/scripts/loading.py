@@ -19,7 +19,7 @@ _SCRIPT_TYPE = re.compile(r"^[^\w\n]*(?:config\s+)?script_type:", re.MULTILINE)
 
 
 class Loader:
-    """`engines` are asked before the built-in ones, and so replace them."""
+    """Loads scripts. `engines` are asked before the built-in ones, and so replace them."""
 
     def __init__(self, engines: Iterable[Engine] = (), parser: Parser = parse_script) -> None:
         self._engines = [*engines, ShellEngine(), JavaScriptEngine(), SqlEngine()]

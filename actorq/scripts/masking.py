@@ -56,9 +56,9 @@ def mask_error(error: Exception, secrets: set[str]) -> Exception | None:
     text = "".join(traceback.format_exception(error))
     if mask(text, secrets) == text:
         return None
-    if mark := find_outcome(error):
-        mark.args = (mask(str(mark), secrets),)
-        return mark.with_traceback(None)
+    if outcome := find_outcome(error):
+        outcome.args = (mask(str(outcome), secrets),)
+        return outcome.with_traceback(None)
     kind = "" if isinstance(error, ScriptFailed) else f"{type(error).__name__}: "
     return ScriptFailed(mask(f"{kind}{error}", secrets))
 

@@ -46,7 +46,7 @@ async def run_process(
     tails: Iterable[Tail],
     shared: Sequence[int] = (),
 ) -> int:
-    """Give its exit status. Without `tails` for stdout and stderr, it shares ours. It inherits `shared`."""
+    """Run a command and give its exit status. Without `tails` it uses our stdout and stderr. It inherits `shared`."""
     with contextlib.ExitStack() as stack:
         lifeline = _lifeline(stack)
         streams = [_Stream(stack, tail) for tail in tails]
@@ -85,7 +85,7 @@ def hidden_file(content: bytes, stack: contextlib.ExitStack) -> int:
 
 
 def _utf8(text: str) -> bytes:
-    """As the script was written, whatever the worker's locale."""
+    """Encode as UTF-8, in which the script was written, whatever the worker's locale."""
     return text.encode(errors="surrogateescape")
 
 

@@ -37,7 +37,7 @@ class Engine(abc.ABC):
 
 
 class Script(Struct, frozen=True):
-    """`name` is its task's. `file` is where it was read from, if that is on this machine."""
+    """A loaded script. `name` is its task's name, and `file` where it was read from, if that is on this machine."""
 
     name: str
     body: str

@@ -23,7 +23,7 @@ _LONGEST_ARGUMENT = 30_000
 
 
 class ShellEngine(CommandEngine):
-    """`shell` is the command, with any arguments, for scripts that have no `#!` line."""
+    """Runs shell scripts. `shell` is the command, with any arguments, for those that have no `#!` line."""
 
     name = "shell"
     extensions = (".sh", ".bash")

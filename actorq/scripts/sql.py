@@ -20,7 +20,7 @@ _STOP_TIMEOUT = 1.0
 
 
 class SqlEngine(Engine):
-    """The database is `client`, or else the header's, or else `dsn`, which defaults to ACTORQ_SCRIPTS_DSN."""
+    """Runs SQL on `client`, or else the header's database, or else `dsn`, which defaults to ACTORQ_SCRIPTS_DSN."""
 
     name = "sql"
     extensions = (".sql",)

@@ -107,7 +107,7 @@ class SqlRun:
         return rows
 
     def _in_transaction(self) -> bool:
-        """As the drivers of PostgreSQL and of SQLite tell it."""
+        """Whether a transaction is open, as the drivers of PostgreSQL and of SQLite report it."""
         status = getattr(getattr(self._driver, "info", None), "transaction_status", 0)
         return bool(status or getattr(self._driver, "in_transaction", False))
 

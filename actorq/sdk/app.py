@@ -22,7 +22,10 @@ T = TypeVar("T")
 
 
 class App(Tasks, Client):
-    """`retry` and `timeout` apply to tasks that set none. `enqueue_timeout` bounds each call to the broker."""
+    """An application's tasks and hooks, and the client that enqueues its jobs.
+
+    `retry` and `timeout` apply to tasks that set none. `enqueue_timeout` bounds each call to the broker.
+    """
 
     def __init__(
         self,

@@ -51,10 +51,10 @@ class Host(Protocol):
         """Seconds since the epoch."""
 
     def load_steps(self, attempt: "AttemptState", after: int, seed: bytes, done: OnPage) -> None:
-        """Ask as `LoadSteps` does, and call `done` from any thread. None means that there is no lease."""
+        """Fetch a page of saved steps, and call `done` from any thread: with None if the worker has no lease."""
 
     def save_steps(self, attempt: "AttemptState", messages: list[TurnMessage], done: OnSaved) -> None:
-        """Send them ahead of the verdict, and call `done` from any thread at the broker's confirm."""
+        """Send the steps ahead of the verdict, and call `done` from any thread once the broker has confirmed them."""
 
 
 class AttemptState(Struct, eq=False):

@@ -8,7 +8,7 @@ from actorq.model.values.annotations import NO_SUBSTITUTES
 
 
 def fits(given: Any, wanted: Any) -> bool:
-    """False only for a clear mismatch. The worker checks the value itself."""
+    """Whether a `given` type fits a `wanted` one. False only for a clear mismatch: the worker checks the value."""
     given, wanted = _bare(given), _bare(wanted)
     if Any in (given, wanted) or given == wanted:
         return True

@@ -81,7 +81,7 @@ def as_layer(hook: Callable[..., Any]) -> Layer:
 
 
 def skipping(task: str, predicate: Callable[..., Any], parameters: list[str]) -> Layer:
-    """The predicate takes whichever of the task's arguments it names."""
+    """The middleware for `skip_if`. The predicate takes whichever of the task's arguments it names."""
     if not callable(predicate):
         raise ConfigError(f"skip_if of {task} must be a function, not {predicate!r}.")
     own = inspect.signature(predicate).parameters.values()

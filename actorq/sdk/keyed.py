@@ -36,7 +36,7 @@ def check_gates(task: str, given: Iterable[Gate]) -> list[Gate]:
 
 
 def check_agreement(known: dict[str, tuple[str, Gate]], task: str, gates: list[Gate]) -> None:
-    """`known` has each gate that was defined so far, and the task that it came with."""
+    """Refuse a gate that has other settings elsewhere. `known` has each gate so far, with the task that defined it."""
     for gate in gates:
         rule = gate.rule
         other_task, other = known.setdefault(f"{rule.kind} {template(rule.name).shape}", (task, gate))
@@ -64,7 +64,7 @@ def check_placement(
 
 
 def check_call_weight(given: Placement, own: Placement | None) -> None:
-    """`given` is a call's placement, and `own` its task's."""
+    """Refuse a call's weight if neither its placement, `given`, nor its task's `own` has a fairness key."""
     if given.has_unused_weight and not (own and own.fair_key):
         raise ConfigError(WEIGHT_NEEDS_KEY)
 

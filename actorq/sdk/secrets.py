@@ -10,7 +10,7 @@ from actorq.model.values.secrets import leads_to_secret, names_secret
 
 
 def check_templates(keys: Keys, gate_names: Iterable[Template], types: Mapping[str, Any]) -> None:
-    """For the secrets that annotations show. `Keys.refuse_secrets` checks each call for any others."""
+    """Refuse a template that names an annotated secret. `Keys.refuse_secrets` checks each call for any others."""
     if keys.unique and keys.unique.key is None and any(map(names_secret, types.values())):
         raise ConfigError(f"{keys.task} takes a secret, so {NEEDS_EXPLICIT_KEY}")
     for each in (*keys.templates(), *gate_names):

@@ -140,7 +140,7 @@ def _is_method(layers: list[Any]) -> bool:
 
 
 def _is_async(layers: list[Any]) -> bool:
-    """A `def` around an `async def` usually hands its coroutine on. It does not if it runs an event loop itself."""
+    """Whether a call must be awaited. A `def` around an `async def` must, unless it runs an event loop itself."""
     for layer in layers:
         if inspect.iscoroutinefunction(layer) or inspect.iscoroutinefunction(type(layer).__call__):
             return True

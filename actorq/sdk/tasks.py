@@ -25,7 +25,7 @@ class Decorator(Protocol):
 
 
 class Tasks:
-    """With `prefix="mail"`, the function `send` becomes the task `mail.send`."""
+    """A group of tasks, for `App(include=[...])`. With `prefix="mail"`, the function `send` becomes `mail.send`."""
 
     def __init__(self, *, prefix: str = "", include: Iterable["Tasks"] = ()) -> None:
         self.definitions: dict[str, Definition] = {}
@@ -61,7 +61,7 @@ class Tasks:
         group.codecs_changed()
 
     def known_codecs(self) -> Codecs:
-        """Those of the app that these tasks belong to."""
+        """The codecs of the app that these tasks belong to."""
         return Codecs() if self._parent is None else self._parent.known_codecs()
 
     def codecs_changed(self) -> None:

@@ -114,7 +114,7 @@ class Graph(Generic[R_co]):
         return jobs
 
     async def _enqueue(self, *, id: str | None = None, on_failure: Request[Any] | None = None) -> GraphJob[R_co]:
-        """With `id`, enqueueing again adds no step twice.
+        """Enqueue every step. With `id`, enqueueing again adds no step twice.
 
         `on_failure` runs once all steps have ended, unless they are all done.
         """

@@ -20,7 +20,7 @@ _api = getattr(metrics, "_internal", None)
 
 
 def is_on() -> bool:
-    """As with tracing, the public way to ask is too slow."""
+    """Whether this process has a meter provider. The public way to ask is too slow for each enqueue."""
     return getattr(_api, "_METER_PROVIDER", True) is not None
 
 

@@ -19,12 +19,12 @@ class Count(Struct, array_like=True):
 
 
 class Tally(Struct, tag=True):
-    """By queue, task and outcome."""
+    """Counts and durations by queue, task and outcome."""
 
     counts: dict[tuple[str, str, str], Count] = {}
 
     def add(self, verdict: Verdict, task: str, due_at: float = 0.0) -> None:
-        """`task` is the label, which is not the job's own if no worker knows that. `due_at` is for first turns."""
+        """Count a verdict under the label `task`, which is "(other)" if unknown. `due_at` is set for a first turn."""
         count = self._count((verdict.queue, task, verdict.outcome))
         count.turns += 1
         if verdict.started_at:

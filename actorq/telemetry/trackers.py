@@ -16,7 +16,7 @@ class TrackedJob(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """`error` is the exception if it was raised in this process, and otherwise its text, if there is one."""
+    """A burial, timeout or crash. `error` is the exception if it was raised in this process, or else any text of it."""
 
     kind: Literal["buried", "timeout", "crash"]
     reason: str

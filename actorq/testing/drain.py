@@ -11,7 +11,7 @@ from actorq.worker.core.job import Start
 
 
 class Drain:
-    """It ends when no job is ready, after `limit` attempts, or at an `error` that the test should see."""
+    """Runs jobs until none is ready, `limit` attempts have run, or there is an `error` that the test should see."""
 
     def __init__(
         self, worker: HarnessWorker, limit: float, *, raise_errors: bool, twice: bool, skip_sleeps: bool = False
@@ -50,7 +50,7 @@ class Drain:
         return start
 
     async def _run_one(self, start: Start, *, on_loop: bool) -> Start | None:
-        """Gives the next job."""
+        """Run one job, and start and return the next."""
         is_attempt = start.refusal is None and start.job.task != CALLBACK_TASK
         twice = self._twice and is_attempt
         verdict, error = await self._worker.run(start, twice=twice, on_loop=on_loop)

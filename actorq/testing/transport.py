@@ -1,4 +1,4 @@
-"""A client's way to the harness. Its answers are never behind, and it does not wait for what nothing is going to do."""
+"""The transport of a client in a harness. Its answers are up to date, and a wait that cannot end fails at once."""
 
 import asyncio
 import time

@@ -40,7 +40,7 @@ ANY_QUEUE = "any"
 
 
 class HarnessWorker:
-    """It is a worker process for as long as one drain lasts."""
+    """Plays a worker process, for as long as one drain lasts."""
 
     longest_pause = 0.0
 
@@ -98,7 +98,7 @@ class HarnessWorker:
         return False
 
     def announce(self) -> None:
-        """Make the app's tasks known. A worker that stayed would cost a tick for each second that passes."""
+        """Announce the app's tasks. Outside a drain it then leaves, since a live worker costs a tick each second."""
         self._announced = self._count_tasks()
         self._world.send(DISPATCHER, Announce(NAME, self.app.queues, self.app.catalogue()))
         stay = Heartbeat([NAME], ENDLESS_LEASE) if self.is_working else Gone(NAME, crashed=False)
@@ -197,7 +197,7 @@ class HarnessWorker:
         return verdict, error
 
     def stop(self) -> None:
-        """Stop as a worker does that has no grace."""
+        """Stop as a worker does with `--grace 0`."""
         with self._world.lock:
             if self._machine is not None:
                 self.stopping = True

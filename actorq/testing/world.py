@@ -1,4 +1,4 @@
-"""The real actors' decisions, joined by a plain pump in place of a broker: no thread, event loop or database."""
+"""Runs the real actors' logic in memory, and passes their messages on. It needs no thread, loop or database."""
 
 import heapq
 import itertools
@@ -34,7 +34,10 @@ ALL = 1 << 62
 
 
 class World:
-    """Mail waits until someone calls `settle`, so that many messages share a transaction. Hold `lock` for each call."""
+    """The actors, their stores and the queues of one harness. Hold `lock` for each call.
+
+    Messages wait until `settle` is called, so that many share a transaction.
+    """
 
     def __init__(self, clock: HarnessClock) -> None:
         self.clock = clock
@@ -57,7 +60,7 @@ class World:
         self._taken_from: Address | None = None
 
     def note_order(self, job: NewJob) -> None:
-        """The ledger's own order differs, since plain jobs reach it by another way."""
+        """Record the order of enqueues. The ledger's own order differs, since plain jobs reach it by another way."""
         self._order.setdefault(job.id, len(self._order))
 
     def send(self, address: Address, message: Message, *, is_news: bool = True) -> None:

@@ -99,7 +99,7 @@ async def _check_lines(transport: Transport) -> Finding | None:
 
 
 async def _check_interrupted(transport: Transport, workers: list[WorkerInfo]) -> Finding | None:
-    """A running job has a reason only once it has been told to stop."""
+    """Find jobs that go on after they were told to stop. Only such a running job has a `reason`."""
     if not (ids := [job.id for worker in workers for job in worker.running if job.reason]):
         return None
     await transport.sleep(lost.SECOND_LOOK_AFTER)

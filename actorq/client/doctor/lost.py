@@ -15,7 +15,7 @@ LONG_OVERDUE = 30.0
 
 
 async def find(transport: Transport, queues: list[QueueInfo], *, overdue_too: bool) -> list[str]:
-    """Their ids, oldest first. A job counts only if it is missing at two looks, and has not changed in between."""
+    """The ids of the lost jobs, oldest first. A job counts if it is missing at two looks, and unchanged between."""
     first = await _look(transport, queues, overdue_too)
     if not first:
         return []

@@ -24,7 +24,7 @@ FIRST_VERSION = "0.1"
 
 
 class Process(NamedTuple):
-    """`skew` is the least by which its clock is ahead of this one, or if it is negative, behind."""
+    """An actor or a worker. Its clock is at least `skew` seconds ahead of this machine's, or behind if negative."""
 
     name: str
     version: str
@@ -73,7 +73,7 @@ async def check(transport: Transport, actors: list[ActorHealth], workers: list[W
 
 
 async def check_consumers(transport: Transport) -> Finding:
-    """What can be told of the actors without asking them."""
+    """Check the actors by their mailboxes' consumers, for when they cannot be asked."""
     if away := [actor.name for actor in ACTORS if not (await transport.depth(actor)).consumers]:
         return _not_running(away, transport.topology.namespace)
     return Finding("actors", "All are connected, but cannot be asked.", "Make room for queues, and run this again.")
@@ -91,9 +91,9 @@ def check_versions(actors: list[Process], others: list[Process]) -> Finding:
 
 def check_clocks(processes: list[Process]) -> Finding:
     if wrong := [each for each in processes if abs(each.skew) > LARGEST_SKEW]:
-        told = (f"{each.name} is {abs(each.skew):,.0f} s {'ahead' if each.skew > 0 else 'behind'}" for each in wrong)
+        skews = (f"{each.name} is {abs(each.skew):,.0f} s {'ahead' if each.skew > 0 else 'behind'}" for each in wrong)
         fix = "Run NTP on every machine. Delays, deadlines and schedules are early or late by that much."
-        return Finding("clocks", f"Compared with this machine, {_some(told)}.", fix)
+        return Finding("clocks", f"Compared with this machine, {_some(skews)}.", fix)
     return Finding("clocks", f"Those of the processes that answered are within {LARGEST_SKEW:g} s of this machine's.")
 
 
@@ -109,7 +109,7 @@ def _check_actors(actors: list[ActorHealth], namespace: str) -> list[Finding]:
 
 
 async def _check_mail(transport: Transport, unsent: dict[Address, About]) -> list[Finding]:
-    """Whatever keeps an actor's mail from the broker, its oldest message is still there at a second look."""
+    """Find actors that cannot send: their oldest unsent message is the same at a second look."""
     if unsent:
         await transport.sleep(SECOND_LOOK_AFTER)
     findings = []

@@ -41,7 +41,7 @@ def without_defaults(value: Any, written: Any) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def _defaults_of(cls: Any) -> dict[str, Any]:
-    """By field. One that has no default gets its library's marker for that, which no value equals."""
+    """Each field's default. A field that has none gets its library's marker for that, which no value equals."""
     fields: dict[str, Any]
     if is_pydantic(cls):
         fields = cls.model_fields

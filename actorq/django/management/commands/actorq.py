@@ -21,7 +21,7 @@ class Command(BaseCommand):
         parser.add_argument("args", nargs=argparse.REMAINDER, metavar="COMMAND", help="See `manage.py actorq --help`.")
 
     def run_from_argv(self, argv: list[str]) -> None:
-        """All options are actorq's, but for the two that Django has acted on already."""
+        """Pass every option on to actorq, except the two that Django has acted on already."""
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.add_argument("--settings")
         parser.add_argument("--pythonpath")
@@ -31,7 +31,7 @@ class Command(BaseCommand):
             sys.exit(str(error))
 
     def handle(self, *args: str, **options: Any) -> None:
-        """Workers start as new interpreters, so the environment must lead them to the project."""
+        """Run the command. Workers start as new interpreters, so they learn of the project from the environment."""
         if (broker := project_app().settings) != Settings.load():
             os.environ.update(ACTORQ_URL=broker.url, ACTORQ_NAMESPACE=broker.namespace)
         os.environ.setdefault("ACTORQ_APP", "actorq.django.project:app")
