@@ -14,6 +14,7 @@ import sqlalchemy as sql
 from actorq.model.errors import ConfigError
 from actorq.model.tables import Key
 from actorq.runtime.database import Purpose, quoted_names, upsert_statement
+from actorq.runtime.sqlite_pages import PageFile
 
 # Statements take this many rows, or one, so that the driver's cache of prepared statements stays small.
 GROUP_SIZES = (256, 16, 1)
@@ -22,8 +23,7 @@ GROUP_SIZES = (256, 16, 1)
 FREE_SHARE = 0.1
 FEWEST_FREE_PAGES = 64
 PAGES_PER_COMPACTION = 4096
-# Writing a file anew holds up its actor, for about a third of a second at this size.
-MOST_PAGES_REWRITTEN = 8192
+PAGES_PER_SCRUB = 2048
 _INCREMENTAL = 2
 
 log = logging.getLogger("actorq")
@@ -45,6 +45,7 @@ class Sqlite:
         self.path = path
         self.label = str(path or "memory")
         self.durable = path is not None
+        self._needs_scrub = False
 
     def engine(self) -> sql.Engine:
         return sql.create_engine("sqlite://", creator=self._open, poolclass=sql.NullPool)
@@ -67,24 +68,29 @@ class Sqlite:
             return not _pragma(connection, "wal_checkpoint(TRUNCATE)")
         return False
 
-    def compact(self, *, scrub: bool) -> bool:
-        """Cut free pages off the file.
+    def set_needs_scrub(self, needed: bool) -> None:
+        self._needs_scrub = needed
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(self.path, timeout=0.1)) as connection:
+            if _pragma(connection, "user_version") != needed:
+                connection.execute(f"PRAGMA user_version = {needed:d}")
 
-        SQLite overwrites what is deleted, but not what it left behind when it moved a row within a page. So to
-        `scrub` a file, it is written anew, if it is small enough.
-        """
+    def begin_scrub(self) -> "SqliteScrub | None":
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(self.path, timeout=0.1)) as connection:
+            self._needs_scrub |= bool(_pragma(connection, "user_version"))
+        return SqliteScrub(self.path) if self.path and self._needs_scrub else None
+
+    def shrink(self) -> bool:
+        """Cut free pages off the file."""
         try:
             with contextlib.closing(_connect(self.path, timeout=0.1)) as connection:
                 free, pages = _pragma(connection, "freelist_count"), _pragma(connection, "page_count")
-                shrinks = free >= max(FEWEST_FREE_PAGES, pages * FREE_SHARE)
-                if scrub and pages <= MOST_PAGES_REWRITTEN:
-                    connection.execute("VACUUM")
-                elif shrinks:
-                    connection.executescript(f"PRAGMA incremental_vacuum({PAGES_PER_COMPACTION})")
+                if free < max(FEWEST_FREE_PAGES, pages * FREE_SHARE):
+                    return True
+                connection.executescript(f"PRAGMA incremental_vacuum({PAGES_PER_COMPACTION})")
                 free = _pragma(connection, "freelist_count")
         except sqlite3.Error:
             return False  # A store that is locked or full fails its next transaction too, which reports that.
-        return not (shrinks or scrub) or (self.empty_log() and not (shrinks and free))
+        return self.empty_log() and not free
 
     def back_up(self, folder: Path) -> Path:
         """Copy one moment of the store, even while its actor runs."""
@@ -109,6 +115,42 @@ class Sqlite:
             except sqlite3.OperationalError as error:
                 log.warning("Cannot rewrite %s (%s), so it does not shrink until the next start.", self.label, error)
         return connection
+
+
+class SqliteScrub:
+    """Zeroes the unused space in every page, a part of the file at a time, with transactions in between."""
+
+    def __init__(self, path: Path) -> None:
+        self.done = False
+        self._path = path
+        self._next_page = 1
+        # SQLite may give a page that it writes another number, which can be one that the scrub has passed.
+        self._written: set[int] = set()
+
+    def after_commit(self) -> None:
+        try:
+            if self._next_page > 1 and not self.done:
+                self._written |= PageFile(self._path).logged_pages()
+        except OSError:
+            self._next_page = 1
+
+    def advance(self) -> bool:
+        try:
+            with contextlib.closing(_connect(self._path, timeout=0.1)) as connection:
+                # A reset of the log also makes other connections drop the pages in their caches.
+                if _pragma(connection, "wal_checkpoint(TRUNCATE)"):
+                    return False
+                connection.execute("BEGIN IMMEDIATE")
+                if (file := PageFile(self._path)).logged_pages():
+                    return False  # Another process has written since.
+                # A file without `auto_vacuum` is written anew at the next start.
+                end = _pragma(connection, "page_count") + 1 if _pragma(connection, "auto_vacuum") else 1
+                part = range(self._next_page, min(self._next_page + PAGES_PER_SCRUB, end))
+                file.zero_unused([*sorted(number for number in self._written if number < min(part.start, end)), *part])
+        except (OSError, sqlite3.Error):
+            return False
+        self._next_page, self._written, self.done = part.stop, set(), part.stop == end
+        return True
 
 
 class GroupStatements:

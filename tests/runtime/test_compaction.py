@@ -1,10 +1,13 @@
 import contextlib
+import math
 import random
 import re
 import sqlite3
 
 import pytest
 
+from actorq.runtime import sqlite
+from actorq.runtime.compaction import Compactor
 from actorq.runtime.sqlite import Sqlite
 from actorq.runtime.store import Store
 from actorq.wire.tables import TIMERS, Timer
@@ -30,24 +33,84 @@ def test_a_file_shrinks_when_its_rows_go(tmp_path, older):
         with store.transaction():
             store.rows(TIMERS).delete_range("000", "999")
 
-        assert [database.compact(scrub=False) for _ in range(2)] == [False, True]
+        assert [database.shrink() for _ in range(2)] == [False, True]
         assert len(content(tmp_path)) < 300_000
         assert store.peek(TIMERS, "000").message == bytes(100_000)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_nothing_of_an_erased_row_is_left_however_often_rows_have_moved(tmp_path, seed):
-    chance, database, keys = random.Random(seed), Sqlite(tmp_path / "store"), [f"{each:04}" for each in range(2000)]
-    with contextlib.closing(Store(ECHO, database)) as store:
-        for _ in range(30):
-            with store.transaction():
-                for key in chance.sample(keys, 300):
-                    text = f"<secret {key}>".encode() * chance.choice([1, 2, 5, 20, 60, 800])
-                    store.rows(TIMERS).put(Timer(key, 0, text))
-        with store.transaction():
-            for key in keys[::2]:
-                store.rows(TIMERS).put(Timer(key, 0, b""))
+KEYS = [f"{each:04}" for each in range(2000)]
+ERASED, KEPT = KEYS[::2], KEYS[1::2]
 
-        assert database.compact(scrub=True)
-        left = {key.decode() for key in re.findall(rb"<secret (\d+)>", content(tmp_path))}
-        assert left and not left & set(keys[::2])
+
+def rewrite(store, chance, keys):
+    """Change the size of rows, so that SQLite moves them and their neighbours."""
+    rows = {key: f"<secret {key}>".encode() * chance.choice([1, 2, 5, 20, 60, 800]) for key in keys}
+    with store.transaction():
+        for key, text in rows.items():
+            store.rows(TIMERS).put(Timer(key, 0, text))
+    return rows
+
+
+def churn_and_erase(store, chance):
+    rows = {}
+    for _ in range(30):
+        rows |= rewrite(store, chance, chance.sample(KEYS, 300))
+    with store.transaction():
+        for key in ERASED:
+            store.rows(TIMERS).put(Timer(key, 0, b""))
+    return rows | dict.fromkeys(ERASED, b"")
+
+
+def fragments(folder):
+    return {key.decode() for key in re.findall(rb"<secret (\d+)>", content(folder))} & set(ERASED)
+
+
+def compact(compactor):
+    while compactor.due_at < math.inf:
+        compactor.run(compactor.due_at)
+
+
+def test_nothing_of_an_erased_row_is_left_in_a_large_file_even_if_its_actor_restarts(tmp_path):
+    with contextlib.closing(Store(ECHO, Sqlite(tmp_path / "store"))) as store:
+        with store.transaction():
+            for number in range(35):
+                store.rows(TIMERS).put(Timer(f"large {number}", 0, b"\r" * 1_000_000))
+        churn_and_erase(store, random.Random(1))
+        Compactor(store.database).after_commit(0, erased=True)
+    assert fragments(tmp_path)
+
+    with contextlib.closing(Store(ECHO, Sqlite(tmp_path / "store"))) as store:
+        (compactor := Compactor(store.database)).after_commit(0, erased=False)
+        compact(compactor)
+        assert not fragments(tmp_path)
+        assert store.peek(TIMERS, "large 0").message == b"\r" * 1_000_000
+        assert Sqlite(tmp_path / "store").begin_scrub() is None
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_scrub_misses_nothing_and_harms_nothing_while_rows_keep_moving(tmp_path, seed, monkeypatch):
+    monkeypatch.setattr(sqlite, "PAGES_PER_SCRUB", 30)
+    chance, database = random.Random(seed), Sqlite(tmp_path / "store")
+    with contextlib.closing(Store(ECHO, database)) as store:
+        rows, scrub = churn_and_erase(store, chance), sqlite.SqliteScrub(database.path)
+        while not scrub.done:
+            rows |= rewrite(store, chance, chance.sample(KEPT, 10))
+            scrub.after_commit()
+            assert scrub.advance()
+        rows |= rewrite(store, chance, chance.sample(KEPT, 300))
+
+        with contextlib.closing(sqlite3.connect(database.path)) as connection:
+            assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert {key: store.peek(TIMERS, key).message for key in rows} == rows
+        assert not fragments(tmp_path)
+
+
+def test_a_scrub_waits_for_a_backup_that_is_reading(tmp_path):
+    with contextlib.closing(Store(ECHO, database := Sqlite(tmp_path / "store"))) as store:
+        with contextlib.closing(sqlite3.connect(database.path)) as reader:
+            reader.execute("BEGIN").execute("SELECT count(*) FROM timers").fetchall()
+            churn_and_erase(store, random.Random(1))
+            (compactor := Compactor(database)).after_commit(0, erased=True)
+            compactor.run(compactor.due_at)
+        compact(compactor)
+        assert not fragments(tmp_path)
