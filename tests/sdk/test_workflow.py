@@ -88,6 +88,56 @@ def test_a_step_whose_input_was_purged_is_cancelled_and_not_given_an_earlier_res
     assert job.status_sync().state == "cancelled"
 
 
+@pytest.mark.parametrize(
+    ("steps_run", "states"), [(1, ["cancelled"] * 2), (2, ["done", "cancelled"]), (3, ["done"] * 2)]
+)
+def test_a_purge_reaches_the_later_steps_of_a_pipeline_and_a_cancel_does_not(app, harness, steps_run, states):
+    ran = []
+    relay = app.task(lambda text: ran.append(text) or text, name="relay")
+    purged, spared = (relay.options(tags=[tag]).bind(tag).then(relay).then(relay) for tag in ("ada", "bob"))
+    job = spared.enqueue_sync()
+    harness.drain_sync(limit=1)
+    assert (app.cancel_tag_sync("bob"), app.count_tag_sync("bob")) == (0, 0)
+    harness.drain_sync()
+    assert job.result_sync() == "bob"
+
+    job = purged.enqueue_sync()
+    harness.drain_sync(limit=steps_run)
+    app.purge_tag_sync("ada")
+    harness.drain_sync()
+    later = [job.steps[name].status_sync() for name in ("relay#2", "relay#3")]
+    assert [each.state for each in later] == states
+    assert not any(each.args or each.result for each in later)
+    assert ran.count("ada") == steps_run
+
+
+def test_a_purge_erases_the_results_and_errors_that_other_steps_of_a_graph_have_from_its_jobs(app, harness):
+    seen = []
+    echo = app.task(lambda text: text, name="echo")
+
+    @app.task
+    def fail(text: str) -> None:
+        seen.append(dict(current().results))
+        raise Permanent(text)
+
+    steps = {
+        "tagged": echo.options(tags=["user"]).bind("ada@example.com"),
+        "other": echo.bind("kept"),
+        "reader": fail.bind("broken"),
+        "failing": fail.options(tags=["user"]).bind("ada@example.com"),
+        "skipped": echo.bind("never"),
+    }
+    job = graph(steps, after={"reader": ["tagged", "other"], "skipped": ["failing"]}).enqueue_sync()
+    harness.drain_sync(raise_errors=False)
+    assert "ada@" in job.steps["skipped"].status_sync().reason
+
+    app.purge_tag_sync("user")
+    app.kick_sync(job.steps["reader"].id)
+    harness.drain_sync(raise_errors=False)
+    assert seen[-1] == {"other": "kept"}
+    assert job.steps["skipped"].status_sync().reason == "step 'failing' was purged"
+
+
 def test_a_graph_fans_out_and_in_and_later_steps_read_earlier_results(echoing, step, ran):
     job = diamond(step)
     echoing.drain_sync()

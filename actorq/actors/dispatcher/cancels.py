@@ -158,7 +158,10 @@ def revoke(ledger: Ledger, sweep: SweepRow, row: JobRow) -> None:
     if running or row.is_out:
         if not _await_turn(ledger, sweep, _outstanding(ledger, row, running=running)):
             return
-        _add_entry_for(ledger, sweep, row.id, row.turn, running=running)
+        if sweep.cancel and sweep.cancel.by == "tag" and sweep.cancel.subjects[0] not in (extras.stamps or ()):
+            _add_job_entry(ledger, sweep, row.id, row.turn)  # Its worker does not know that a purge covers it.
+        else:
+            _add_entry_for(ledger, sweep, row.id, row.turn, running=running)
     # A queue is cancelled in two sweeps, which must not both count a job that is slow to stop.
     sweep.covered += not (sweep.cancel and sweep.cancel.by == "queue" and extras.cancel_reason == sweep.reason)
     if running:
@@ -280,7 +283,11 @@ def _add_entry_for(ledger: Ledger, sweep: SweepRow, job_id: str, turn: int, *, r
         if not sweep.entries:
             _add_entry(ledger, sweep, FeedEntry(sweep.id, cancel.by, cancel.subjects[0], sweep.number))
     else:
-        _add_entry(ledger, sweep, FeedEntry(join_key(sweep.id, job_id), "job", job_id, turn))
+        _add_job_entry(ledger, sweep, job_id, turn)
+
+
+def _add_job_entry(ledger: Ledger, sweep: SweepRow, job_id: str, turn: int) -> None:
+    _add_entry(ledger, sweep, FeedEntry(join_key(sweep.id, job_id), "job", job_id, turn))
 
 
 def _add_entry(ledger: Ledger, sweep: SweepRow, entry: FeedEntry) -> None:

@@ -8,13 +8,16 @@ from actorq.actors.dispatcher.waits import ForGroup
 from actorq.model.envelope import Envelope
 from actorq.model.groups import CALLBACK, Inputs, Membership, StepResult, member_id, skipped_key
 from actorq.model.status import ENDED
-from actorq.model.tables import join_key, key_range
+from actorq.model.tables import HIGHEST_CHARACTER, join_key, key_range
 from actorq.model.values import HIGHEST_MAX_BYTES
-from actorq.wire.addresses import BATCHES
+from actorq.wire.addresses import BATCHES, TAGS
+from actorq.wire.cancels import Untagged
 from actorq.wire.codec import decode_job, encode
-from actorq.wire.groups import GroupEnded, GroupTicket, MemberEnded, Resume
+from actorq.wire.groups import GroupEnded, GroupTicket, MemberEnded, MemberPurged, Resume
 
 ERROR_CHARS = 300
+# Of the tags of a pipeline's earlier steps, a purge finds a step by this many of the nearest.
+MOST_SHARED_TAGS = 100
 
 
 def await_group(ledger: Ledger, row: JobRow, membership: Membership) -> None:
@@ -66,10 +69,12 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
         ledger.end(row, "cancelled" if message.failed else "buried", message.failed or too_large)
         return None
     job = decode_job(row.job)
-    if membership.into and ledger.tx.rows(OUTPUTS).get(join_key(membership.group, membership.needs[0])) is None:
-        ledger.end(row, "cancelled", "the result that it needs is gone: it was purged, or its graph has ended")
-        return None
     if membership.into:
+        piped = ledger.tx.rows(OUTPUTS).get(join_key(membership.group, membership.needs[0]))
+        if piped is None or _is_being_purged(ledger, piped.stamps or {}):
+            ledger.end(row, "cancelled", "the result that it needs is gone: it was purged, or its graph has ended")
+            return None
+        _share_purges(ledger, row, piped.stamps or {})
         pass_result(job, membership.into, results[0].result, results[0].hints)
     if membership.delay:
         job.due_at = ledger.now + membership.delay
@@ -78,6 +83,25 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
         ledger.tx.budget.spend(len(row.job))  # It has grown by a result that was read only once for all such jobs.
     row.ensure_extras().inputs = Inputs(results, message.batch)
     return row, job
+
+
+def _is_being_purged(ledger: Ledger, stamps: dict[str, int]) -> bool:
+    """Whether a purge covers these stamps. Its sweep may not have come to their job yet."""
+    for tag, stamp in stamps.items() if stamps and ledger.cancel_horizon else ():
+        cutoff = ledger.cutoffs.get(join_key("tag", tag))
+        if cutoff and cutoff.purge and (sweep := ledger.sweeps.get(cutoff.purge)) and stamp < sweep.number:
+            return True
+    return False
+
+
+def _share_purges(ledger: Ledger, row: JobRow, stamps: dict[str, int]) -> None:
+    """Have a purge that finds an earlier step also find this one, which takes its result as an argument."""
+    extras = row.ensure_extras()
+    lacking = [(tag, stamp) for tag, stamp in stamps.items() if tag not in (extras.stamps or ())]
+    if lacking:
+        extras.purge_stamps = dict(lacking[-MOST_SHARED_TAGS:])
+        # With the lowest number, so that it gives way if the step turns out to have one of these tags itself.
+        ledger.tx.send(TAGS, Untagged(row.id, 0, extras.purge_stamps))
 
 
 def _was_kicked(ledger: Ledger, step_id: str) -> bool:
@@ -107,12 +131,36 @@ def member_ended(ledger: Ledger, row: JobRow) -> None:
     elif membership.followed and not row.ensure_extras().purged:
         # Kept apart from the job, which may be pruned long before the last step runs.
         output = StepResult(membership.name, row.task, row.result, row.result_hints)
-        ledger.tx.rows(OUTPUTS).put(OutputRow(join_key(membership.group, membership.index), output))
+        stamps = row.ensure_extras().all_stamps or None
+        ledger.tx.rows(OUTPUTS).put(OutputRow(join_key(membership.group, membership.index), output, stamps=stamps))
     ledger.tx.send(BATCHES, ended)
 
 
 def forget_outputs(ledger: Ledger, message: GroupEnded) -> None:
     ledger.tx.rows(OUTPUTS).delete_range(*key_range(message.group))
+
+
+def erase_copies(ledger: Ledger, group: str) -> None:
+    """Take the results and errors of a graph's purged steps out of its other steps."""
+    purged, holders = set[str](), list[str]()
+    for row in ledger.jobs.find(after=member_id(group, ""), until=member_id(group, HIGHEST_CHARACTER)):
+        if (extras := row.extras) and extras.membership and extras.membership.group == group:
+            if extras.purged:
+                purged.add(extras.membership.name)
+            elif extras.inputs or extras.skipped:
+                holders.append(row.id)
+    quotes = tuple(map(_naming, purged))
+    for row in ledger.jobs.get_many(holders):
+        extras = row.ensure_extras()
+        if extras.inputs and any(each.name in purged for each in extras.inputs.results):
+            extras.inputs = Inputs(tuple(each for each in extras.inputs.results if each.name not in purged))
+        elif extras.skipped and extras.membership and row.reason.startswith(quotes):
+            row.reason = f"{next(filter(row.reason.startswith, quotes))}purged"
+            ledger.tx.send(BATCHES, MemberPurged(group, extras.membership.index))
+        else:
+            continue
+        ledger.jobs.put(row)
+        ledger.tx.erased = True
 
 
 def pass_result(job: Envelope, into: str, result: bytes, hints: bytes) -> None:
@@ -147,4 +195,9 @@ def _explain(row: JobRow, membership: Membership) -> str:
         return row.error or row.reason
     if row.ensure_extras().skipped:
         return row.reason  # It never ran. Those that follow should name the step that failed.
-    return f"step {membership.name!r} was {row.state}: {row.error or row.reason}"
+    return f"{_naming(membership.name)}{row.state}: {row.error or row.reason}"
+
+
+def _naming(step: str) -> str:
+    """How the reason of a skipped step begins."""
+    return f"step {step!r} was "

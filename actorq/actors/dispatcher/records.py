@@ -4,6 +4,7 @@ import msgspec
 
 from actorq.actors.dispatcher import step_records
 from actorq.actors.dispatcher.tables import OUTPUTS, Extras, HistoryLine, JobRow
+from actorq.actors.dispatcher.timers import EraseCopies
 from actorq.model.envelope import Envelope
 from actorq.model.groups import member_id, skipped_key
 from actorq.model.listings import JobSummary
@@ -112,6 +113,8 @@ def erase(tx: Transaction, row: JobRow) -> None:
         tx.rows(OUTPUTS).delete(join_key(extras.membership.group, extras.membership.index))
         tx.rows(OUTPUTS).delete(skipped_key(extras.membership.group, extras.membership.index))
         tx.send(BATCHES, MemberPurged(extras.membership.group, extras.membership.index))
+        if extras.membership.followed:
+            EraseCopies(extras.membership.group).set(tx, tx.now)
 
 
 def without_arguments(encoded: bytes, names: tuple[str, ...]) -> bytes:

@@ -74,7 +74,7 @@ def _delete(
         tx.rows(JOBS).delete(row.id)
         if row.extras is not None and row.extras.steps:
             step_records.prune(tx, row.extras.steps)
-        if row.extras is not None and (stamps := (row.extras.purge_stamps or {}) | (row.extras.stamps or {})):
+        if row.extras is not None and (stamps := row.extras.all_stamps):
             tx.send(TAGS, Untagged(row.id, row.number, stamps, pruned=True))
         queue.pruned_until = max(queue.pruned_until, row.changed_at)
     queue.kept[state] -= count

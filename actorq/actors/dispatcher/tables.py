@@ -67,7 +67,8 @@ class Extras(Struct, array_like=True, gc=False):
     skipped: bool = False
     # The id of the callback job for its latest ending.
     callback: str = ""
-    # In a callback job, the stamps of the job that ended. A purge finds it by them, and a cancel does not.
+    # In a callback job, the stamps of the job that ended, and in a pipeline's step, those of the steps before it.
+    # A purge finds it by them, and a cancel does not.
     purge_stamps: dict[str, int] | None = None
     # The coordinator has heard of it, and may have a gate that is named after its arguments.
     met_gates: bool = False
@@ -80,6 +81,11 @@ class Extras(Struct, array_like=True, gc=False):
     is_cleanup: bool = False
     # It is a child of such a job, at any depth.
     serves_cleanup: bool = False
+
+    @property
+    def all_stamps(self) -> dict[str, int]:
+        """Those by which a purge finds the job."""
+        return (self.purge_stamps or {}) | (self.stamps or {})
 
 
 class JobRow(Row):
@@ -367,6 +373,8 @@ class OutputRow(Row):
     output: StepResult
     # Under a `skipped_key`: the envelope of that step.
     job: bytes = b""
+    # The stamps by which a purge finds the step that gave the result.
+    stamps: dict[str, int] | None = None
 
 
 class SweepRow(Row):

@@ -94,8 +94,15 @@ class Unwind(Timer, frozen=True, tag="unwind"):
     log: str
 
 
+class EraseCopies(Timer, frozen=True, tag="copies"):
+    """Erase what the other steps of a graph have from those that were purged."""
+
+    group: str
+
+
 AnyTimer = (
     Unwind
+    | EraseCopies
     | SendTick
     | Prune
     | CheckOverdue
