@@ -152,7 +152,8 @@ class Definition:
         keys, cron = self.keys, self.cron if name == self.name else None
         events = tuple(sorted({*self.callbacks.by_event, *app_events}))
         needs_keys = self._has_keys or self._waits_at
-        return TaskInfo(name, self.options.queue, keys if needs_keys else None, cron, events, gates=self._waits_at)
+        paths = secrets.secret_paths(self.schema.types)
+        return TaskInfo(name, self.options.queue, keys if needs_keys else None, cron, events, self._waits_at, paths)
 
     def bind(self, options: Options, args: tuple[Any, ...], kwargs: dict[str, Any], piped: str = "") -> "Call[Any]":
         """`piped` names the first parameter if that is left for the step before to fill."""

@@ -252,6 +252,8 @@ class TaskInfo(Struct, frozen=True, array_like=True):
     callbacks: tuple[str, ...] = ()
     # Its gates, with templates for names, if a job waits at each of them.
     gates: tuple[Rule, ...] = ()
+    # Where in the JSON of its arguments a secret must be. None stands for every item or value.
+    secrets: tuple[tuple[str | None, ...], ...] = ()
 
 
 class Announce(Message, tag=33):

@@ -151,6 +151,29 @@ def test_a_bare_secret_buries_the_job_and_is_erased(kind, value):
 
 
 @pytest.mark.parametrize(
+    ("kind", "value", "state"),
+    [
+        (Secret[str], TOKEN, "buried"),
+        (SecretStr | None, TOKEN, "buried"),
+        (dict[str, list[Login]], {"all": [{"user": "jo", "token": TOKEN}]}, "buried"),
+        (Account, {"user": "jo", "token": TOKEN}, "buried"),
+        (Secret[str], Secret(TOKEN), "delayed"),
+        (SecretStr | None, None, "delayed"),
+        (list[Login], [], "delayed"),
+        (int | SecretStr, 7, "delayed"),
+        (tuple[int, SecretStr], [7, Secret(TOKEN)], "delayed"),
+    ],
+)
+def test_a_bare_secret_is_erased_before_any_worker_sees_it(kind, value, state):
+    task_of(app := App(), kind)
+    with Harness(app):
+        status = app.enqueue_sync("echo", {"value": value}, delay=60).status_sync()
+        callback = app.batch_sync([app.bind("echo", delay=60)], on_complete=app.bind("echo", {"value": value})).callback
+        assert status.state == state
+        assert "hunter2" not in repr([status, callback.status_sync()])
+
+
+@pytest.mark.parametrize(
     ("kind", "value"),
     [
         (Secret[str], TOKEN),

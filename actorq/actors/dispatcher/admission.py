@@ -6,8 +6,9 @@ from typing import cast
 
 import msgspec
 
-from actorq.actors.dispatcher import deadlocks, gates, groups, manual, unique
+from actorq.actors.dispatcher import bare_secrets, deadlocks, gates, groups, manual, unique
 from actorq.actors.dispatcher.ledger import Ledger
+from actorq.actors.dispatcher.records import without_arguments
 from actorq.actors.dispatcher.tables import TASKS, JobRow, TaskRow
 from actorq.actors.dispatcher.timers import ReleaseTask
 from actorq.actors.dispatcher.waits import (
@@ -56,6 +57,8 @@ def submit(ledger: Ledger, job: Envelope, encoded: bytes) -> None:
         route(ledger, row, job, may_merge=True)
         return
     row.ensure_extras().membership = job.membership
+    if job.by_name and job.membership.waits and (task := ledger.tx.rows(TASKS).get(job.task)):
+        _erase_bare_secrets(ledger, row, job, task)  # A worker buries it when its wait is over.
     if job.membership.on_failure:
         ledger.make_cleanup(row, dict.fromkeys(job.tags, row.number))
         row.job = encode(msgspec.structs.replace(job, tags=()))
@@ -88,6 +91,7 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
             _await_task(ledger, row, limit)
             return
         ledger.reroute(row, job.queue or task.info.queue)
+        bare = _erase_bare_secrets(ledger, row, job, task) if task.info.secrets else ()
         if task.info.keys is not None:
             try:
                 if is_encrypted(job.hints):
@@ -98,6 +102,9 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
                 _refuse(ledger, row, job, tags, "its arguments do not fit the task", str(error))
                 return
             tags = (*own_tags, *tags)
+        if bare:
+            _refuse(ledger, row, job, tags, "its arguments do not fit the task", bare_secrets.explain(job.task, bare))
+            return
         if placement is not None and placement.has_unused_weight and not is_kick:
             fix = "A kick runs this job without its weight."
             _refuse(ledger, row, job, tags, "it has a weight but no fairness key", f"{WEIGHT_NEEDS_KEY} {fix}")
@@ -121,6 +128,14 @@ def _refuse(ledger: Ledger, row: JobRow, job: Envelope, tags: tuple[str, ...], r
     ledger.tag(row, tags, job.inherited)
     row.error = error
     ledger.end(row, "buried", reason)
+
+
+def _erase_bare_secrets(ledger: Ledger, row: JobRow, job: Envelope, task: TaskRow) -> tuple[str, ...]:
+    """Gives the names of the arguments that had any."""
+    if names := bare_secrets.exposed(task.info, job):
+        row.job, ledger.tx.erased = without_arguments(row.job, names), True
+        job.args = decode_job(row.job).args
+    return names
 
 
 def _join_line_as_successor(ledger: Ledger, row: JobRow) -> None:

@@ -2,6 +2,8 @@
 
 import functools
 
+import msgspec
+
 from actorq.actors.dispatcher import admission, schedules
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import without_arguments
@@ -53,6 +55,9 @@ def fire(ledger: Ledger, tick: Fire) -> None:
             (extras := row.ensure_extras()).scheduled = True
             if call is not None and extras.stamps:  # Its task may have other tags since a deploy.
                 schedules.set_tags(ledger.tx, call, (*call.tags, *extras.stamps))
+            if call is not None and row.state == "buried":  # The admission may have erased a bare secret.
+                call.job = encode(msgspec.structs.replace(decode_job(call.job), args=decode_job(row.job).args))
+                ledger.tx.rows(CALLS).put(call)
             if row.state in ENDED:
                 job_ended(ledger, row)
 

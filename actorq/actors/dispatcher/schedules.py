@@ -6,6 +6,7 @@ once the schedule is removed, and a purge has one store to erase.
 
 from collections.abc import Iterable
 
+from actorq.actors.dispatcher import bare_secrets
 from actorq.actors.dispatcher.tables import CALLS, RUNS, SCHEDULE_TAGS, TASKS, CallRow, RunsRow, ScheduleTagRow
 from actorq.model.envelope import Envelope
 from actorq.model.errors import InvalidArguments
@@ -26,6 +27,8 @@ def put(tx: Transaction, question: PutSchedule) -> None:
     old, task, tags = tx.rows(CALLS).get(name), tasks.get(job.task), list(job.tags)
     if old is None and tasks.get(name) is not None:
         return tx.answer(question, ScheduleChange(refusal=names_a_task(name)))
+    if task is not None and (bare := bare_secrets.exposed(task.info, job)):
+        return tx.answer(question, ScheduleChange(refusal=bare_secrets.explain(job.task, bare)))
     if task is not None and (keys := task.info.keys) is not None:
         try:
             if is_encrypted(job.hints):

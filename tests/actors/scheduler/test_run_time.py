@@ -138,7 +138,14 @@ def test_a_schedule_made_in_a_job_outlives_a_cancel_of_that_jobs_tag(site):
 
 def test_a_schedules_secret_is_stored_encrypted_and_a_bare_one_is_erased(site):
     site.app.schedule_sync("a", site.digest.bind(1, Secret("hunter2")), cron=MINUTE)
-    site.app.schedule_sync("b", site.app.bind("digest", {"user": 2, "token": "hunter2"}), cron=MINUTE)
+    with pytest.raises(ConfigError, match="'token' of digest has a secret that was not encrypted"):
+        site.app.schedule_sync("b", site.app.bind("digest", {"user": 2, "token": "hunter2"}), cron=MINUTE)
+    site.app.schedule_sync("c", site.app.bind("later", {"token": "hunter2"}), cron=MINUTE)
+
+    @site.app.task
+    def later(token: Secret[str]) -> None:
+        pass
+
     site.harness.advance_sync(60)
     site.harness.drain_sync(raise_errors=False)
     assert site.runs == [(1, "hunter2")]
