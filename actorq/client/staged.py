@@ -37,12 +37,21 @@ class Page(Generic[Row]):
         self.set_aside: dict[str, list[Row]] = {}
         self._jobs = OutgoingJobs()
         self._rows: list[tuple[str, Row]] = []
+        # None stands for the key of a job by name, which only the dispatcher knows.
+        self.order_keys: set[str | None] = set()
         for row in rows:
             if (job := _read(row.message)) is None:
                 self.set_aside.setdefault(UNREADABLE, []).append(row)
             else:
                 self._jobs.add(job, plain=False)
                 self._rows.append((job.id, row))
+                if (key := _order_key(job)) != "":
+                    self.order_keys.add(key)
+
+    def may_share_a_line_with(self, row: StagedRow) -> bool:
+        if (job := _read(row.message)) is None or (key := _order_key(job)) == "":
+            return False
+        return key is None or key in self.order_keys or None in self.order_keys
 
     async def publish(self, transport: Transport) -> list[Row]:
         """Return the rows that the broker has confirmed, or raise EnqueueError if all must be sent again."""
@@ -56,6 +65,10 @@ class Page(Generic[Row]):
             too_large = set(error.ids)
             self.set_aside[str(error.__cause__)] = [row for job_id, row in self._rows if job_id in too_large]
         return [row for job_id, row in self._rows if job_id not in too_large]
+
+
+def _order_key(job: Envelope) -> str | None:
+    return (job.placement and job.placement.order_key) or (None if job.by_name else "")
 
 
 def _read(message: bytes) -> Envelope | None:

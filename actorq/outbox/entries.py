@@ -73,6 +73,23 @@ class Entries:
         ]
         return sorted(entries, key=attrgetter("id"))
 
+    def older(self, connection: Connection, claimed: list[Entry], after: int, limit: int) -> list[Entry]:
+        """A page of the rows from `after` up to the last one that `claimed` has passed over, as when it is leased."""
+        row = self._table.c
+        is_set_aside = row.token.is_(None) & (row.available_at > self._now())
+        rows = select(row.id).where(row.namespace == self._namespace, row.id > after, ~is_set_aside)
+        passed_over = rows.where(row.id < claimed[-1].id, row.token.is_distinct_from(claimed[-1].token))
+        if (last := connection.scalar(passed_over.order_by(row.id.desc()).limit(1))) is None:
+            return []
+        sized = rows.add_columns(func.length(row.message)).where(row.id <= last).order_by(row.id).limit(limit)
+        room = PAGE_BYTES
+        for key, size in connection.execute(sized).all():
+            last, room = key, room - size
+            if room <= 0:
+                break
+        page = rows.add_columns(row.message, row.attempts).where(row.id <= last).order_by(row.id).limit(limit)
+        return [Entry(key, message, tries, "") for key, message, tries in connection.execute(page)]
+
     def complete(self, connection: Connection, entries: Iterable[Entry]) -> int:
         return self._change(connection, entries, self._table.delete())
 

@@ -178,6 +178,8 @@ class Relay:
         transport, claimed = self._outbox.client.transport(), await self._claim()
         while claimed:
             held, page = claimed, Page(claimed)
+            if page.order_keys:
+                await self._publish_older(page, held)
             sending = transport.start(page.publish(transport))
             claimed = [] if stop.is_set() else await self._claim()  # While the broker works on the last.
             try:
@@ -193,6 +195,21 @@ class Relay:
             total += len(confirmed)
             self._relayed += len(confirmed)
         return total
+
+    async def _publish_older(self, page: Page[Entry], held: list[Entry]) -> None:
+        """Send the older rows of the page's order keys, which another relay holds and may not have sent yet.
+
+        They stay that relay's to send and delete. The dispatcher admits only the first copy of a job.
+        """
+        older, after = partial(self._outbox.entries.older, claimed=held, limit=CLAIM_LIMIT), 0
+        try:
+            async with in_background(partial(self._keep_leased, held)):
+                while rows := await self._transact(partial(older, after=after)):
+                    await Page(list(filter(page.may_share_a_line_with, rows))).publish(self._outbox.client.transport())
+                    after = rows[-1].id
+        except EnqueueError as error:
+            await self._fail(held, 0, str(error))
+            raise
 
     async def _claim(self) -> list[Entry]:
         worker = f"{socket.gethostname()}:{os.getpid()}"

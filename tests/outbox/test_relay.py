@@ -3,16 +3,18 @@ import json
 import socket
 import sqlite3
 import threading
+from datetime import UTC, datetime
 
 import anyio.to_thread
 import msgspec
 import pytest
 from sqlalchemy import select, text
 
-from actorq import BrokerUnreachable, Client, ConfigError, EnqueueRefused
+from actorq import App, BrokerUnreachable, Client, ConfigError, EnqueueRefused
 from actorq.link.tasks import in_background
 from actorq.outbox import Outbox, Relay
 from actorq.outbox.database import DatabaseAway, open_engine
+from actorq.testing import Harness
 from devkit.waiting import wait_until
 from tests.apps.arithmetic import add, app
 from tests.outbox.conftest import rows_left
@@ -63,6 +65,31 @@ def test_a_commit_gives_one_job_through_a_killed_relay_and_with_several(working,
     for relay in relays:
         relay.popen.terminate()
         assert relay.popen.wait(30) == 0
+
+
+@pytest.mark.parametrize("by_name", [False, True], ids=["typed", "by name"])
+def test_a_relay_does_not_send_a_job_ahead_of_those_of_its_key_that_another_relay_holds(engine, by_name, monkeypatch):
+    monkeypatch.setattr("actorq.outbox.relay.CLAIM_LIMIT", 3)
+    ran, outbox = [], Outbox(ordered := App())
+    note = ordered.task(lambda key, number: ran.append(f"{key}{number}"), name="note", order_by="{key}")
+    with Harness(ordered) as harness:
+        for key, number in [("a", 1), ("b", 1), ("a", 2), ("a", 3), ("a", 4), ("a", 5), ("a", 6)]:
+            call = ordered.bind("note", {"key": key, "number": number}) if by_name else note.bind(key, number)
+            stage(engine, outbox, call)
+        with engine.begin() as connection:
+            first, *_ = slow = outbox.entries.claim(connection, "slow", limit=5)
+            outbox.entries.fail(connection, [first], retry_at=datetime.now(UTC), reason="refused")
+
+        assert Relay(outbox, engine).drain_sync() == 3
+        harness.drain_sync()
+        assert [each for each in ran if each != "b1"] == ["a1", "a2", "a3", "a4", "a5", "a6"]
+        assert ("b1" in ran) == by_name
+
+        with engine.begin() as connection:
+            assert outbox.entries.fail(connection, slow, retry_at=datetime.now(UTC), reason="refused") == 4
+        Relay(outbox, engine).drain_sync()
+        harness.drain_sync()
+        assert len(ran) == 7
 
 
 @pytest.mark.anyio
