@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import logging
 import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine
@@ -45,6 +46,7 @@ ABSENCE = 3.0
 FETCH_TIMEOUT = 0.2
 # A short script's notices may still have to declare the mailbox, which is slow on a busy broker.
 CLOSE_TIMEOUT = 5.0
+DISCONNECT_TIMEOUT = 5.0
 PROBE_TIMEOUT = 5.0
 FIRST_NOTICE_TIMEOUT = 1.0
 # How long a wait for a result listens to the worker before it asks the ledger. Only short plain jobs gain by it.
@@ -53,6 +55,8 @@ DIRECT_RESULT_TIMEOUT = 0.003
 SHORTEST_TIMEOUT = 1.0
 # Bytes that a job leaves free under the broker's limit, for the lease or verdict that will carry it later.
 HEADROOM = 4096
+
+log = logging.getLogger("actorq")
 
 
 def on_io_loop(
@@ -282,9 +286,16 @@ class BrokerTransport:
         async with answered_within(self.timeout):
             await (await self.link.reconnector.connect()).declare(queue)
 
-    @on_io_loop
     async def close(self) -> None:
-        """Send what is left, and disconnect."""
+        """Send what is left, and disconnect. It gives up in the end, since it may be all that delays an exit."""
+        if asyncio._get_running_loop() is self.loop and not must_block.get():
+            return await self._close()
+        try:
+            await self.start(self._close()).wait_up_to(limit := min(self.timeout, CLOSE_TIMEOUT) + DISCONNECT_TIMEOUT)
+        except TimeoutError:
+            log.warning("The connection to the broker did not close within %g s, and is left as it is.", limit)
+
+    async def _close(self) -> None:
         self._pacer.close()
         await self._direct.close()
         self.notices.flush()

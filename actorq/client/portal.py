@@ -121,6 +121,17 @@ class IoCall(Generic[T]):
             raise self._error
         return self._result
 
+    async def wait_up_to(self, timeout: float) -> T:
+        """As `wait`, but raises TimeoutError by the caller's own clock, so even if the loop is stuck."""
+        if self._arrived is not None:
+            async with asyncio.timeout(timeout):
+                return await self.wait()
+        if not self._signal.acquire(timeout=timeout):
+            self.cancel()
+            raise TimeoutError
+        self._signal.release()
+        return await self.wait()
+
     def cancel(self) -> None:
         with contextlib.suppress(RuntimeError):  # The loop is closed.
             self._loop.call_soon_threadsafe(self._cancel)
