@@ -47,7 +47,7 @@ class TaskSpec(Struct, frozen=True):
     gates: Callable[[Envelope, str], Gates] | None = None
     # If the task has an order key: gives a job's placement from its arguments, or raises InvalidArguments.
     order: Callable[[bytes, Placement | None], Placement | None] | None = None
-    # The clean-up time after a cancel, for a job that has made a durable call.
+    # The clean-up time after a cancel or a timeout, for a job that has made a durable call.
     durable_cleanup: float = 0.0
 
 

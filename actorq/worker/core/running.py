@@ -82,8 +82,8 @@ class RunningJobs:
 
 
 def _cleanup(local: LocalJob, why: Interruption) -> float:
-    """After a timeout or a stop, a step that was cut off runs again. After a cancel it must end now, to be undone."""
+    """A step is undone only if it was saved. After a stop it runs again, but a cancel or a timeout may end the job."""
     if local.task is None:
         return 0.0
-    has_steps_to_end = why == "cancel" and local.is_durable and local.verdict is None
+    has_steps_to_end = why != "shutdown" and local.is_durable and local.verdict is None
     return local.task.durable_cleanup if has_steps_to_end else local.task.cleanup

@@ -417,6 +417,16 @@ def test_a_worker_that_keeps_up_with_a_stream_offers_to_take_the_jobs_of_a_full_
     assert bool(worker.find(effects.AnnounceIdle)) == announces
 
 
+def test_a_durable_function_that_times_out_has_time_to_end_its_step():
+    worker = Worker(timeout=5)
+    worker.deliver("job")
+    start = worker.take()
+    worker.machine.load_steps(start.slot, 0, b"", lambda page: None)
+
+    worker.wait(6)
+    assert worker.find(effects.InterruptSlot) == [effects.InterruptSlot(start.slot, "timeout", 60)]
+
+
 @pytest.mark.parametrize(
     ("options", "is_durable", "allowed"), [({}, False, 2), ({}, True, 60), ({"cleanup": 5}, True, 5)]
 )
