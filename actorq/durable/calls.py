@@ -8,7 +8,6 @@ import msgspec
 from actorq.client.request import Request
 from actorq.client.sync import complete
 from actorq.durable.run import Run, run_for_wait
-from actorq.durable.saved import describe_arguments
 from actorq.durable.suspension import Wait
 from actorq.model.errors import ConfigError, JobFailed
 from actorq.model.status import JobStatus
@@ -65,7 +64,8 @@ async def _start(run: Run, requests: list[Request[T]], blocking: bool) -> list[S
     maker, children, group, unsent = run.app.job_maker(), [], 0, 0
     for request in requests:
         schema = request.definition.schema if isinstance(request, Call) else None
-        site, child = run.find("call", request.name, describe_arguments(request.args, request.hints, schema))
+        arguments = run.saved.describe("call", request.name, request.args, request.hints, schema)
+        site, child = run.find("call", request.name, arguments)
         if child is None:
             job = maker.make_job(request, run.now())
             with run.lock:
@@ -93,5 +93,6 @@ def _check(function: str, request: Request[T]) -> Request[T]:
 
 
 def _read_result(run: Run, request: Request[Any], child: SavedStep) -> Any:
-    read = request.definition.schema.read_result if isinstance(request, Call) else run.app.read_result
-    return read(child.value, child.hints)
+    if isinstance(request, Call):
+        return run.saved.read_result(child, request.definition.schema)
+    return run.app.read_result(child.value, child.hints)

@@ -86,7 +86,7 @@ class Run:
         # The `uuid()` values since the last step began, with their numbers.
         self.fresh_uuids: list[tuple[int, str]] = []
         self.occurrences: Counter[tuple[str, str]] = Counter()
-        self._saved = SavedSteps()
+        self.saved = SavedSteps(attempt.job, attempt.arguments or {})
         self._known_signals: set[str] = set()
         self._branches: Counter[str] = Counter()
         self._loading: list[Reply[bool]] = []
@@ -157,7 +157,7 @@ class Run:
 
     def _take_step(self, step: SavedStep) -> None:
         if not self.loaded_at and step.state != "forgotten":
-            self._saved.add(step)
+            self.saved.add(step)
             self._count, self._size = self._count + 1, self._size + step.size
             if step.kind == "call" and step.state == "waiting":
                 self.children[step.number] = step
@@ -173,7 +173,7 @@ class Run:
         owner = task or threading.get_ident()
         with self.lock:
             if owner is self.attempt.task or owner == self.attempt.thread:
-                call = CallSite(kind, name, *arguments, nth=self._saved.count_call(kind, name))
+                call = CallSite(kind, name, *arguments, nth=self.saved.count_call(kind, name))
             elif (known := _branch.get())[0] == owner:
                 call = CallSite(kind, name, *arguments, branch=known[1])
             else:
@@ -184,8 +184,8 @@ class Run:
                 self.suspension.has_branches = True
             if kind != "value" and self._unsaved_errors:
                 self._save_errors()
-            saved = self._saved.take(call)
-            if saved is None and kind in ("step", "call") and self._saved.in_place_of(call):
+            saved = self.saved.take(call)
+            if saved is None and kind in ("step", "call") and self.saved.in_place_of(call):
                 self._unsent.append(ArgumentsChanged(self.attempt.job.id, self.attempt.turn.number, "", name))
                 self.bury(
                     f"call {call.nth} of {'step' if kind == 'step' else 'child task'} {name!r} has other arguments "

@@ -1,20 +1,26 @@
 """Finds the saved step that belongs to a call, by its name, its arguments and its occurrence among equal calls."""
 
 import contextlib
+import functools
 import itertools
 from collections import Counter, defaultdict, deque
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import msgspec
 
+from actorq.model.envelope import Envelope
 from actorq.model.errors import ActorqError
 from actorq.model.keys import digest
 from actorq.model.status import StepKind
 from actorq.model.steps import SavedStep
-from actorq.model.values.defaults import without_defaults
+from actorq.model.values.defaults import ComputedFields, Field, has_computed_fields, without_defaults
 from actorq.model.values.encryption import decrypted, is_encrypted
 from actorq.model.values.plain import is_plain
 from actorq.sdk.schema import Schema
+
+# A call that was not saved is looked for without this many sets of its computed fields.
+MOST_GUESSES = 32
 
 
 class Arguments(NamedTuple):
@@ -37,7 +43,7 @@ class CallSite(NamedTuple):
     branch: str = ""
 
 
-def describe_arguments(written: bytes, hints: bytes, schema: Schema | None) -> Arguments:
+def _describe(written: bytes, hints: bytes, schema: Schema | None, computed: ComputedFields) -> Arguments:
     """The order of keywords, dicts and sets makes no difference."""
     unwritten, secrets, given = b"", hints if is_encrypted(hints) else b"", None
     full = msgspec.json.decode(written)
@@ -51,7 +57,12 @@ def describe_arguments(written: bytes, hints: bytes, schema: Schema | None) -> A
             full = {name: each for name, each in msgspec.json.decode(in_order).items() if name in full}
     if given is None or is_plain(list(given.values())):
         return Arguments(_digest(full, unwritten), "", secrets)
-    return Arguments(_digest(without_defaults(given, full), unwritten), _digest(full, unwritten), secrets)
+    return Arguments(_digest(without_defaults(given, full, computed), unwritten), _digest(full, unwritten), secrets)
+
+
+@functools.lru_cache(maxsize=1024)
+def _returns_computed_fields(schema: Schema) -> bool:
+    return has_computed_fields(schema.returns)
 
 
 def _digest(arguments: object, unwritten: bytes) -> str:
@@ -68,7 +79,11 @@ def _identities(call: CallSite | SavedStep) -> list[tuple[str, str, str, bytes]]
 class SavedSteps:
     """The steps that earlier runs saved. Each is given out once."""
 
-    def __init__(self) -> None:
+    def __init__(self, job: Envelope, arguments: Mapping[str, Any]) -> None:
+        # A call by name may leave out any field, so only a typed call shows which fields its classes had.
+        self._unread_arguments = None if job.by_name else (arguments, job.args)
+        # Fields with a computed default that a class has gained since the job began. They differ on every run.
+        self._new_fields: set[Field] = set()
         self._unused: set[int] = set()
         # By identity: those of each branch, and under None those of all.
         self._equal: defaultdict[tuple[object, str | None], deque[SavedStep]] = defaultdict(deque)
@@ -81,6 +96,39 @@ class SavedSteps:
             self._equal[identity, branch].append(step)
         if step.nth:
             self._by_position[step.kind, step.name, step.nth].append(step)
+
+    def describe(self, kind: StepKind, name: str, written: bytes, hints: bytes, schema: Schema | None) -> Arguments:
+        """What is kept of a call's arguments. New fields with a computed default make no difference."""
+        arguments = _describe(written, hints, schema, computed := ComputedFields(self._new_fields))
+        if not computed.written:
+            return arguments
+        if (unread := self._unread_arguments) is not None:
+            self._note_read(*unread)
+            self._unread_arguments = None
+            return self.describe(kind, name, written, hints, schema)
+        if self._unused and not self._has(kind, name, arguments):
+            fields = sorted(computed.written - self._new_fields)
+            guesses = (each for size in range(len(fields)) for each in itertools.combinations(fields, size + 1))
+            for guess in itertools.islice(guesses, MOST_GUESSES):
+                older = _describe(written, hints, schema, ComputedFields(self._new_fields.union(guess)))
+                if self._has(kind, name, older):
+                    self._new_fields.update(guess)
+                    return older
+        return arguments
+
+    def read_result(self, step: SavedStep, schema: Schema) -> Any:
+        result = schema.read_result(step.value, step.hints)
+        if step.value and _returns_computed_fields(schema):
+            self._note_read(result, step.value)
+        return result
+
+    def _note_read(self, value: object, written: bytes) -> None:
+        """A value was read from stored JSON. The fields which that lacks are new."""
+        without_defaults(value, msgspec.json.decode(written), computed := ComputedFields())
+        self._new_fields |= computed.unwritten
+
+    def _has(self, kind: StepKind, name: str, arguments: Arguments) -> bool:
+        return any((identity, None) in self._equal for identity in _identities(CallSite(kind, name, *arguments)))
 
     def count_call(self, kind: StepKind, name: str) -> int:
         """Gives the `nth` of a call outside concurrent branches."""

@@ -14,7 +14,7 @@ import msgspec
 
 from actorq.client.sync import complete
 from actorq.durable.run import Run, current_run, inside_step
-from actorq.durable.saved import CallSite, describe_arguments
+from actorq.durable.saved import CallSite
 from actorq.durable.suspension import Wait
 from actorq.model.errors import ConfigError
 from actorq.model.names import check_name
@@ -77,17 +77,15 @@ class StepDefinition:
     async def call(self, run: Run, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         schema, blocking, host = self._schema(run.app.codecs), self._blocking, run.attempt.host
         written, hints = schema.write_arguments(args, kwargs, sys.maxsize)
-        arguments = describe_arguments(written, hints, schema)
         with run.suspension.working():
             await run.start(blocking=blocking)
+            arguments = run.saved.describe("step", self.name, written, hints, schema)
             call, saved = run.find("step", self.name, arguments)
             uuids, run.fresh_uuids = run.fresh_uuids, []
             run.occurrences[self.name, arguments.digest] += 1
             occurrence = run.occurrences[self.name, arguments.digest]
             if saved is not None:
-                return (
-                    run.raise_saved(saved) if saved.state == "failed" else schema.read_result(saved.value, saved.hints)
-                )
+                return run.raise_saved(saved) if saved.state == "failed" else run.saved.read_result(saved, schema)
             if host.stopping:
                 await _hand_over(run, blocking)
             await run.flush_before_step(blocking=blocking)
