@@ -132,7 +132,7 @@ class SqliteScrub:
             if self._next_page > 1 and not self.done:
                 self._written |= PageFile(self._path).logged_pages()
         except OSError:
-            self._next_page = 1
+            self._next_page = 1  # Any page may have been written.
 
     def advance(self) -> bool:
         try:

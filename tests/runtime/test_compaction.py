@@ -51,13 +51,15 @@ def rewrite(store, chance, keys):
     return rows
 
 
-def churn_and_erase(store, chance):
+def churn_and_erase(store, chance, after_commit=lambda: None):
     rows = {}
     for _ in range(30):
         rows |= rewrite(store, chance, chance.sample(KEYS, 300))
+        after_commit()
     with store.transaction():
         for key in ERASED:
             store.rows(TIMERS).put(Timer(key, 0, b""))
+    after_commit()
     return rows | dict.fromkeys(ERASED, b"")
 
 
@@ -87,10 +89,9 @@ def test_nothing_of_an_erased_row_is_left_in_a_large_file_even_if_its_actor_rest
         assert Sqlite(tmp_path / "store").begin_scrub() is None
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_scrub_misses_nothing_and_harms_nothing_while_rows_keep_moving(tmp_path, seed, monkeypatch):
+def test_a_scrub_misses_nothing_and_harms_nothing_while_rows_keep_moving(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite, "PAGES_PER_SCRUB", 30)
-    chance, database = random.Random(seed), Sqlite(tmp_path / "store")
+    chance, database = random.Random(2), Sqlite(tmp_path / "store")
     with contextlib.closing(Store(ECHO, database)) as store:
         rows, scrub = churn_and_erase(store, chance), sqlite.SqliteScrub(database.path)
         while not scrub.done:
@@ -102,6 +103,21 @@ def test_a_scrub_misses_nothing_and_harms_nothing_while_rows_keep_moving(tmp_pat
         with contextlib.closing(sqlite3.connect(database.path)) as connection:
             assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert {key: store.peek(TIMERS, key).message for key in rows} == rows
+        assert not fragments(tmp_path)
+
+
+def test_a_scrub_goes_back_to_the_pages_that_are_written_behind_it(tmp_path):
+    with contextlib.closing(Store(ECHO, database := Sqlite(tmp_path / "store"))) as store:
+        for size in (10_000_000, 0):  # Leaves free pages, for the rows to come.
+            with store.transaction():
+                store.rows(TIMERS).put(Timer("large", 0, bytes(size)))
+        scrub = sqlite.SqliteScrub(database.path)
+        assert scrub.advance()
+        assert not scrub.done
+
+        churn_and_erase(store, random.Random(1), scrub.after_commit)
+        while not scrub.done:
+            assert scrub.advance()
         assert not fragments(tmp_path)
 
 
