@@ -51,6 +51,7 @@ class ActorqIntegration(Integration):
     def setup_once() -> None:
         trackers.installed.append(_Tracker())
         add_global_event_processor(_drop_if_reported)
+        add_global_event_processor(_remove_our_variables)
 
 
 class _Tracker:
@@ -116,20 +117,27 @@ def _describe_job(job: TrackedJob, event: "Event", hint: "Hint") -> "Event":
 
 
 def _remove_private_data(event: "Event", hint: "Hint") -> "Event":
-    """Take local variables, logins and secrets out of an event.
-
-    Local variables hold a job's arguments. Those of actorq's own frames may hold secrets and the broker's URL.
-    """
-    keeps_variables = _sends_arguments()
-    for part in (*event.get("exception", {}).get("values", ()), *event.get("threads", {}).get("values", ())):
-        for frame in (part.get("stacktrace") or {}).get("frames", ()):
-            if not keeps_variables or (frame.get("module") or "").partition(".")[0] == "actorq":
-                frame.pop("vars", None)
+    """Take logins and secrets out of an event, and the local variables, which hold a job's arguments."""
+    for frame in () if _sends_arguments() else _frames(event):
+        frame.pop("vars", None)
     extra: dict[str, Any] = dict(event.get("extra", {}))
     if "sys.argv" in extra:
         event["extra"] = extra | {"sys.argv": [_URL_LOGIN.sub("", word) for word in extra["sys.argv"]]}
     masked: Event = _mask_secrets(event)
     return masked
+
+
+def _remove_our_variables(event: "Event", hint: "Hint") -> "Event":
+    """For every event, also a failed enqueue's: actorq's own frames may hold secrets, keys and the broker's URL."""
+    for frame in _frames(event) if _integration() else ():
+        if (frame.get("module") or "").partition(".")[0] == "actorq":
+            frame.pop("vars", None)
+    return event
+
+
+def _frames(event: "Event") -> Iterator[dict[str, Any]]:
+    for part in (*event.get("exception", {}).get("values", ()), *event.get("threads", {}).get("values", ())):
+        yield from (part.get("stacktrace") or {}).get("frames", ())
 
 
 def _mask_secrets(value: Any, depth: int = MOST_DEPTH) -> Any:

@@ -7,7 +7,8 @@ import sys
 import pytest
 import sentry_sdk
 
-from actorq import App, Discard, Retry, Secret
+from actorq import App, ConfigError, Discard, Retry, Secret
+from actorq.model.values.encryption import VARIABLE, new_key
 from actorq.sentry import ActorqIntegration
 from actorq.telemetry import trackers
 from actorq.testing import Harness
@@ -165,3 +166,21 @@ def test_errors_timeouts_and_crashes_of_real_processes_are_each_reported_once(fl
 def test_an_app_without_the_integration_does_not_import_sentry():
     program = "import sys, actorq.worker.process, actorq.testing; sys.exit('sentry_sdk' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_failed_enqueue_sends_the_callers_variables_but_no_key_or_secret(app, events, monkeypatch):
+    @app.task
+    def log_in(token: Secret[str]) -> None: ...
+
+    def view(user):
+        try:
+            log_in.bind(Secret(PRIVATE))
+        except ConfigError:
+            sentry_sdk.capture_exception()
+
+    monkeypatch.setenv(VARIABLE, f"{(key := new_key())},mistyped")
+    view(7)
+
+    (event,) = events
+    assert event["exception"]["values"][-1]["stacktrace"]["frames"][0]["vars"]["user"] == "7"
+    assert [text for text in (key, PRIVATE) if text in json.dumps(event)] == []
