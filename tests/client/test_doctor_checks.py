@@ -5,7 +5,7 @@ import functools
 
 import pytest
 
-from actorq import App
+from actorq import App, Secret
 from actorq.broker.memory import MemoryBroker
 from actorq.broker.port import BrokerState
 from actorq.client.broker_transport import BrokerTransport
@@ -15,8 +15,10 @@ from actorq.compose import all_actors
 from actorq.link.link import Link
 from actorq.link.tasks import cancel_the_rest
 from actorq.model.settings import Retention
+from actorq.model.values.encryption import VARIABLE, new_key
 from actorq.runtime.loop import serve
 from actorq.runtime.store import Store
+from actorq.testing import Harness
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.messages import Announce, Heartbeat, Lease
 from tests.simulation import clock
@@ -178,3 +180,25 @@ def test_actors_that_are_older_than_a_worker_or_a_client_are_reported():
 def test_a_clock_that_is_off_by_more_than_a_second_is_reported():
     found = check_clocks([Process("a", "", 0.9), Process("b", "", -40), Process("c", "", 7)])
     assert (found.ok, found.detail) == (False, "Compared with this machine, b is 40 s behind, c is 7 s ahead.")
+
+
+@pytest.mark.parametrize("lacked", ["a task", "parameters", "a key"])
+def test_a_job_that_no_worker_can_run_is_found_before_it_is_buried(lacked, monkeypatch):
+    old, new = App(), App()
+
+    @old.task
+    def log_in(token: Secret[str]) -> None: ...
+
+    @new.task(name="log_out" if lacked == "a task" else "log_in")
+    def changed(token: Secret[str], user: int = 0) -> None: ...
+
+    monkeypatch.setenv(VARIABLE, new_key())
+    with Harness(old) as harness:
+        harness.attach(new)
+        job = changed.enqueue_sync(Secret("a"), **({"user": 7} if lacked == "parameters" else {}))
+        if lacked == "a key":
+            monkeypatch.setenv(VARIABLE, new_key())
+        harness.drain_sync(raise_errors=False)
+
+        (finding,) = [each for each in old.doctor_sync() if not each.ok]
+        assert (finding.ids, f"wait for {lacked} that no worker has" in finding.detail) == ([job.id], True)

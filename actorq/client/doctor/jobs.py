@@ -17,6 +17,15 @@ MOVED: tuple[State, ...] = ("running", "done", "delayed", "waiting", "buried", "
 # The most jobs, and the most seconds, for one search.
 SAMPLE = 50
 SEARCH_TIME = 1.0
+_DEPLOY_TASK = "Deploy a worker that has it, or if the name is mistyped: actorq cancel jobs --task NAME"
+_ADD_KEY = "Add the key to the workers' ACTORQ_SECRET_KEYS, and restart them. `actorq show ID` says what is missing."
+# The text in a waiting job's reason or error, what the workers then lack, and the fix.
+UNRUNNABLE = (
+    ("no worker has a task", "a task", _DEPLOY_TASK),
+    ("no worker of its queue has a task", "a task", _DEPLOY_TASK),
+    ("OtherVersion:", "parameters", "Deploy a worker whose task has them. `actorq show ID` names the argument."),
+    ("in ACTORQ_SECRET_KEYS", "a key", _ADD_KEY),
+)
 
 
 async def check(
@@ -24,7 +33,7 @@ async def check(
 ) -> list[Finding]:
     lost_ids = await lost.find(transport, queues, overdue_too=overdue_too)
     of_queues = [await _check_queue(transport, queue, workers, set(lost_ids)) for queue in queues]
-    stuck = [await _check_unknown_tasks(transport, queues), await _check_interrupted(transport, workers)]
+    stuck = [*await _check_unrunnable(transport, queues), await _check_interrupted(transport, workers)]
     return [
         *(list(filter(None, of_queues)) or [Finding("queues", "Each one moves, or has no job ready.")]),
         *filter(None, (*stuck, await _check_lines(transport))),
@@ -79,14 +88,16 @@ async def _has_stalled(transport: Transport, queue: str, seconds: float, lost_id
     return bool(ready)
 
 
-async def _check_unknown_tasks(transport: Transport, queues: list[QueueInfo]) -> Finding | None:
+async def _check_unrunnable(transport: Transport, queues: list[QueueInfo]) -> list[Finding]:
+    """Find jobs that no worker can run. They are buried after an hour."""
     if not any(queue.stats.waiting for queue in queues):
-        return None
-    if not (jobs := await _sample(transport, state="waiting", error="no worker has a task")):
-        return None
-    tasks = ", ".join(sorted({job.task for job in jobs}))
-    fix = "Deploy a worker that has it, or if the name is mistyped: actorq cancel jobs --task NAME"
-    return Finding("jobs", f"Jobs wait for a task that no worker has ({tasks}):", fix, [job.id for job in jobs])
+        return []
+    findings = []
+    for text, lacked, fix in UNRUNNABLE:
+        if jobs := await _sample(transport, state="waiting", error=text):
+            tasks, ids = ", ".join(sorted({job.task for job in jobs})), [job.id for job in jobs]
+            findings.append(Finding("jobs", f"Jobs wait for {lacked} that no worker has ({tasks}):", fix, ids))
+    return findings
 
 
 async def _check_lines(transport: Transport) -> Finding | None:
