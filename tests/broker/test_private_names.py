@@ -17,7 +17,7 @@ async def connection(rabbit_url):
     await connection.close()
 
 
-async def test_deliveries_come_through_the_method_that_actorq_replaces(connection, fleet):
+async def test_deliveries_are_taken_out_before_they_reach_aiormq(connection, fleet):
     queue, arrived = f"{fleet.namespace}.private", asyncio.Queue()
     await connection.declare(Queue(queue, private=True))
     await connection.consume(queue, 0, arrived.put_nowait)

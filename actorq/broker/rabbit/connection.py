@@ -271,7 +271,7 @@ class RabbitConnection:
 
     @contextlib.asynccontextmanager
     async def _opening(self, *, consumes: bool) -> AsyncIterator[Socket]:
-        socket = Socket(self._endpoint, consumes=consumes)
+        socket = Socket(self._endpoint, self._consumers.deliver if consumes else None)
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
                 await socket.open()

@@ -4,6 +4,7 @@ aiormq needs its loop to run for every frame. Here pamqp, the codec under it, is
 """
 
 import contextlib
+import functools
 import socket
 import ssl
 from typing import Any, TypeVar
@@ -37,8 +38,7 @@ class RabbitDirectSocket:
         self.interrupted = False
         self.unconfirmed = False
         self._label = endpoint.label
-        self._properties = Basic.Properties(delivery_mode=2, priority=priority)
-        self._publish_frames: dict[str, bytes] = {}
+        self._priority = priority
         self._received = b""
         url = urlsplit(endpoint.url)
         port = url.port or (5671 if endpoint.tls else 5672)
@@ -61,12 +61,9 @@ class RabbitDirectSocket:
         return self._socket.fileno()
 
     def publish(self, queue: str, body: bytes) -> None:
-        if (start := self._publish_frames.get(queue)) is None:
-            start = self._publish_frames[queue] = marshal(Basic.Publish(routing_key=queue, mandatory=True), CHANNEL)
-        header = marshal(ContentHeader(0, len(body), self._properties), CHANNEL)
         self.unconfirmed = True
         try:
-            self._socket.sendall(start + header + marshal(ContentBody(body), CHANNEL))
+            self._socket.sendall(_frames_before(queue, len(body), self._priority) + marshal(ContentBody(body), CHANNEL))
         except OSError as error:
             raise self._lost(error) from None
 
@@ -134,3 +131,10 @@ class RabbitDirectSocket:
 
     def _lost(self, cause: object) -> BrokerUnreachable:
         return BrokerUnreachable(f"Lost the connection to RabbitMQ at {self._label} ({cause}).")
+
+
+@functools.lru_cache(maxsize=1024)
+def _frames_before(queue: str, size: int, priority: int) -> bytes:
+    """What precedes a message's body. A task's jobs have few different sizes, and pamqp is slow."""
+    header = ContentHeader(0, size, Basic.Properties(delivery_mode=2, priority=priority))
+    return marshal(Basic.Publish(routing_key=queue, mandatory=True), CHANNEL) + marshal(header, CHANNEL)

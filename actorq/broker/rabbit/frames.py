@@ -1,44 +1,78 @@
-"""Cuts from each delivery what actorq does not read, before pamqp decodes it.
+"""Takes deliveries out of the bytes from the broker, and leaves all other frames to aiormq.
 
 Another publisher's routing key or properties can be any bytes. pamqp ends the connection on those that it cannot
-decode, and would do so again at each redelivery.
+decode, and would do so again at each redelivery. Decoding them, and aiormq's queues and tasks for each frame, would
+also take a third of a worker's time for a lone job.
 """
 
-import asyncio
-import io
 import struct
+import time
+from collections.abc import Callable
+
+from msgspec import Struct
+from pamqp.constants import FRAME_HEADER, FRAME_METHOD
+from pamqp.heartbeat import Heartbeat
 
 REPEAT = "repeat"
+# aiormq gives up a connection on which it sees no frame, and a busy broker sends no heartbeats.
+HEARTBEAT_INTERVAL = 0.5
 
 _START = struct.Struct(">BHI")  # A frame's kind, channel and size. One more byte ends it.
-_METHOD, _HEADER = 1, 2
+_TAG_AND_FLAG = struct.Struct(">Q?")
+_BODY_SIZE = struct.Struct(">4xQ")
 _DELIVER = struct.pack(">HH", 60, 60)
-_TYPE_FLAG, _REPEAT = b"\x00\x20", bytes([len(REPEAT)]) + REPEAT.encode()
+_REPEAT = bytes([len(REPEAT)]) + REPEAT.encode()
 
 
-def trim(kind: int, payload: bytes) -> bytes:
-    if kind == _HEADER:
-        # The body's size stays. Another's message that passes for a repeat costs only a claim.
-        return payload[:12] + (_TYPE_FLAG + _REPEAT if _REPEAT in payload[12:] else b"\0\0")
-    if kind == _METHOD and payload.startswith(_DELIVER):
-        # The consumer, the delivery's tag and its flag stay. The exchange and the routing key become empty.
-        return payload[: 5 + payload[4] + 9] + b"\0\0"
-    return payload
+class Incoming(Struct, gc=False):
+    """A delivery, while its frames arrive."""
+
+    consumer: bytes
+    tag: int
+    repeat: bool
+    parts: list[bytes]
+    missing: int = 0
 
 
-class TrimmingReader:
-    """The part of a `StreamReader` that aiormq uses. It never reads across the end of a frame."""
+class DeliveryFilter:
+    def __init__(self, pass_on: Callable[[bytes], None], deliver: Callable[[Incoming], None]) -> None:
+        self._pass_on = pass_on
+        self._deliver = deliver
+        self._rest = b""
+        self._by_channel: dict[int, Incoming] = {}
+        self._heartbeat_at = 0.0
 
-    def __init__(self, reader: asyncio.StreamReader) -> None:
-        self.at_eof = reader.at_eof
-        self._read = reader.readexactly
-        self._frame = io.BytesIO()
+    def feed(self, data: bytes) -> None:
+        data, start = self._rest + data, 0
+        while start + _START.size < len(data):
+            kind, channel, size = _START.unpack_from(data, start)
+            if (end := start + _START.size + size) >= len(data):
+                break
+            if not self._take(kind, channel, data[start + _START.size : end]):
+                self._pass_on(data[start : end + 1])
+            start = end + 1
+        self._rest = data[start:]
 
-    async def readexactly(self, count: int) -> bytes:
-        if part := self._frame.read(count):
-            return part
-        kind, channel, size = _START.unpack(await self._read(_START.size))
-        rest = await self._read(size + 1)
-        payload = trim(kind, rest[:-1])
-        self._frame = io.BytesIO(_START.pack(kind, channel, len(payload)) + payload + rest[-1:])
-        return self._frame.read(count)
+    def _take(self, kind: int, channel: int, payload: bytes) -> bool:
+        """Returns whether the frame is part of a delivery."""
+        if kind == FRAME_METHOD:
+            if is_delivery := payload.startswith(_DELIVER):
+                tag_at = len(_DELIVER) + 1 + payload[len(_DELIVER)]  # After the consumer's name and its length.
+                tag, redelivered = _TAG_AND_FLAG.unpack_from(payload, tag_at)
+                self._by_channel[channel] = Incoming(payload[len(_DELIVER) + 1 : tag_at], tag, redelivered, [])
+            return is_delivery
+        if (incoming := self._by_channel.get(channel)) is None:
+            return False
+        if kind == FRAME_HEADER:
+            (incoming.missing,) = _BODY_SIZE.unpack_from(payload)
+            # Another's message that passes for a repeat costs only a claim.
+            incoming.repeat |= _REPEAT in payload[_BODY_SIZE.size :]
+        else:
+            incoming.parts.append(payload)
+            incoming.missing -= len(payload)
+        if not incoming.missing:
+            self._deliver(self._by_channel.pop(channel))
+            if (now := time.monotonic()) > self._heartbeat_at:
+                self._heartbeat_at = now + HEARTBEAT_INTERVAL
+                self._pass_on(Heartbeat.value)
+        return True

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import aio_pika
@@ -11,7 +12,7 @@ import pamqp.frame
 from aiormq.connection import TCPTransportFactory, TLSTransportFactory, TransportFactory
 from pamqp.exceptions import UnmarshalingException
 
-from actorq.broker.rabbit.frames import TrimmingReader
+from actorq.broker.rabbit.frames import DeliveryFilter, Incoming
 from actorq.broker.urls import Endpoint
 from actorq.model.errors import BrokerError, BrokerUnreachable, LoginRefused
 
@@ -22,12 +23,13 @@ NOT_ALLOWED = 530
 class Socket(TransportFactory):
     """It is also aiormq's transport, in order to see when the node last spoke and why it refused a connection."""
 
-    def __init__(self, endpoint: Endpoint, *, consumes: bool) -> None:
+    def __init__(self, endpoint: Endpoint, deliver: Callable[[Incoming], None] | None) -> None:
+        """Only a socket with `deliver` may consume."""
         self.amqp: aiormq.Connection
         # Whoever watches for silence counts this up, and any bytes from the node reset it.
         self.silent_seconds = 0
         self._endpoint = endpoint
-        self._consumes = consumes
+        self._deliver = deliver
         self._connection: Any = aio_pika.Connection(
             aio_pika.connection.make_url(endpoint.url), ssl_context=endpoint.tls
         )
@@ -77,14 +79,15 @@ class Socket(TransportFactory):
     async def create(self, url: Any, **options: Any) -> Any:
         factory = TLSTransportFactory() if url.scheme == "amqps" else TCPTransportFactory()
         reader, writer = await factory.create(url, **options)
-        self._transport, feed_data = writer.transport, reader.feed_data
+        self._transport = writer.transport
+        feed_data = DeliveryFilter(reader.feed_data, self._deliver).feed if self._deliver else reader.feed_data
 
         def receive(data: bytes) -> None:
             self.silent_seconds, self._last_received = 0, data
             feed_data(data)
 
         vars(reader)["feed_data"] = receive
-        return TrimmingReader(reader) if self._consumes else reader, writer
+        return reader, writer
 
 
 def describe(error: BaseException | None) -> str:
