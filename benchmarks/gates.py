@@ -1,14 +1,12 @@
 """How exact and how scalable gates are: `python -m benchmarks.gates`."""
 
-import argparse
 import bisect
 import dataclasses
-import math
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 
 from benchmarks.cases import WARM_UP
+from benchmarks.command import Rows, run_cases
 from benchmarks.contenders import actorq
 from benchmarks.memory import watch_memory
 from benchmarks.servers import Servers
@@ -16,8 +14,6 @@ from benchmarks.trial import Trial, open_trial
 
 APP = "benchmarks.apps.gates_app"
 SEVERAL_WORKERS = "--processes=4"
-
-Rows = Iterator[tuple[str, str]]
 
 
 def rate(servers: Servers, scale: float) -> Rows:
@@ -63,22 +59,6 @@ def keys(servers: Servers, scale: float) -> Rows:
         yield f"{count:,} distinct keys", f"{seconds:.1f} s; {_memory(peaks)}"
 
 
-def main() -> None:
-    cases = {case.__name__: case for case in (rate, breaker, crowd, keys)}
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.gates", description="Measure gates.")
-    parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
-    parser.add_argument("--scale", type=float, default=1, metavar="X", help="multiply every number of jobs by X")
-    options = parser.parse_args()
-    if not 0 < options.scale < math.inf:
-        parser.error("--scale must be above 0")
-    print("| Measure | Result |\n| --- | --- |")
-    with ExitStack() as stack:
-        servers = Servers(stack)
-        for name in options.cases:
-            for title, result in cases[name](servers, options.scale):
-                print(f"| {title} | {result} |", flush=True)
-
-
 def _trial(servers: Servers, *options: str) -> AbstractContextManager[Trial]:
     worker = ["-m", "actorq", "worker", f"{APP}:app", *options]
     return open_trial(dataclasses.replace(actorq("actorq", "plain"), producer=["-m", APP], worker=worker), servers)
@@ -99,4 +79,4 @@ def _memory(peaks: dict[str, float]) -> str:
 
 
 if __name__ == "__main__":
-    main()
+    run_cases("gates", rate, breaker, crowd, keys)
