@@ -80,6 +80,7 @@ class BrokerTransport:
         self.loop = loop
         self.link = link
         self.timeout = timeout
+        self.now = link.now
         self.topology = link.reconnector.topology
         self.notices = Notices(loop, link, longest_wait=timeout / 2)
         self._pacer = Pacer(link)
@@ -100,9 +101,6 @@ class BrokerTransport:
         if isinstance(error, BrokerUnreachable):
             return not self.link.reconnector.is_final(error)
         return isinstance(error, ActorUnavailable)
-
-    def now(self) -> float:
-        return self.link.now()
 
     def start(self, work: Coroutine[Any, Any, T]) -> IoCall[T]:
         return IoCall(self.loop, work)

@@ -17,7 +17,7 @@ SEND_DELAY = 0.25
 TIMER_SLACK = 0.005
 TIMEOUT = 60.0
 # A notice holds its whole job, and a mailbox can be slower to confirm than a work queue.
-UNCONFIRMED_BYTES = PARCEL_BYTES
+UNCONFIRMED_BYTES = 4 << 20
 
 
 class Notices:

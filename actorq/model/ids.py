@@ -21,7 +21,7 @@ def new_id() -> str:
         prefix = f"{clock[:8]}-{clock[8:]}-7{noise[:3]}-{secrets.choice('89ab')}{noise[3:]}-"
         counter = itertools.count(secrets.randbits(47))
         _current = (now, prefix, counter)
-    return f"{prefix}{next(counter):012x}"
+    return prefix + next(counter).to_bytes(6).hex()
 
 
 def is_generated(job_id: str, *, since: float) -> bool:

@@ -160,7 +160,8 @@ class GroupStatements:
         name, key, *_ = names = quoted_names(connection, table)
         self._select = f"SELECT CASE WHEN length(data) <= ? THEN data END FROM {name} WHERE {key} IN ({{}})"
         self._delete = f"DELETE FROM {name} WHERE {key} IN ({{}})"
-        self._upsert = upsert_statement(names, "VALUES {}")
+        # By default SQLite copies each page that a statement changes, to undo that statement alone. We roll back whole.
+        self._upsert = upsert_statement(names, "VALUES {}").replace("INSERT", "INSERT OR FAIL", 1)
 
     def prepare(self, query: "sql.Select[Any, Any, Any]") -> Callable[[dict[str, Any]], Sequence[Any]]:
         compiled = query.compile(self._connection)

@@ -69,7 +69,9 @@ class Schema:
 
     def write_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], limit: int) -> tuple[bytes, bytes]:
         """A call's JSON and hints. Only what was given is sent, so the worker's own defaults apply."""
-        given = dict(zip(self.positional, args, strict=False), **kwargs)
+        given = dict(zip(self.positional, args))  # noqa: B905  A keyword would double its time.
+        if kwargs:
+            given |= kwargs
         if len(given) != len(args) + len(kwargs):
             raise InvalidArguments(self._too_many(args, kwargs))
         if (len(given) != len(self.types) or kwargs) and (problem := self._wrong_names(given)):

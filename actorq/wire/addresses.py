@@ -1,5 +1,6 @@
 """Where a message can be sent. The link turns these into the broker's names."""
 
+import functools
 from typing import Literal, NamedTuple
 
 from actorq.model.placement import Placement
@@ -22,6 +23,7 @@ DEAD_LETTERS = Address("dead", "letters")
 IDLE_WORKERS = Address("topic", "idle")
 
 
+@functools.lru_cache(maxsize=1024)  # It is called for every job.
 def work_queue(name: str) -> Address:
     return Address("work", name)
 
@@ -37,9 +39,11 @@ def low_queue(name: str) -> Address:
 
 
 def placed_queue(name: str, placement: Placement) -> Address:
-    return low_queue(name) if placement.is_low else ranked_queue(name)
+    ranked, _, low = worker_queues(name)
+    return low if placement.is_low else ranked
 
 
+@functools.lru_cache(maxsize=1024)
 def worker_queues(name: str) -> tuple[Address, Address, Address]:
     """All the broker queues from which workers may take a queue's jobs, the most urgent first."""
     return ranked_queue(name), work_queue(name), low_queue(name)

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from actorq.broker.memory import MemoryBroker, MemoryConnection
-from actorq.client.broker_transport import BrokerTransport
+from actorq.client.broker_transport import FIRST_NOTICE_TIMEOUT, BrokerTransport
 from actorq.client.transport import OutgoingJobs
 from actorq.link.link import Link
 from actorq.link.notices import UNCONFIRMED_BYTES
@@ -77,7 +77,7 @@ def test_a_stuck_mailbox_delays_enqueues_only_at_first_and_gets_notices_again_on
         rig = Rig(monkeypatch, moves.wait)
         await rig.enqueue(JOBS)
         assert rig.stored(work_queue("default")) == JOBS
-        assert sum(rig.waits) == pytest.approx(TIMEOUT / 2)
+        assert sum(rig.waits) == pytest.approx(FIRST_NOTICE_TIMEOUT + TIMEOUT / 2)
 
         moves.set()
         await rig.link.flush(TIMEOUT)
