@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from contextvars import ContextVar
 from functools import lru_cache, partial
 from typing import Any, NoReturn, cast
@@ -23,7 +23,7 @@ from actorq.model.values import Codecs, ValueType
 from actorq.model.values.encryption import VARIABLE, missing_key
 from actorq.sdk.app import App
 from actorq.sdk.attempt_state import AttemptState
-from actorq.wire.steps import ArgumentsChanged, DropSignal, SaveStep, StepPage, TurnMessage
+from actorq.wire.steps import SEED_BYTES, ArgumentsChanged, DropSignal, SaveStep, StepPage, TurnMessage
 
 ERROR_CHARS = 300
 NO_ARGUMENTS = Arguments()
@@ -76,7 +76,7 @@ class Run:
         self.now = attempt.host.now
         self.suspension = Suspension(attempt)
         self.lock = threading.RLock()
-        self.seed = os.urandom(16)
+        self.seed = os.urandom(SEED_BYTES)
         # When the latest load was asked for, or 0.
         self.loaded_at = 0.0
         # By name, with the order of their arrival.
@@ -85,10 +85,10 @@ class Run:
         self.children: dict[int, SavedStep] = {}
         # The `uuid()` values since the last step began, with their numbers.
         self.fresh_uuids: list[tuple[int, str]] = []
-        self.occurrences: Counter[tuple[str, str]] = Counter()
+        self.occurrences: defaultdict[tuple[str, str], int] = defaultdict(int)
         self.saved = SavedSteps(attempt.job, attempt.arguments or {})
         self._known_signals: set[str] = set()
-        self._branches: Counter[str] = Counter()
+        self._branches: defaultdict[str, int] = defaultdict(int)
         self._loading: list[Reply[bool]] = []
         self._missing_key = ""
         self._last_number = self._count = self._size = 0
@@ -120,7 +120,7 @@ class Run:
         self._check_limits()
 
     async def _load(self, blocking: bool) -> bool:
-        reply = Reply[bool](self.attempt, blocking=blocking)
+        reply: Reply[bool] = Reply(self.attempt, blocking=blocking)
         with self.lock:
             self._loading.append(reply)
             is_first = len(self._loading) == 1
@@ -173,7 +173,7 @@ class Run:
         owner = task or threading.get_ident()
         with self.lock:
             if owner is self.attempt.task or owner == self.attempt.thread:
-                call = CallSite(kind, name, *arguments, nth=self.saved.count_call(kind, name))
+                call = CallSite(kind, name, *arguments, self.saved.count_call(kind, name))
             elif (known := _branch.get())[0] == owner:
                 call = CallSite(kind, name, *arguments, branch=known[1])
             else:
@@ -216,7 +216,7 @@ class Run:
 
     async def flush(self, *, blocking: bool) -> None:
         """Return once the broker has all that has been saved."""
-        reply = Reply[str](self.attempt, blocking=blocking)
+        reply: Reply[str] = Reply(self.attempt, blocking=blocking)
         self._send(reply)
         if too_large := await reply.wait():
             self.bury(f"a step cannot be saved. {too_large.rstrip('.')}")
@@ -235,8 +235,9 @@ class Run:
         with self.lock:
             messages, self._unsent = self._unsent, []
             pending = [True]
-            if any(not isinstance(each, SaveStep) or not each.step.is_result for each in messages):
-                self._unconfirmed = pending
+            for each in messages:
+                if type(each) is not SaveStep or not each.step.is_result:
+                    self._unconfirmed = pending
             self.attempt.host.save_steps(self.attempt, messages, confirmed)
 
     # Errors

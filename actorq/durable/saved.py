@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -31,7 +31,7 @@ class Arguments(NamedTuple):
     secrets: bytes = b""
 
 
-class CallSite(NamedTuple):
+class CallSite(msgspec.Struct, frozen=True, gc=False):
     """A call that the function makes now. The fields mean what they do in `SavedStep`."""
 
     kind: StepKind
@@ -45,7 +45,7 @@ class CallSite(NamedTuple):
 
 def _describe(written: bytes, hints: bytes, schema: Schema | None, computed: ComputedFields) -> Arguments:
     """The order of keywords, dicts and sets makes no difference."""
-    unwritten, secrets, given = b"", hints if is_encrypted(hints) else b"", None
+    unwritten, secrets, given = b"", hints if hints and is_encrypted(hints) else b"", None
     full = msgspec.json.decode(written)
     if schema is not None and written.count(b"{") > 1:  # A record is an object inside that of the arguments.
         with contextlib.suppress(ActorqError):  # Then only an unchanged class gives an equal call.
@@ -88,7 +88,7 @@ class SavedSteps:
         # By identity: those of each branch, and under None those of all.
         self._equal: defaultdict[tuple[object, str | None], deque[SavedStep]] = defaultdict(deque)
         self._by_position: defaultdict[tuple[str, str, int], list[SavedStep]] = defaultdict(list)
-        self._calls: Counter[tuple[str, str]] = Counter()
+        self._calls: defaultdict[tuple[str, str], int] = defaultdict(int)
 
     def add(self, step: SavedStep) -> None:
         self._unused.add(step.number)

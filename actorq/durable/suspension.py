@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import threading
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple, NoReturn
 
@@ -39,7 +39,7 @@ class EarlyEnd(NamedTuple):
 
 
 def current_task() -> asyncio.Task[Any] | None:
-    return asyncio.current_task() if asyncio._get_running_loop() else None
+    return asyncio.current_task(loop) if (loop := asyncio._get_running_loop()) else None
 
 
 class Suspension:
@@ -54,7 +54,7 @@ class Suspension:
         self._lock = threading.Lock()
         self._is_closed = False
         # The asyncio task of each call, with None for those in threads.
-        self._at_work: Counter[asyncio.Task[Any] | None] = Counter()
+        self._at_work: defaultdict[asyncio.Task[Any] | None, int] = defaultdict(int)
         self._calls = 0
         self._parked: dict[asyncio.Future[None], asyncio.Task[Any] | None] = {}
         self._waits: dict[object, Wait] = {}
@@ -135,7 +135,7 @@ class Suspension:
             if count := self._at_work.pop(task) - 1:
                 self._at_work[task] = count
             self._calls += 1
-            if self._at_work or self._is_checking or not (parked := list(self._parked)[:1]):
+            if self._at_work or self._is_checking or not (parked := self._parked and list(self._parked)):
                 return
             self._is_checking = True
         _call_soon(parked[0].get_loop(), self._suspend_when_quiet, -1, 0)

@@ -30,8 +30,12 @@ from actorq.wire.transaction import Actor
 T = TypeVar("T")
 
 WINDOW = 64
-# The mail that is read for one transaction.
+# Mail is read in parts of this size. A transaction takes one, or a few if they hold few messages.
 MAIL_BYTES = 512 << 10
+MOST_MAIL_BYTES = 4 << 20
+FEW_MESSAGES = 1000
+# How long mail that can wait does so.
+LONGEST_WAIT = 0.25
 OUTGOING_IN_FLIGHT = 64  # For each address, by the weight of the rows.
 ANSWER_BYTES_IN_FLIGHT = 16 << 20
 ANSWER_TIMEOUT = 10.0
@@ -151,21 +155,39 @@ class ActorLoop:
                     await self._check_store()
 
     async def _process_mail(self, committer: Committer) -> None:
-        deliveries = self._mail.take(MAIL_BYTES)
+        deliveries, messages = await self._read_mail(committer)
         if all(is_parcel(delivery.body) for delivery in deliveries):
-            await self._act_on(committer, deliveries)
+            await self._act_on(committer, deliveries, messages)
             return
         # Plain JSON may have no id, so a stop between its commit and its ack would make two jobs of it.
-        acting = asyncio.create_task(self._act_on(committer, deliveries))
+        acting = asyncio.create_task(self._act_on(committer, deliveries, messages))
         try:
             await asyncio.shield(acting)
         finally:
             with contextlib.suppress(Exception), anyio.CancelScope(shield=True):
                 await asyncio.wait_for(acting, STOP_TIMEOUT)
 
-    async def _act_on(self, committer: Committer, deliveries: list[Delivery]) -> None:
+    async def _read_mail(self, committer: Committer) -> tuple[list[Delivery], list[Message]]:
+        """The mail for one transaction. As long as all of it can wait, this waits a moment for more."""
+        deliveries, messages, size, can_wait = list[Delivery](), list[Message](), 0, self._store.database.durable
+        until = min(self._link.now() + LONGEST_WAIT, committer.next_timer)
+        while True:
+            taken = self._mail.take(MAIL_BYTES)
+            read = [message for delivery in taken for message in self._read(delivery.body)]
+            deliveries += taken
+            messages += read
+            size += sum(len(delivery.body) for delivery in taken)
+            if size >= MOST_MAIL_BYTES or len(messages) >= FEW_MESSAGES or len(deliveries) >= WINDOW // 2:
+                return deliveries, messages
+            can_wait = can_wait and bool(messages) and all(map(self._actor.can_wait, read))
+            if not self._mail:
+                left = until - self._link.now()
+                if not (can_wait and 0 < left <= LONGEST_WAIT) or self._can_publish(committer):
+                    return deliveries, messages
+                await self._wait(left)
+
+    async def _act_on(self, committer: Committer, deliveries: list[Delivery], messages: list[Message]) -> None:
         sent, self._confirmed = self._confirmed, []
-        messages = [message for delivery in deliveries for message in self._read(delivery.body)]
         if self._store.database.durable and (pause := self._actor.gather_after(messages)):
             self._gather_until = asyncio.get_running_loop().time() + pause
         if messages or sent or committer.next_timer <= self._link.now():
@@ -252,17 +274,17 @@ class ActorLoop:
         while not self._mail and not self._can_publish(committer) and (now := self._link.now()) < wake_at:
             if self._confirmed:
                 wake_at = min(wake_at, now + TIDY_DELAY)
-            self._has_work.clear()
-            # Event loops round timers to the millisecond, and one that fires early would spin.
-            pause = min(max(wake_at - now, 0.001), LONGEST_SLEEP) if wake_at < math.inf else None
-            with anyio.move_on_after(pause):
-                await self._has_work.wait()
+            await self._wait(min(wake_at - now, LONGEST_SLEEP) if wake_at < math.inf else None)
 
     async def _gather(self) -> None:
         while len(self._mail) < WINDOW // 2 and (left := self._gather_until - asyncio.get_running_loop().time()) > 0:
-            self._has_work.clear()
-            with anyio.move_on_after(max(left, 0.001)):
-                await self._has_work.wait()
+            await self._wait(left)
+
+    async def _wait(self, seconds: float | None) -> None:
+        """Until mail or a confirm arrives. Event loops round timers to the millisecond, and an early one would spin."""
+        self._has_work.clear()
+        with anyio.move_on_after(seconds and max(seconds, 0.001)):
+            await self._has_work.wait()
 
     async def _in_store(self, work: Callable[..., T], *args: Any) -> T:
         return await self._status.await_store(lambda: self._store.run(work, *args))

@@ -176,7 +176,7 @@ class Lease(Message, tag=30):
     progress: tuple[int, int] | None = None
     repeat: bool = False
     gated: bool = False
-    # For the job's status, such as why an attempt that was interrupted has not ended.
+    # For the job's status: what keeps it from starting though there is a slot, or from ending though interrupted.
     note: str = ""
 
 

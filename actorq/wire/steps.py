@@ -7,6 +7,8 @@ from msgspec import Struct
 from actorq.model.steps import SavedSignal, SavedStep
 from actorq.wire.messages import Lease, Message, Question
 
+SEED_BYTES = 16
+
 # From a worker to the dispatcher
 
 
@@ -28,6 +30,17 @@ class StepPage(Struct, array_like=True):
     more: bool
     signals: list[SavedSignal]
     last_number: int
+    seed: bytes
+
+
+class LeaseAhead(Question, tag=149):
+    """Reports leases on jobs that wait in a worker and will likely save steps, to spare each of them a `LoadSteps`.
+
+    Answered with the seed of each job, made from the random `seed`. It is empty unless the worker now holds the job,
+    and nothing has been saved for it or sent to it.
+    """
+
+    leases: list[Lease]
     seed: bytes
 
 

@@ -148,6 +148,8 @@ class Actor:
     also_reads: Sequence[Address] = ()
     # How long mail may gather after a commit of these messages. Each costs several syncs, however little it does.
     gather_after: Callable[[list[Message]], float] = lambda messages: 0.0
+    # Whether a message can stay in the mailbox for a moment, to share its commit with the next that cannot.
+    can_wait: Callable[[Message], bool] = lambda message: False
 
     @property
     def name(self) -> str:

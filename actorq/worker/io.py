@@ -6,6 +6,7 @@ It has a thread and an event loop of its own, so that no job can starve the conn
 import asyncio
 import contextlib
 import math
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
@@ -24,9 +25,9 @@ from actorq.telemetry.tally import Tally
 from actorq.wire.addresses import COORDINATOR, DISPATCHER, IDLE_WORKERS, Address, low_queue, ranked_queue, work_queue
 from actorq.wire.codec import encode, unpack
 from actorq.wire.gates import Acquire, Permit
-from actorq.wire.messages import Announce, Claim, Idle, Message, Ping, Question
+from actorq.wire.messages import Announce, Claim, Idle, Lease, Message, Ping, Question
 from actorq.wire.placement import CountUnstarted, QueueInUse
-from actorq.wire.steps import StepPage
+from actorq.wire.steps import SEED_BYTES, LeaseAhead, StepPage
 from actorq.worker import ipc, settle
 from actorq.worker.core import effects
 from actorq.worker.core.health import heartbeat_interval
@@ -191,6 +192,8 @@ class WorkerIO:
         match effect:
             case effects.Report():
                 self._tasks.start_soon(self._report, effect)
+            case effects.RequestLeasesAhead():
+                self._tasks.start_soon(self._lease_ahead, effect)
             case effects.RequestLeases():
                 self._tasks.start_soon(self._request_leases, effect)
             case effects.RequestPermits():
@@ -341,15 +344,16 @@ class WorkerIO:
         self._poll_soon()
 
     async def _request_leases(self, request: effects.RequestLeases) -> None:
-        claim = partial(Claim, leases=request.leases)
-        try:
-            granted = await self._ask(DISPATCHER, claim, list[bool])
-        except TooLarge:
-            for lease in request.leases:
-                lease.job = b""  # Their parcels are not acked until a report has brought the ledger the jobs.
-            granted = await self._ask(DISPATCHER, claim, list[bool])
+        granted = await self._ask_with_leases(partial(Claim, leases=request.leases), request.leases, list[bool])
         with self._lock:
             self.machine.leases_answered(request, granted, self._wall())
+        self._poll_soon()
+
+    async def _lease_ahead(self, request: effects.RequestLeases) -> None:
+        question = partial(LeaseAhead, leases=request.leases, seed=os.urandom(SEED_BYTES))
+        seeds = await self._ask_with_leases(question, request.leases, list[bytes])
+        with self._lock:
+            self.machine.leased_ahead(request, seeds)
         self._poll_soon()
 
     async def _request_permits(self, request: effects.RequestPermits) -> None:
@@ -359,12 +363,15 @@ class WorkerIO:
         self._poll_soon()
 
     async def _request_steps(self, request: effects.RequestSteps) -> None:
+        request.done(await self._ask_with_leases(request.question, [request.lease], StepPage | None))
+
+    async def _ask_with_leases(self, question: Callable[[str, str], Question], leases: list[Lease], kind: Any) -> Any:
         try:
-            page = await self._ask(DISPATCHER, request.question, StepPage | None)
+            return await self._ask(DISPATCHER, question, kind)
         except TooLarge:
-            request.lease.job = b""
-            page = await self._ask(DISPATCHER, request.question, StepPage | None)
-        request.done(page)
+            for lease in leases:
+                lease.job = b""  # Their parcels are not acked until a report has brought the ledger the jobs.
+            return await self._ask(DISPATCHER, question, kind)
 
     async def _ask(self, actor: Address, question: Callable[[str, str], Question], kind: Any) -> Any:
         """None if the actor is away."""

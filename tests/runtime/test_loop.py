@@ -16,7 +16,7 @@ from actorq.runtime.loop import WINDOW, serve
 from actorq.runtime.store import Store
 from actorq.wire.addresses import DISPATCHER
 from actorq.wire.codec import decode_job, unpack
-from actorq.wire.messages import Inquire, Ping, Submit
+from actorq.wire.messages import Inquire, Notice, Ping, Submit
 from actorq.wire.record import Record
 from actorq.wire.tables import OUTGOING
 from tests.support.driver import START
@@ -181,6 +181,22 @@ async def test_a_trickle_of_jobs_gathers_for_20_ms_but_a_lone_job_a_flood_and_a_
         assert await milliseconds_of_wait_behind(jobs(64)) == 0
         assert await milliseconds_of_wait_behind([*jobs(2), Ping("nobody", "ref")]) == 0
         assert await milliseconds_of_wait_behind(jobs(2), parcels=WINDOW // 2) == 0
+
+
+@in_scene
+async def test_a_notice_shares_the_commit_of_the_next_question_or_has_its_own_after_a_moment(scene, _):
+    scene.store.database.durable = True
+    async with scene.dispatcher():
+        await scene.run_for(1)
+        for job_id in "ab":
+            await scene.client.send(DISPATCHER, Notice(job(job_id)))
+            await scene.run_for(0.1)
+        assert scene.store.peek(JOBS, "a") is None
+        assert await scene.client.ask(DISPATCHER, functools.partial(Inquire, id="b"), Record | None, 0.001, 0)
+
+        await scene.client.send(DISPATCHER, Notice(job("c")))
+        await scene.run_for(0.26)
+        assert scene.store.peek(JOBS, "c")
 
 
 @in_scene

@@ -49,7 +49,7 @@ from actorq.wire.groups import GroupEnded, Resume
 from actorq.wire.listings import RankFailures, RankTags
 from actorq.wire.operations import AdminCommand, ListQueues, ListTasks, ListWorkers, Pause, Search, Take
 from actorq.wire.placement import CountUnstarted, RankLines, RankTenants
-from actorq.wire.steps import LoadSteps, SaveStep, SendSignal, TurnMessage
+from actorq.wire.steps import LeaseAhead, LoadSteps, SaveStep, SendSignal, TurnMessage
 from actorq.wire.transaction import Actor, Transaction
 
 TRICKLE_INTERVAL = 0.02
@@ -61,16 +61,22 @@ _ABOUT_A_TURN = (wire.Verdict, wire.Lease, wire.Wake, Resume)
 
 
 def dispatcher(keep: Retention) -> Actor:
-    return Actor(DISPATCHER, partial(decide, keep), TABLES, __name__, [DEAD_LETTERS], gather_after)
+    return Actor(DISPATCHER, partial(decide, keep), TABLES, __name__, [DEAD_LETTERS], gather_after, can_wait)
 
 
 def gather_after(messages: list[wire.Message]) -> float:
-    """Pause while new jobs, or a busy line's verdicts, trickle in, unless somebody is waiting for an answer."""
+    """Pause while new jobs, steps or a busy line's verdicts trickle in, unless somebody is waiting for an answer."""
     trickle = len(messages) < TRICKLE_MESSAGES and (
         sum(type(each) is wire.Submit for each in messages) > 1
+        or len({each.id for each in messages if type(each) is SaveStep}) > 1
         or (bool(messages) and all(type(each) is wire.Verdict and each.followed for each in messages))
     )
     return TRICKLE_INTERVAL if trickle and not any(isinstance(each, wire.Question) for each in messages) else 0.0
+
+
+def can_wait(message: wire.Message) -> bool:
+    """These only add to the record, which nobody can see but through a later message."""
+    return type(message) is wire.Notice or (type(message) is SaveStep and not message.child)
 
 
 def decide(keep: Retention, tx: Transaction, messages: list[wire.Message]) -> None:
@@ -103,11 +109,15 @@ def decide(keep: Retention, tx: Transaction, messages: list[wire.Message]) -> No
 def _follow_up(ledger: Ledger) -> None:
     """Update what depends on the jobs that have just ended."""
     while ledger.ended:
-        if row := ledger.jobs.get(ledger.ended.popleft()):
-            unique.job_ended(ledger, row)
-            groups.member_ended(ledger, row)
-            cron.job_ended(ledger, row)
-            undo.job_ended(ledger, row)
+        if (row := ledger.jobs.get(ledger.ended.popleft())) and (extras := row.extras):
+            if extras.key or extras.has_followers:
+                unique.job_ended(ledger, row)
+            if extras.membership or extras.inputs:
+                groups.member_ended(ledger, row)
+            if extras.scheduled:
+                cron.job_ended(ledger, row)
+            if extras.steps or extras.parent_step:
+                undo.job_ended(ledger, row)
 
 
 def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
@@ -122,9 +132,11 @@ def _load(ledger: Ledger, messages: list[wire.Message]) -> Iterator[Envelope]:
             envelopes.append(decode_job(message.job))
             if type(message) is wire.Submit:
                 submitted.append(envelopes[-1])
+        elif type(message) is SaveStep:
+            with_steps.append(message.id)
         elif isinstance(message, _ABOUT_A_TURN):
             turns.append(message)
-        elif isinstance(message, wire.Claim):
+        elif isinstance(message, wire.Claim | LeaseAhead):
             turns += message.leases
         elif isinstance(message, Fire):
             fired.append(message)
@@ -183,6 +195,8 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
             steps.apply(ledger, message)
         case LoadSteps():
             tx.answer(message, steps.load(ledger, message))
+        case LeaseAhead():
+            tx.answer(message, [steps.lease_ahead(ledger, lease, message.seed) for lease in message.leases])
         case SendSignal():
             tx.answer(message, steps.signal(ledger, message))
         case Fire():

@@ -68,10 +68,10 @@ class Backlogs:
             self.tenants.load(tenant_key(backlog.key, row.position.placement) for row in rows if row.position)
         return rows
 
-    def sent(self, row: JobRow, position: Position, *, follows: bool = False) -> None:
-        """A job that `follows` another cannot start by itself, so it takes no room in the window."""
+    def sent(self, row: JobRow, position: Position, *, can_start: bool) -> None:
+        """A job that waits for more than a slot, such as the job before it, takes no room in the window."""
         backlog = self.get(backlog_key(row.queue, position.placement))
-        backlog.sent[row.id] = (None if follows else position.placement.priority or 0), row.moved
+        backlog.sent[row.id] = (position.placement.priority or 0 if can_start else None), row.moved
         position.backlog = backlog.key
 
     def moved(self, row: JobRow, position: Position) -> None:

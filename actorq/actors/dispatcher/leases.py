@@ -39,9 +39,11 @@ def _hold(ledger: Ledger, row: JobRow | None, lease: Lease) -> bool:
         if lease.repeat:
             row.losses = row.losses or 1  # It may have been running, too briefly for a lease, when a process died.
         cancels.catch(ledger, row)
-        if lease.note and row.is_leased:
-            row.reason = lease.note
+        if (lease.note or row.reason) and row.is_leased:
+            row.reason = lease.note or row.ensure_extras().cancel_reason
             ledger.jobs.put(row)
+            if lease.note and row.state == "ready" and row.position is not None:
+                ledger.backlogs.sent(row, row.position, can_start=False)
     if ledger.cancelling:
         cancels.seen_held(ledger, lease)
     return row is not None and row.holder == lease.worker

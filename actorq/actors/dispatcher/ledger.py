@@ -221,7 +221,7 @@ class Ledger:
         row.holder, row.reason, row.due_at = None, "", 0.0
         self._move(row, "ready")
         if row.extras is not None and (position := row.extras.position) is not None:
-            self.backlogs.sent(row, position, follows=bool(after))
+            self.backlogs.sent(row, position, can_start=not after)
         self.tx.send(address_of(row), make_turn(row, after), spread=spread or row.task == RAW_TASK)
 
     def end(

@@ -16,6 +16,7 @@ from actorq.model.status import ENDED
 from actorq.model.steps import MAX_UNREAD_BYTES, MAX_UNREAD_SIGNALS, SavedStep
 from actorq.model.tables import join_key, key_range
 from actorq.wire.codec import decode_job
+from actorq.wire.messages import Lease
 from actorq.wire.steps import ArgumentsChanged, DropSignal, LoadSteps, SaveStep, SendSignal, StepPage, TurnMessage
 
 PAGE = 5000
@@ -44,6 +45,15 @@ def load(ledger: Ledger, question: LoadSteps) -> StepPage | None:
         more = page.is_full or len(rows) == PAGE
     unread = tx.rows(SIGNALS).find(unread_in=log.key, order_by="number") if log.unread and not more else ()
     return StepPage(steps, more, [each.signal for each in unread], log.last_number, log.seed)
+
+
+def lease_ahead(ledger: Ledger, lease: Lease, seed: bytes) -> bytes:
+    row = ledger.jobs.get(lease.id) if leases.grant(ledger, lease) else None
+    if row is None or row.ensure_extras().steps:
+        return b""
+    log = _open_log(ledger, row)
+    log.seed = seed + log.key.encode()
+    return log.seed
 
 
 def apply(ledger: Ledger, message: TurnMessage) -> None:

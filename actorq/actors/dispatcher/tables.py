@@ -174,9 +174,9 @@ class JobRow(Row):
 
     @property
     def may_be_running(self) -> bool:
-        """A unique, gated or ordered job that is leased may be running unreported, and must keep what it holds."""
-        extras = self.extras
-        exclusive = extras and (extras.key or extras.gated or (extras.position and extras.position.in_line))
+        """A job that is leased may be running unreported. One with a key, a permit or steps must be heard from."""
+        extras, position = self.extras, self.position
+        exclusive = extras and (extras.key or extras.gated or extras.steps or (position and position.in_line))
         return self.state == "running" or (self.is_leased and bool(exclusive))
 
 

@@ -71,6 +71,10 @@ class RequestLeases(Struct):
     leases: list[Lease]
 
 
+class RequestLeasesAhead(RequestLeases):
+    """Ask the dispatcher with a `LeaseAhead`. Then `leased_ahead`."""
+
+
 class RequestPermits(Struct):
     """Ask the coordinator. Then `permits_answered`."""
 

@@ -141,6 +141,8 @@ class LocalJob(Struct, eq=False, gc=False):
     # Known already while its callbacks run.
     verdict: Verdict | None = None
     is_durable: bool = False
+    # Set if it was leased ahead, and so is known to have no steps to load.
+    seed: bytes = b""
 
 
 def local_job(tasks: Mapping[str, TaskSpec], turn: Turn, job: Envelope, queue: str) -> LocalJob:

@@ -15,13 +15,14 @@ from actorq.wire.addresses import Address
 from actorq.wire.codec import encode
 from actorq.wire.gates import Permit
 from actorq.wire.messages import Outcome, Unreadable, Verdict
-from actorq.wire.steps import OnPage, OnSaved, SaveStep, TurnMessage
+from actorq.wire.steps import OnPage, OnSaved, SaveStep, StepPage, TurnMessage
 from actorq.worker.core import attempts
 from actorq.worker.core.effects import (
     CheckBacklog,
     Effect,
     Exit,
     RequestLeases,
+    RequestLeasesAhead,
     RequestPermits,
     RequestSteps,
     Requeue,
@@ -67,6 +68,7 @@ MOST_PERMIT_REQUESTS = 4
 FLUSH_TIMEOUT = 3.0
 
 STILL_RUNNING = "it was interrupted, but its code has not ended, so it keeps its unique key and permits"
+NO_PERMIT_YET = "its worker has asked for a permit, and the coordinator has not answered"
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -94,7 +96,10 @@ class Machine:
         self._checks = checks
         self._effects: list[Effect] = []
         self._reports = Reports(measured=limits.measured)
-        self._leases = LeaseRequests()
+        self._leases = LeaseRequests(RequestLeases)
+        self._leases_ahead = LeaseRequests(RequestLeasesAhead)
+        # The tasks whose latest job here made a durable call.
+        self._durable_tasks: set[str] = set()
         self._permits = PermitRequests()
         self._prefetch: Prefetch | None = None
         self._connections = 0
@@ -206,6 +211,8 @@ class Machine:
                     self._waiting.followers.add(local, known.get(local.turn.after))
                     continue
             fresh.append(local)
+        if self._durable_tasks:
+            self._lease_ahead(fresh[max(self.running.free - self.ready.count, 0) :])
         self.ready.add(queue, fresh)
         self._tick_at = min(self._tick_at, now + BUSY_TICK)
 
@@ -265,7 +272,8 @@ class Machine:
 
     def leases_answered(self, request: RequestLeases, granted: list[bool] | None, wall: float) -> None:
         """None means that the dispatcher is away."""
-        self._leases.in_flight, self._waiting.slow_leases = self._leases.in_flight - 1, 0
+        self._leases.in_flight -= 1
+        self._waiting.slow.difference_update(request.jobs)
         for index, (local, lease) in enumerate(zip(request.jobs, request.leases, strict=True)):
             if local.lease != "requested" or local.state not in (QUEUED, LEASING):
                 continue
@@ -281,9 +289,16 @@ class Machine:
                 self._reports.add(None, local.parcel)
                 self._forget(local)
 
+    def leased_ahead(self, request: RequestLeases, seeds: list[bytes] | None) -> None:
+        """None means that the dispatcher is away. A job without a seed asks again at its first step."""
+        self._leases_ahead.in_flight -= 1
+        for local, seed in zip(request.jobs, seeds or (), strict=False):
+            local.seed = b"" if local.must_claim else seed
+
     def permits_answered(self, request: RequestPermits, permits: list[Permit] | None, now: float, wall: float) -> None:
         """None means that the coordinator is away."""
-        self._permits.in_flight, self._waiting.slow_permits = self._permits.in_flight - 1, 0
+        self._permits.in_flight -= 1
+        self._waiting.slow.difference_update(request.jobs)
         for index, (local, asked) in enumerate(zip(request.jobs, request.requests, strict=True)):
             if local.state is not AWAITING_PERMIT:
                 continue
@@ -306,8 +321,12 @@ class Machine:
             if waiting.startable:
                 local = waiting.startable.popleft()
                 del waiting.pending[local]
-            elif running.free <= waiting.reserved or (local := waiting.take_queued()) is None:  # type: ignore[assignment]
+            elif waiting.pending and running.free <= waiting.reserved:
                 break
+            else:
+                local = (waiting.suspects and waiting.take_suspect()) or self.ready.take()  # type: ignore[assignment]
+                if local is None:
+                    break
             answer = self._checks.check(local, now, wall)
             if answer is not START and not isinstance(answer, Refusal):
                 self._prepare(local, answer, now, wall, ahead=False)
@@ -330,11 +349,20 @@ class Machine:
         if (local := self.running.by_slot.get(slot)) is not None:
             local.progress = progress
 
+    def begin_steps(self, slot: int, now: float) -> StepPage | None:
+        """For a job that wants its steps: the answer, if it was leased ahead. Otherwise call `load_steps`."""
+        local = self.running.by_slot.get(slot)
+        if local is None or not local.seed or local.is_durable or now > self.health.safe_until:
+            return None
+        local.exclusive = local.is_durable = True
+        return StepPage([], False, [], 0, local.seed)
+
     def load_steps(self, slot: int, after: int, seed: bytes, done: OnPage) -> bool:
         """From now on the job is exclusive, so that no step runs twice. Returns False if it has been abandoned."""
         if (local := self.running.by_slot.get(slot)) is None or local.start is None:
             return False
         local.exclusive = local.is_durable = True
+        self._durable_tasks.add(local.job.task)
         lease = new_lease(local, self.name, local.start.started_at)
         lease.job = b"" if local.turn.has_steps else lease.job
         self._effects.append(RequestSteps(lease, after, seed, done))
@@ -364,6 +392,8 @@ class Machine:
             local = running.remove(slot)
             if local.permit is not None:
                 self._permits.note_duration(now - local.began)
+            if local.seed and not local.is_durable:
+                self._durable_tasks.discard(local.job.task)
             self._report(local, verdict)
         elif (stuck := running.abandoned.pop(slot)) is not None and stuck in self._held_back:
             self._report(stuck, self._held_back.pop(stuck))
@@ -421,6 +451,7 @@ class Machine:
             self._tune(now, wall)
         if now >= self._claims_from:
             self._leases.send(effects)
+            self._leases_ahead.send(effects)
         self._permits.send(effects, wall)
         reports.send(effects, now, at_once=flush or self.closed)
         if self.closed:
@@ -459,6 +490,13 @@ class Machine:
         lease.repeat, lease.gated = local.redelivered, local.task is not None and local.task.gates is not None
         local.lease = "requested"
         self._leases.waiting.append((local, lease))
+
+    def _lease_ahead(self, jobs: list[LocalJob]) -> None:
+        """These must wait for slots. Those that are likely to save steps get their leases meanwhile, all at once."""
+        for local in jobs:
+            if local.job.task in self._durable_tasks and local.plain and not (local.must_claim or local.turn.has_steps):
+                local.lease = "reported"
+                self._leases_ahead.waiting.append((local, new_lease(local, self.name, 0.0)))
 
     def _advance_gated(self, now: float, wall: float) -> float:
         """Let jobs go whose permits have opened, and ask ahead for more. Gives the time at which the next opens."""
@@ -591,7 +629,9 @@ class Machine:
             for local in parcel.jobs:
                 if local.parcel is not None and local.start is None:
                     self._report_lease(local)
-        self._waiting.count_slow_answers(now)
+        for local in self._waiting.find_slow(now):
+            if local.state is AWAITING_PERMIT and local.turn.placement is not None:
+                self._report_lease(local, note=NO_PERMIT_YET)  # The dispatcher then sends another job in its place.
         if any(_permit_is_unused(local, now) for local in self._waiting.startable):
             for local in self._waiting.remove(lambda local: _permit_is_unused(local, now)):
                 self._end(local, "returned", wall)
@@ -608,6 +648,7 @@ class Machine:
 
     def _distrust_leases(self) -> None:
         for local in self._jobs.values():
+            local.seed = b""
             if local.start is None and local.lease != "none":
                 local.must_claim = True
                 if local.lease != "requested":

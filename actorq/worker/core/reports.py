@@ -11,7 +11,7 @@ from actorq.worker.core.job import LocalJob, Parcel
 # Each report costs the broker and the dispatcher a disk sync. So while jobs overlap, reports are this far apart...
 STREAM_INTERVAL = 0.02
 # ...and this far, if nobody is likely to be waiting for them.
-LAZY_INTERVAL = 0.1
+LAZY_INTERVAL = 0.2
 # Other jobs may be waiting for an exclusive job's key or permit, so it takes this many of those to count as a stream.
 STREAM_MESSAGES = 8
 # A report that is unconfirmed for this long is copied to the supervisor, so that its verdicts outlive this process.

@@ -23,13 +23,14 @@ LAG_HALF_LIFE = 1.0
 
 
 class LeaseRequests:
-    def __init__(self) -> None:
+    def __init__(self, kind: type[RequestLeases]) -> None:
+        self._kind = kind
         self.in_flight = 0
         self.waiting: deque[tuple[LocalJob, Lease]] = deque()
 
     def send(self, effects: list[Effect]) -> None:
         while self.waiting and self.in_flight < MOST_IN_FLIGHT:
-            request, size = RequestLeases([], []), 0
+            request, size = self._kind([], []), 0
             while self.waiting and len(request.jobs) < MOST_JOBS:
                 size += len(self.waiting[0][1].job)
                 if size > MOST_BYTES and request.jobs:

@@ -7,10 +7,8 @@ from actorq.worker.core.followers import Followers
 from actorq.worker.core.job import AWAITING_PERMIT, LEASING, QUEUED, REPORTING, STARTABLE, LocalJob
 from actorq.worker.core.ready import ReadyQueues
 
-# A job that has waited this long for the dispatcher lets other jobs have its slot.
-SLOW_LEASE = 3.0
-# Once one job has waited this long for the coordinator, every job that waits for it gives up its slot.
-SLOW_PERMIT = 1.0
+# Once one job has waited this long for the dispatcher or the coordinator, all that wait for it give up their slots.
+SLOW_ANSWER = {LEASING: 3.0, AWAITING_PERMIT: 1.0}
 
 
 class WaitingJobs:
@@ -21,7 +19,8 @@ class WaitingJobs:
         # The jobs that are leasing, awaiting a permit or startable; and the startable ones, in order.
         self.pending: dict[LocalJob, None] = {}
         self.startable: deque[LocalJob] = deque()
-        self.slow_leases = self.slow_permits = 0
+        # The pending jobs that have given up their slots, since an actor is slow to answer.
+        self.slow: set[LocalJob] = set()
         self.followers = Followers()
         # Jobs that may have crashed a worker. They run one at a time, and must not hold up the jobs behind them.
         self.suspects: deque[LocalJob] = deque()
@@ -30,19 +29,23 @@ class WaitingJobs:
     @property
     def reserved(self) -> int:
         """How many slots are set aside for jobs that have not started."""
-        return len(self.pending) - self.slow_leases - self.slow_permits
+        return len(self.pending) - len(self.slow)
 
-    def count_slow_answers(self, now: float) -> None:
-        self.slow_leases = sum(each.state is LEASING and now - each.began > SLOW_LEASE for each in self.pending)
-        asked_at = [each.began for each in self.pending if each.state is AWAITING_PERMIT and each.permit is None]
-        self.slow_permits = len(asked_at) if now - min(asked_at, default=now) > SLOW_PERMIT else 0
+    def find_slow(self, now: float) -> list[LocalJob]:
+        """Update `slow`, and give the jobs that are new in it."""
+        asking = [each for each in self.pending if each.state in SLOW_ANSWER]
+        asking = [each for each in asking if each.state is LEASING or each.permit is None]
+        slow_states = {each.state for each in asking if now - each.began > SLOW_ANSWER[each.state]}
+        slow = [each for each in asking if each.state in slow_states]
+        before, self.slow = self.slow, set(slow)
+        return [each for each in slow if each not in before]
 
-    def take_queued(self) -> LocalJob | None:
-        """The next job that has no slot set aside yet."""
-        if self.suspects and (self._last_suspect is None or self._last_suspect.state is REPORTING):
-            self._last_suspect = self.suspects.popleft()
-            return self._last_suspect
-        return self._ready.take()
+    def take_suspect(self) -> LocalJob | None:
+        """The next of `suspects`, unless the last is still here."""
+        if self._last_suspect is not None and self._last_suspect.state is not REPORTING:
+            return None
+        self._last_suspect = self.suspects.popleft()
+        return self._last_suspect
 
     def make_startable(self, local: LocalJob, *, first: bool = False) -> None:
         local.state, self.pending[local] = STARTABLE, None
@@ -52,6 +55,7 @@ class WaitingJobs:
         """Take these jobs out. The caller must end or forget each."""
         removed = [*filter(unwanted, (*self.pending, *self.suspects)), *self._ready.remove(unwanted)]
         removed += self.followers.remove(unwanted)
+        self.slow.difference_update(removed)
         self.startable = deque(local for local in self.startable if not unwanted(local))
         self.suspects = deque(local for local in self.suspects if not unwanted(local))
         return removed

@@ -26,6 +26,8 @@ from actorq.worker.shared_status import SharedStatus
 YIELD_AFTER = 0.002
 LOOP_CHECK_INTERVAL = 5.0
 LONGEST_BLOCK = 600.0
+# A thread ends when it has had no job for this long.
+IDLE_THREAD_TIMEOUT = 10.0
 
 Taken = tuple[Start, AttemptState]
 
@@ -142,8 +144,9 @@ class Slots:
 
     def load_steps(self, attempt: AttemptState, after: int, seed: bytes, done: OnPage) -> None:
         with self.lock:
-            is_running = self._machine.load_steps(attempt.slot, after, seed, done)
-        return self._request_poll() if is_running else done(None)
+            page = self._machine.begin_steps(attempt.slot, self._now())
+            has_asked = page is None and self._machine.load_steps(attempt.slot, after, seed, done)
+        return self._request_poll() if has_asked else done(page)
 
     def save_steps(self, attempt: AttemptState, messages: list[TurnMessage], done: OnSaved) -> None:
         with self.lock:
@@ -293,13 +296,22 @@ class Slots:
                 finally:
                     lock.release()
                 ended, was_woken = None, taken is None
-                if taken is None:
-                    idle.acquire()
-                else:
+                if taken is not None:
                     ended = self._run_in_thread(*taken)
                     taken = None  # An idle thread must not keep a job's arguments.
+                elif not self._wait_for_job(idle):
+                    return
         except BaseException as error:
             self._fail(error)
+
+    def _wait_for_job(self, idle: threading.Lock) -> bool:
+        """Returns False if this thread is not needed. The one that would be woken next always stays."""
+        while not idle.acquire(timeout=IDLE_THREAD_TIMEOUT):
+            with self.lock:
+                if idle in self._idle_threads[:-1]:
+                    self._idle_threads.remove(idle)
+                    return False
+        return True
 
     def _run_in_thread(self, start: Start, attempt: AttemptState) -> tuple[AttemptState, Verdict] | None:
         """Gives None if the attempt's callbacks have moved it to the loop."""

@@ -124,3 +124,15 @@ def test_a_long_line_that_a_cancel_covers_ends_a_page_at_a_time(ledger, monkeypa
     ledger.advance(1)
     assert (ledger.stats()["default"].cancelled, ledger.rows(LINES), ledger.rows(TENANTS)) == (60, [], [])
     assert [(each.held, each.sent) for each in ledger.rows(BACKLOGS)] == [({}, {})]
+
+
+def test_a_job_that_waits_for_a_silent_coordinator_leaves_its_room_in_the_window_to_another(ledger):
+    submit(ledger, *"abcdefgh", fair_key="a")
+    assert sent(ledger) == list("abcde")
+    waiting = lease("a", started_at=0.0)
+    waiting.note = "no permit yet"
+    ledger.step(waiting)
+    assert (sent(ledger), ledger["a"].reason) == (["f"], "no permit yet")
+
+    ledger.step(lease("a"))
+    assert (ledger["a"].state, ledger["a"].reason) == ("running", "")

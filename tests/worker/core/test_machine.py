@@ -101,7 +101,7 @@ def test_a_coordinator_that_does_not_answer_keeps_no_slot_from_plain_jobs():
 
 
 @pytest.mark.parametrize(
-    ("result", "awaited", "reports"), [(b"", False, range(3, 8)), (b"1", False, [30]), (b"", True, [30])]
+    ("result", "awaited", "reports"), [(b"", False, range(2, 5)), (b"1", False, [30]), (b"", True, [30])]
 )
 def test_lone_jobs_share_reports_unless_someone_may_be_waiting_for_them(result, awaited, reports):
     worker = Worker(concurrency=9)
@@ -445,3 +445,49 @@ def test_a_cancelled_durable_function_has_time_to_end_its_step(options, is_durab
 
     worker.wait(1)
     assert worker.find(effects.AbandonSlot)
+
+
+def durable_worker(seeds):
+    """Its first job has made a durable call and ended. Then two more came, and the second had to wait for the slot."""
+    worker = Worker()
+    worker.deliver("first")
+    start = worker.take()
+    worker.machine.load_steps(start.slot, 0, b"", lambda page: None)
+    worker.finish(start)
+    worker.deliver("at once", "later")
+    (request,) = worker.pop(effects.RequestLeasesAhead)
+    assert [each.id for each in request.leases] == ["later"]
+    worker.machine.leased_ahead(request, seeds)
+    start = worker.take()
+    assert worker.machine.begin_steps(start.slot, worker.now) is None
+    worker.finish(start)
+    return worker
+
+
+def test_a_durable_job_that_was_leased_while_it_waited_need_not_ask_at_its_first_step():
+    worker = durable_worker([b"seed"])
+    slot = worker.take().slot
+    assert worker.machine.begin_steps(slot, worker.now).seed == b"seed"
+    assert worker.machine.begin_steps(slot, worker.now) is None  # Only the dispatcher knows of signals since then.
+
+
+@pytest.mark.parametrize("seeds", [None, [b""]], ids=["dispatcher away", "refused"])
+def test_a_job_that_could_not_be_leased_ahead_starts_all_the_same_and_asks_at_its_first_step(seeds):
+    worker = durable_worker(seeds)
+    assert worker.machine.begin_steps(worker.take().slot, worker.now) is None
+
+
+def test_a_lease_from_ahead_is_not_trusted_after_the_worker_was_frozen():
+    worker = durable_worker([b"seed"])
+    slot = worker.take().slot
+    worker.now += 100
+    assert worker.machine.begin_steps(slot, worker.now) is None
+    worker.wait(1)
+    assert worker.machine.begin_steps(slot, worker.now) is None
+
+
+def test_a_task_whose_job_makes_no_durable_call_is_no_longer_leased_ahead():
+    worker = durable_worker([b"seed"])
+    worker.finish(worker.take())
+    worker.deliver("one", "two")
+    assert not worker.find(effects.RequestLeasesAhead)

@@ -1,10 +1,12 @@
 import pytest
 
+from actorq import Concurrency
 from actorq.model.placement import Placement
 from actorq.wire.addresses import low_queue, ranked_queue
-from actorq.wire.messages import Verdict
+from actorq.wire.messages import Lease, Verdict
 from actorq.worker.core import effects
 from actorq.worker.core.job import Parcel
+from actorq.worker.core.machine import NO_PERMIT_YET
 from tests.worker.core.driver import Worker, local
 
 LINE = {"placement": Placement(order_key="k"), "unique": True}
@@ -78,3 +80,12 @@ def test_a_follower_that_arrives_without_the_job_before_it_is_handed_back(worker
     deliver(worker, "ranked", ("b", LINE | {"after": "a"}))
     worker.wait(0.2)
     assert [(each.id, each.outcome) for each in worker.find(Verdict)] == [("b", "returned")]
+
+
+def test_the_dispatcher_hears_once_that_a_fair_job_waits_for_a_silent_coordinator():
+    worker = Worker(gates=[Concurrency("one", limit=1)])
+    worker.deliver("gated", placement=Placement(fair_key="a"))
+    worker.answer_leases()
+    assert worker.take() is None
+    worker.wait(3)
+    assert [(each.id, each.note) for each in worker.find(Lease) if each.note] == [("gated", NO_PERMIT_YET)]

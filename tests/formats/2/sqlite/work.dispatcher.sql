@@ -64,7 +64,7 @@ CREATE TABLE leader (
 	data BLOB NOT NULL, 
 	PRIMARY KEY (name)
 );
-INSERT INTO "leader" VALUES('dispatcher',X'97AA6469737061746368657201CB41DAD274800000000900B03162383138366230346363303036623802');
+INSERT INTO "leader" VALUES('dispatcher',X'97AA6469737061746368657201CB41DAD274800000000900B03134663865366666313736616139393702');
 CREATE TABLE order_lines (
 	"key" TEXT NOT NULL, 
 	rank TEXT NOT NULL, 
@@ -168,8 +168,8 @@ CREATE TABLE workers (
 	data BLOB NOT NULL, 
 	PRIMARY KEY (name)
 );
-CREATE INDEX jobs_by_holder ON jobs (holder, changed_at) WHERE holder IS NOT NULL;
 CREATE INDEX jobs_by_state ON jobs (state, queue, moved);
+CREATE INDEX jobs_by_holder ON jobs (holder, changed_at) WHERE holder IS NOT NULL;
 CREATE INDEX tasks_by_scheduled_by ON tasks (scheduled_by) WHERE scheduled_by IS NOT NULL;
 CREATE INDEX aliases_by_at ON aliases (at);
 CREATE INDEX sweeps_by_posted_at ON sweeps (posted_at) WHERE posted_at IS NOT NULL;
