@@ -37,21 +37,14 @@ class Page(Generic[Row]):
         self.set_aside: dict[str, list[Row]] = {}
         self._jobs = OutgoingJobs()
         self._rows: list[tuple[str, Row]] = []
-        # None stands for the key of a job by name, which only the dispatcher knows.
-        self.order_keys: set[str | None] = set()
+        self.has_ordered_jobs = False
         for row in rows:
             if (job := _read(row.message)) is None:
                 self.set_aside.setdefault(UNREADABLE, []).append(row)
             else:
                 self._jobs.add(job, plain=False)
                 self._rows.append((job.id, row))
-                if (key := _order_key(job)) != "":
-                    self.order_keys.add(key)
-
-    def may_share_a_line_with(self, row: StagedRow) -> bool:
-        if (job := _read(row.message)) is None or (key := _order_key(job)) == "":
-            return False
-        return key is None or key in self.order_keys or None in self.order_keys
+                self.has_ordered_jobs |= _may_be_ordered(job)
 
     async def publish(self, transport: Transport) -> list[Row]:
         """Return the rows that the broker has confirmed, or raise EnqueueError if all must be sent again."""
@@ -67,8 +60,13 @@ class Page(Generic[Row]):
         return [row for job_id, row in self._rows if job_id not in too_large]
 
 
-def _order_key(job: Envelope) -> str | None:
-    return (job.placement and job.placement.order_key) or (None if job.by_name else "")
+def may_be_ordered(row: StagedRow) -> bool:
+    return (job := _read(row.message)) is not None and _may_be_ordered(job)
+
+
+def _may_be_ordered(job: Envelope) -> bool:
+    """Only the dispatcher knows the order key of a job by name."""
+    return job.by_name or bool(job.placement and job.placement.order_key)
 
 
 def _read(message: bytes) -> Envelope | None:

@@ -14,7 +14,7 @@ from typing import TypeVar
 import anyio
 from sqlalchemy import Connection, inspect
 
-from actorq.client.staged import SET_ASIDE_DELAY, Page
+from actorq.client.staged import SET_ASIDE_DELAY, Page, may_be_ordered
 from actorq.link.tasks import in_background, task_group
 from actorq.model.errors import ActorqError, ConfigError, EnqueueError, LoginRefused
 from actorq.model.times import Duration, as_datetime, seconds
@@ -178,8 +178,8 @@ class Relay:
         transport, claimed = self._outbox.client.transport(), await self._claim()
         while claimed:
             held, page = claimed, Page(claimed)
-            if page.order_keys:
-                await self._publish_older(page, held)
+            if page.has_ordered_jobs:
+                await self._publish_older(held)
             sending = transport.start(page.publish(transport))
             claimed = [] if stop.is_set() else await self._claim()  # While the broker works on the last.
             try:
@@ -196,8 +196,8 @@ class Relay:
             self._relayed += len(confirmed)
         return total
 
-    async def _publish_older(self, page: Page[Entry], held: list[Entry]) -> None:
-        """Send the older rows of the page's order keys, which another relay holds and may not have sent yet.
+    async def _publish_older(self, held: list[Entry]) -> None:
+        """Send the older rows of ordered jobs, which another relay holds and may not have sent yet.
 
         They stay that relay's to send and delete. The dispatcher admits only the first copy of a job.
         """
@@ -205,7 +205,7 @@ class Relay:
         try:
             async with in_background(partial(self._keep_leased, held)):
                 while rows := await self._transact(partial(older, after=after)):
-                    await Page(list(filter(page.may_share_a_line_with, rows))).publish(self._outbox.client.transport())
+                    await Page(list(filter(may_be_ordered, rows))).publish(self._outbox.client.transport())
                     after = rows[-1].id
         except EnqueueError as error:
             await self._fail(held, 0, str(error))
@@ -222,5 +222,5 @@ class Relay:
             await self._transact(partial(self._outbox.entries.extend, entries=held, lease=self._lease))
 
     async def _fail(self, held: list[Entry], pause: float, reason: str) -> None:
-        retry_at = as_datetime(time.time() + pause)
+        retry_at = as_datetime(time.time() + pause if pause else 1)  # At once, also for a relay whose clock is behind.
         await self._transact(partial(self._outbox.entries.fail, entries=held, retry_at=retry_at, reason=reason))

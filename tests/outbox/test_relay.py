@@ -83,13 +83,25 @@ def test_a_relay_does_not_send_a_job_ahead_of_those_of_its_key_that_another_rela
         assert Relay(outbox, engine).drain_sync() == 3
         harness.drain_sync()
         assert [each for each in ran if each != "b1"] == ["a1", "a2", "a3", "a4", "a5", "a6"]
-        assert ("b1" in ran) == by_name
 
         with engine.begin() as connection:
             assert outbox.entries.fail(connection, slow, retry_at=datetime.now(UTC), reason="refused") == 4
         Relay(outbox, engine).drain_sync()
         harness.drain_sync()
         assert len(ran) == 7
+
+
+def test_a_relay_that_sends_another_relays_job_by_name_sends_the_older_ones_of_that_line_too(engine):
+    ran, outbox = [], Outbox(ordered := App())
+    note = ordered.task(lambda key, number: ran.append(f"{key}{number}"), name="note", order_by="{key}")
+    with Harness(ordered) as harness:
+        for call in note.bind("a", 1), ordered.bind("note", {"key": "a", "number": 2}), note.bind("b", 1):
+            stage(engine, outbox, call)
+        with engine.begin() as connection:
+            outbox.entries.claim(connection, "slow", limit=2)
+        Relay(outbox, engine).drain_sync()
+        harness.drain_sync()
+    assert [each for each in ran if each != "b1"] == ["a1", "a2"]
 
 
 @pytest.mark.anyio
