@@ -39,4 +39,9 @@ def test_deliveries_are_taken_out_however_their_bytes_are_cut_and_their_channels
         (b"consumer 2", 2**40, True, b"two"),
     ]
     assert [each for each in passed if each != Heartbeat.value] == [other, other]
-    assert Heartbeat.value in passed  # Or aiormq would take a busy connection for a dead one.
+
+
+def test_aiormq_sees_that_the_connection_lives_while_a_large_delivery_is_still_arriving():
+    passed, delivered = [], []
+    DeliveryFilter(passed.append, delivered.append).feed(b"".join(delivery(1, 1, [b"first", b"last"])[:-1]))
+    assert (passed, delivered) == ([Heartbeat.value], [])

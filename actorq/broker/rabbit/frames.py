@@ -72,7 +72,7 @@ class DeliveryFilter:
             incoming.missing -= len(payload)
         if not incoming.missing:
             self._deliver(self._by_channel.pop(channel))
-            if (now := time.monotonic()) > self._heartbeat_at:
-                self._heartbeat_at = now + HEARTBEAT_INTERVAL
-                self._pass_on(Heartbeat.value)
+        if (now := time.monotonic()) > self._heartbeat_at:
+            self._heartbeat_at = now + HEARTBEAT_INTERVAL
+            self._pass_on(Heartbeat.value)
         return True
