@@ -133,7 +133,7 @@ def test_a_jobs_text_cannot_steer_the_terminal(actorq):
 
 
 def test_enqueue_of_an_unknown_task_succeeds_and_says_that_the_job_waits(actorq, running, monkeypatch):
-    monkeypatch.setattr("actorq.cli.enqueue.GLANCE_TIMEOUT", 30)
+    monkeypatch.setattr("actorq.cli.enqueue.CHECK_TIMEOUT", 30)
     status, out, error = actorq("enqueue", "ehco", "{}")
     assert (status, running.client.job(out.strip()).status().state) == (0, "waiting")
     assert "no worker has a task 'ehco'" in error

@@ -32,6 +32,8 @@ def grant(ledger: Ledger, lease: Lease) -> bool:
 def _hold(ledger: Ledger, row: JobRow | None, lease: Lease) -> bool:
     enrol(ledger.tx, lease.worker)
     if row is not None:
+        if row.state == "ready" and row.reason:  # What kept it from starting is over, unless this lease repeats it.
+            row.reason = row.ensure_extras().cancel_reason
         ledger.lease(row, lease.worker, lease.attempt, lease.started_at)
         row.progress = lease.progress or row.progress
         if lease.gated:
@@ -39,10 +41,10 @@ def _hold(ledger: Ledger, row: JobRow | None, lease: Lease) -> bool:
         if lease.repeat:
             row.losses = row.losses or 1  # It may have been running, too briefly for a lease, when a process died.
         cancels.catch(ledger, row)
-        if (lease.note or row.reason) and row.is_leased:
-            row.reason = lease.note or row.ensure_extras().cancel_reason
+        if lease.note and row.is_leased:
+            row.reason = lease.note
             ledger.jobs.put(row)
-            if lease.note and row.state == "ready" and row.position is not None:
+            if row.state == "ready" and row.position is not None:
                 ledger.backlogs.sent(row, row.position, can_start=False)
     if ledger.cancelling:
         cancels.seen_held(ledger, lease)

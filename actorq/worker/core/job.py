@@ -141,8 +141,8 @@ class LocalJob(Struct, eq=False, gc=False):
     # Known already while its callbacks run.
     verdict: Verdict | None = None
     is_durable: bool = False
-    # Set if it was leased ahead, and so is known to have no steps to load.
-    seed: bytes = b""
+    # Empty once a lease has been asked for ahead. If that is granted, it is the job's seed, and no step is saved.
+    seed: bytes | None = None
 
 
 def local_job(tasks: Mapping[str, TaskSpec], turn: Turn, job: Envelope, queue: str) -> LocalJob:

@@ -293,7 +293,8 @@ class Machine:
         """None means that the dispatcher is away. A job without a seed asks again at its first step."""
         self._leases_ahead.in_flight -= 1
         for local, seed in zip(request.jobs, seeds or (), strict=False):
-            local.seed = b"" if local.must_claim else seed
+            if local.seed is not None and not local.must_claim:  # Or the worker has been cut off since it asked.
+                local.seed = seed
 
     def permits_answered(self, request: RequestPermits, permits: list[Permit] | None, now: float, wall: float) -> None:
         """None means that the coordinator is away."""
@@ -392,7 +393,7 @@ class Machine:
             local = running.remove(slot)
             if local.permit is not None:
                 self._permits.note_duration(now - local.began)
-            if local.seed and not local.is_durable:
+            if local.seed is not None and not local.is_durable:
                 self._durable_tasks.discard(local.job.task)
             self._report(local, verdict)
         elif (stuck := running.abandoned.pop(slot)) is not None and stuck in self._held_back:
@@ -451,6 +452,8 @@ class Machine:
             self._tune(now, wall)
         if now >= self._claims_from:
             self._leases.send(effects)
+        if self._leases_ahead.waiting:
+            self._leases_ahead.drop_ended()
             self._leases_ahead.send(effects)
         self._permits.send(effects, wall)
         reports.send(effects, now, at_once=flush or self.closed)
@@ -495,7 +498,7 @@ class Machine:
         """These must wait for slots. Those that are likely to save steps get their leases meanwhile, all at once."""
         for local in jobs:
             if local.job.task in self._durable_tasks and local.plain and not (local.must_claim or local.turn.has_steps):
-                local.lease = "reported"
+                local.lease, local.seed = "reported", b""
                 self._leases_ahead.waiting.append((local, new_lease(local, self.name, 0.0)))
 
     def _advance_gated(self, now: float, wall: float) -> float:
@@ -648,7 +651,7 @@ class Machine:
 
     def _distrust_leases(self) -> None:
         for local in self._jobs.values():
-            local.seed = b""
+            local.seed = None
             if local.start is None and local.lease != "none":
                 local.must_claim = True
                 if local.lease != "requested":

@@ -8,7 +8,7 @@ from actorq.model.gates import RateRule, Rule
 from actorq.wire.gates import Permit, PermitRequest
 from actorq.wire.messages import Lease
 from actorq.worker.core.effects import Effect, RequestLeases, RequestPermits
-from actorq.worker.core.job import LocalJob, PermitWindow
+from actorq.worker.core.job import REPORTING, LocalJob, PermitWindow
 
 MOST_IN_FLIGHT = 2
 MOST_JOBS = 512
@@ -27,6 +27,11 @@ class LeaseRequests:
         self._kind = kind
         self.in_flight = 0
         self.waiting: deque[tuple[LocalJob, Lease]] = deque()
+
+    def drop_ended(self) -> None:
+        """Jobs start in their order, so those that have run are at the front."""
+        while self.waiting and self.waiting[0][0].state is REPORTING:
+            self.waiting.popleft()
 
     def send(self, effects: list[Effect]) -> None:
         while self.waiting and self.in_flight < MOST_IN_FLIGHT:

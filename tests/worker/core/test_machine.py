@@ -486,8 +486,21 @@ def test_a_lease_from_ahead_is_not_trusted_after_the_worker_was_frozen():
     assert worker.machine.begin_steps(slot, worker.now) is None
 
 
-def test_a_task_whose_job_makes_no_durable_call_is_no_longer_leased_ahead():
+def test_jobs_that_end_while_the_dispatcher_is_slow_are_not_leased_afterwards():
     worker = durable_worker([b"seed"])
+    for job_id in "abcd":
+        worker.deliver(job_id)
+    while start := worker.take():
+        worker.finish(start)
+    for request in worker.pop(effects.RequestLeasesAhead):
+        worker.machine.leased_ahead(request, None)
+    worker.poll()
+    assert not worker.find(effects.RequestLeasesAhead)
+
+
+@pytest.mark.parametrize("seeds", [[b"seed"], None])
+def test_a_task_whose_job_makes_no_durable_call_is_no_longer_leased_ahead(seeds):
+    worker = durable_worker(seeds)
     worker.finish(worker.take())
     worker.deliver("one", "two")
     assert not worker.find(effects.RequestLeasesAhead)
