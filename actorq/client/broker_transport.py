@@ -53,6 +53,8 @@ FIRST_NOTICE_TIMEOUT = 1.0
 DIRECT_RESULT_TIMEOUT = 0.003
 # A send still gets this long if its time went by while its caller's event loop was blocked.
 SHORTEST_TIMEOUT = 1.0
+# Used time counts in these steps, so that an error names the caller's own timeout unless much of it was used up.
+TIMEOUT_STEP = 0.1
 # Bytes that a job leaves free under the broker's limit, for the lease or verdict that will carry it later.
 HEADROOM = 4096
 
@@ -111,15 +113,16 @@ class BrokerTransport:
         try:
             self._in_flight.add(jobs)
             lone = jobs.count == 1 and len(self._in_flight) == 1 and asyncio._get_running_loop() is not self.loop
+            shortest = TIMEOUT_STEP if block else SHORTEST_TIMEOUT
             if lone:
                 try:
                     if await self._send_directly(jobs, began, block):
                         return
                 except BrokerError as error:
                     maybe_stored = not isinstance(error, BrokerRefused)
-            elif not block:
-                await self._direct.wait_for_turn()
-            await self._send_through_link(jobs, began, lone, maybe_stored)
+            elif not block and not await self._direct.wait_for_turn():
+                shortest = TIMEOUT_STEP  # Its time went to the broker, and not to a blocked loop.
+            await self._send_through_link(jobs, began, shortest, lone, maybe_stored)
         finally:
             self._in_flight.discard(jobs)
 
@@ -141,10 +144,11 @@ class BrokerTransport:
         return True
 
     @on_io_loop
-    async def _send_through_link(self, jobs: OutgoingJobs, began: float, lone: bool, maybe_stored: bool) -> None:
-        # Whole tenths of a second, so that an error names the caller's own timeout unless much of it was used up.
-        used = math.floor(10 * (time.monotonic() - began)) / 10
-        timeout = max(self.timeout - used, min(self.timeout, SHORTEST_TIMEOUT))
+    async def _send_through_link(
+        self, jobs: OutgoingJobs, began: float, shortest: float, lone: bool, maybe_stored: bool
+    ) -> None:
+        used = math.floor((time.monotonic() - began) / TIMEOUT_STEP) * TIMEOUT_STEP
+        timeout = max(self.timeout - used, min(self.timeout, shortest))
         publish = functools.partial(self.link.publish, timeout=timeout, repeat=maybe_stored, headroom=HEADROOM)
         published = {
             queue: publish(destination(queue), _as_messages(queue, part)) for queue, part in jobs.by_queue.items()

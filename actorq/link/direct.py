@@ -39,7 +39,7 @@ class DirectSender:
         self._missed_at = 0.0
         self._keeping: asyncio.Task[None] | None = None
         # While an async caller waits for its confirm: that caller's loop, and the others on it that wait their turn.
-        self._queued: tuple[asyncio.AbstractEventLoop, list[asyncio.Future[None]]] | None = None
+        self._queued: tuple[asyncio.AbstractEventLoop, list[asyncio.Future[bool]]] | None = None
 
     def count_missed(self) -> None:
         """On the link's loop: a message went through the link that could have gone directly."""
@@ -78,15 +78,20 @@ class DirectSender:
                 socket.close()
             free.append(socket)
 
-    async def wait_for_turn(self) -> None:
-        """For an async caller: wait for what its own loop is publishing, which nothing on the link may overtake."""
-        if (queued := self._queued) is not None and queued[0] is asyncio.get_running_loop():
-            queued[1].append(turn := queued[0].create_future())
-            await turn
+    async def wait_for_turn(self) -> bool:
+        """For an async caller: wait for what its own loop is publishing, which nothing on the link may overtake.
+
+        Returns False if that was not confirmed.
+        """
+        if (queued := self._queued) is None or queued[0] is not asyncio.get_running_loop():
+            return True
+        turn: asyncio.Future[bool] = queued[0].create_future()
+        queued[1].append(turn)
+        return await turn
 
     async def _await_confirm(self, socket: DirectSocket, deadline: float) -> None:
         loop, descriptor = asyncio.get_running_loop(), socket.fileno()
-        behind: list[asyncio.Future[None]] = []
+        behind: list[asyncio.Future[bool]] = []
         self._queued = (loop, behind)
         try:
             while True:
@@ -105,7 +110,8 @@ class DirectSender:
         finally:
             self._queued = None
             for turn in behind:
-                resolve(turn)
+                if not turn.done():
+                    turn.set_result(not socket.unconfirmed)
 
     async def _keep_open(self) -> None:
         try:

@@ -140,6 +140,18 @@ def test_an_enqueue_that_waited_its_turn_on_a_blocked_loop_is_still_sent(produce
     assert producer.stored() == ["first", "second"]
 
 
+def test_an_enqueue_that_waited_behind_one_that_was_never_confirmed_gets_no_time_beyond_its_timeout(producer):
+    producer.transport.timeout, producer.relay.swallows_replies = 0.5, True
+
+    async def enqueue():
+        return await asyncio.gather(producer.echo.enqueue(1), producer.echo.enqueue(2), return_exceptions=True)
+
+    _, second = asyncio.run(enqueue())
+    producer.relay.swallows_replies = False
+    producer.relay.cut()
+    assert "within 0.1 s" in str(second)
+
+
 @pytest.mark.parametrize("enqueue", [lambda task: task.enqueue_sync(1), lambda task: asyncio.run(awaited(task, 1))])
 def test_a_confirm_that_never_comes_is_an_unknown_outcome(producer, enqueue):
     producer.transport.timeout, producer.relay.swallows_replies = 0.2, True
