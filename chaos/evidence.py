@@ -35,6 +35,8 @@ AFTERMATH = LEASE + 3.0
 DEATHS = ("kill", "kill process", "freeze process")
 # These can cut a process off. Near the end of its lease it exits, if one of its exclusive jobs has not stopped.
 CUTTING_OFF = ("freeze", "freeze supervisor", "swallow", "swallow replies")
+# One that was frozen past its lease can exit only once it has woken, and its jobs run meanwhile.
+EXIT_AFTER_THAW = 0.25
 # How long after its planned end a run can still be cut short by its process's death.
 OVERRUN = 2.0
 NOT_PLAIN = ("unique", "ordered", "fair", "fair_gated")
@@ -202,8 +204,10 @@ class Evidence:
         """When the run's process was killed, after its last record. Never, if no fault accounts for it."""
         spec = self.jobs[run.key].spec
         due = max(alive_at, run.began + (HANG_TIMEOUT if spec.hangs else spec.seconds)) + OVERRUN
-        for fault in self.during(alive_at, due, (run.pool, BROKER, MACHINE)):
+        for fault in self.during(alive_at, due, (run.pool, BROKER, MACHINE), after=EXIT_AFTER_THAW):
             cuts_off = fault.kind in CUTTING_OFF or run.pool not in fault.targets
+            if alive_at > fault.ended and fault.kind != "freeze":
+                continue
             if fault.kind in DEATHS or (cuts_off and fault.ended - fault.began > LEASE / 2):
                 return max(fault.began, alive_at)
         return math.inf

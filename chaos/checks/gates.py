@@ -3,6 +3,7 @@
 import bisect
 from collections import defaultdict
 
+from actorq.actors.coordinator.rate import LONGEST_HORIZON
 from chaos.checks.common import SPREAD, Cases
 from chaos.evidence import Evidence
 from chaos.records import Run
@@ -36,7 +37,8 @@ def the_rate_holds(seen: Evidence) -> Cases:
     starts = [run.began for run in seen.runs if seen.jobs[run.key].spec.task == "rated"]
     for index, at in enumerate(starts):
         count = bisect.bisect_left(starts, at + 1) - index
-        faults = seen.during(at, at + 1, ("coordinator", *WORKERS))
+        # Permits are given ahead of time, so those from while a clock was off are used just after it.
+        faults = seen.during(at, at + 1, ("coordinator", *WORKERS), after=LONGEST_HORIZON)
         if not any(fault.kind == "skew" for fault in faults):
             yield f"{count} rated jobs started in the second from {at:.3f}" if count > RATE + BURST else None
 
