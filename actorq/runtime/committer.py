@@ -22,7 +22,8 @@ from actorq.wire.messages import About, Message, Ping, Unreadable
 from actorq.wire.tables import FEED, LEADER, OUTGOING, TIMERS, Leader, Outgoing, Timer
 from actorq.wire.transaction import Actor, Transaction
 
-TIMERS_PER_TRANSACTION = 2000
+# Few enough that the next actor can start on the first of many that are due at once.
+TIMERS_PER_TRANSACTION = 500
 MESSAGES_PER_TRANSACTION = 1 << 17
 SNAPSHOT_PAGE = 10_000
 # All queues together may have this many times as much in flight as one may. Mailboxes are never held up by them.

@@ -190,8 +190,11 @@ class ActorLoop:
         sent, self._confirmed = self._confirmed, []
         if self._store.database.durable and (pause := self._actor.gather_after(messages)):
             self._gather_until = asyncio.get_running_loop().time() + pause
-        if messages or sent or committer.next_timer <= self._link.now():
+        now = self._link.now()
+        if messages or sent or committer.next_timer <= now:
             await self._commit(committer, messages, sent)
+            if committer.next_timer < now:  # More were due than one transaction takes.
+                self._gather_until = 0.0
         elif self._store.database.remote:
             await self._read_leader()  # An idle leader, too, should know when its store has gone.
         # Only now: a crash before the commit leaves the messages in the mailbox.

@@ -40,6 +40,8 @@ class Reports:
         self._saves: list[Save] = []
         self._awaited = False
         self._exclusive = False
+        # A job has ended that probably waited at its gate, where the next can be woken only after this report.
+        self._frees_gate = False
         self._in_flight: Report | None = None
         self._being_acked: list[Parcel] = []
         self._sent_at = -math.inf
@@ -58,7 +60,7 @@ class Reports:
             return math.inf
         if not (self._awaited or self.crowded):
             return self._sent_at + LAZY_INTERVAL
-        return self._sent_at + STREAM_INTERVAL if self._in_stream else 0.0
+        return self._sent_at + STREAM_INTERVAL if self._in_stream and not self._frees_gate else 0.0
 
     def open_parcel(self, parcel: Parcel) -> None:
         self.parcels[parcel] = None
@@ -94,6 +96,8 @@ class Reports:
             others_wait |= local.turn.has_parent
             self._awaited = others_wait or bool(job.reply_to or verdict.result) or verdict.outcome != "done"
         self._exclusive |= local.exclusive
+        if local.permit is not None and local.turn.number > 1:
+            self._frees_gate = True
         if self._measured:
             first = local.turn.attempt == 1 and not local.turn.releases
             self._ended.append(Ended(verdict, local.task is not None, first * max(job.enqueued_at, job.due_at)))
@@ -115,7 +119,7 @@ class Reports:
             self._in_flight = Report(self._messages, receipts, self._ended, self._replies, self._saves)
             self._being_acked, self._messages, self._complete = self._complete, [], []
             self._ended, self._replies, self._saves = [], {}, []
-            self._sent_at, self._awaited, self.sent = now, False, self.sent + 1
+            self._sent_at, self._awaited, self._frees_gate, self.sent = now, False, False, self.sent + 1
             effects.append(self._in_flight)
 
     def confirmed(self, effects: list[Effect]) -> None:

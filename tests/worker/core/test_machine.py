@@ -504,3 +504,19 @@ def test_a_task_whose_job_makes_no_durable_call_is_no_longer_leased_ahead(seeds)
     worker.finish(worker.take())
     worker.deliver("one", "two")
     assert not worker.find(effects.RequestLeasesAhead)
+
+
+@pytest.mark.parametrize(("turn", "reported"), [(1, False), (2, True)])
+def test_in_a_stream_the_end_of_a_job_that_may_have_waited_at_its_gate_is_reported_at_once(turn, reported):
+    worker = Worker(concurrency=20, gates=[ONE])
+    worker.deliver("gated", number=turn)
+    worker.answer_leases()
+    worker.take()
+    worker.answer_permits()
+    gated = worker.take()
+    worker.deliver(*"abcdefghij", task="plain")
+    for start in list(iter(worker.take, None)):
+        worker.finish(start)
+    worker.wait(0.21)
+    worker.finish(gated)
+    assert ("gated" in [each.id for each in worker.find(Verdict)]) == reported
