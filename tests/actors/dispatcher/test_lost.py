@@ -15,8 +15,8 @@ def pair(pair):
     return pair
 
 
-def pass_marker(pair):
-    pair.wait(16)
+def pass_marker(pair, after=16):
+    pair.wait(after)
     [marker] = [decode_job(turn.job) for turn in pair.turns()]
     pair.tell(Claim("w1", "claim", [Lease(marker.id, 1, 1, marker.task, "default", "w1")]))
     assert pair.answer("claim") == [False]
@@ -31,7 +31,8 @@ def test_jobs_that_a_marker_has_overtaken_go_out_again_once_workers_must_claim_t
     pass_marker(pair)
     pair.tell(lease("b", started_at=0.0))
     pair.wait(7)
-    assert (pair.feed(), resent(pair)) == ([("queue", "default")], [])
+    tasks = [decode_job(turn.job).task for turn in pair.turns()]
+    assert (pair.feed(), tasks) == ([("queue", "default")], [MARKER_TASK])
 
     pair.wait(6)
     assert resent(pair) == [("a", 1, "claim"), ("c", 1, "claim")]
@@ -39,6 +40,18 @@ def test_jobs_that_a_marker_has_overtaken_go_out_again_once_workers_must_claim_t
     assert [pair.claim("a", worker="w1"), pair.claim("a", worker="w2")] == [True, False]
     pair.tell(verdict("c"))
     assert not pair.claim("c")
+
+
+def test_workers_stop_claiming_every_job_about_two_minutes_after_the_lost_ones_were_sent_again(pair):
+    pass_marker(pair)
+    pass_marker(pair, after=7)
+    pair.wait(6)
+    assert [job_id for job_id, _, _ in resent(pair)] == ["a", "b", "c"]
+    pair.tell(*map(verdict, "abc"))
+    pair.wait(30)
+    assert pair.feed() == [("queue", "default")]
+    pair.wait(100)
+    assert pair.feed() == []
 
 
 def test_jobs_in_a_long_backlog_are_not_sent_again(pair):
