@@ -1,7 +1,6 @@
 """Puts jobs in the lines that the coordinator keeps at gates."""
 
 import contextlib
-import functools
 from collections.abc import Sequence
 
 from actorq.actors.dispatcher.ledger import Ledger
@@ -22,7 +21,7 @@ def join(ledger: Ledger, row: JobRow, rules: Sequence[Rule], reason: str) -> Non
     has_waited = extras.met_gates
     ledger.close_turn(row)
     # At its deadline it goes out again, for a worker to bury it and call its callbacks.
-    if ledger.park(row, _wait(*rules), reason, decode_job(row.job).deadline):
+    if ledger.park(row, _wait(rules), reason, decode_job(row.job).deadline):
         extras.gated = True
         placement = row.position.placement if row.position else None
         ticket = GateTicket(row.id, row.turn, row.number, list(rules), ledger.carrier(row), placement, has_waited)
@@ -37,7 +36,7 @@ def join_if_crowded(ledger: Ledger, row: JobRow) -> bool:
     with contextlib.suppress(InvalidArguments):  # A worker buries it.
         arguments = task.info.keys.arguments(decode_job(row.job).args)
         rules = [rule.for_arguments(arguments) for rule in task.info.gates]
-        wait = _wait(*rules)
+        wait = _wait(rules)
         if wait not in ledger.has_waiters:
             ledger.has_waiters[wait] = bool(ledger.waiting_for(wait, 1))
         if ledger.has_waiters[wait]:
@@ -46,6 +45,5 @@ def join_if_crowded(ledger: Ledger, row: JobRow) -> bool:
     return False
 
 
-@functools.lru_cache(maxsize=1024)
-def _wait(*rules: Rule) -> ForGates:
+def _wait(rules: Sequence[Rule]) -> ForGates:
     return ForGates(digest(join_key(*sorted(rule.key for rule in rules)).encode(), 8))
