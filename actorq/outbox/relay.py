@@ -222,5 +222,6 @@ class Relay:
             await self._transact(partial(self._outbox.entries.extend, entries=held, lease=self._lease))
 
     async def _fail(self, held: list[Entry], pause: float, reason: str) -> None:
-        retry_at = as_datetime(time.time() + pause if pause else 1)  # At once, also for a relay whose clock is behind.
+        # With no pause it is a time in 1970, which has passed even for a relay whose clock is behind.
+        retry_at = as_datetime(time.time() + pause if pause else 1)
         await self._transact(partial(self._outbox.entries.fail, entries=held, retry_at=retry_at, reason=reason))

@@ -34,7 +34,7 @@ WINDOW = 64
 MAIL_BYTES = 512 << 10
 MOST_MAIL_BYTES = 4 << 20
 FEW_MESSAGES = 1000
-# How long mail that can wait does so.
+# How long messages that pass the actor's `can_wait` stay uncommitted, if no other message comes.
 LONGEST_WAIT = 0.25
 OUTGOING_IN_FLIGHT = 64  # For each address, by the weight of the rows.
 ANSWER_BYTES_IN_FLIGHT = 16 << 20

@@ -69,7 +69,7 @@ class Schema:
 
     def write_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], limit: int) -> tuple[bytes, bytes]:
         """A call's JSON and hints. Only what was given is sent, so the worker's own defaults apply."""
-        given = dict(zip(self.positional, args))  # noqa: B905  A keyword would double its time.
+        given = dict(zip(self.positional, args))  # noqa: B905  Passing strict= doubles this line's time.
         if kwargs:
             given |= kwargs
         if len(given) != len(args) + len(kwargs):

@@ -176,7 +176,7 @@ class Lease(Message, tag=30):
     progress: tuple[int, int] | None = None
     repeat: bool = False
     gated: bool = False
-    # For the job's status: what keeps it from starting though there is a slot, or from ending though interrupted.
+    # A reason for the job's status, such as that its permit is late, or that it runs on after an interruption.
     note: str = ""
 
 

@@ -2,7 +2,7 @@
 
 Another publisher's routing key or properties can be any bytes. pamqp ends the connection on those that it cannot
 decode, and would do so again at each redelivery. Decoding them, and aiormq's queues and tasks for each frame, would
-also take a third of a worker's time for a lone job.
+also take about a quarter of a worker's time for a lone job.
 """
 
 import struct
@@ -14,7 +14,8 @@ from pamqp.constants import FRAME_HEADER, FRAME_METHOD
 from pamqp.heartbeat import Heartbeat
 
 REPEAT = "repeat"
-# aiormq gives up a connection on which it sees no frame, and a busy broker sends no heartbeats.
+# aiormq gives up a connection on which it sees no frame, and a busy broker sends no heartbeats. So while deliveries
+# arrive, aiormq is given a heartbeat this often.
 HEARTBEAT_INTERVAL = 0.5
 
 _START = struct.Struct(">BHI")  # A frame's kind, channel and size. One more byte ends it.
@@ -25,7 +26,7 @@ _REPEAT = bytes([len(REPEAT)]) + REPEAT.encode()
 
 
 class Incoming(Struct, gc=False):
-    """A delivery, while its frames arrive."""
+    """A delivery, while its frames arrive. `missing` counts the bytes of its body that have yet to come."""
 
     consumer: bytes
     tag: int
@@ -35,6 +36,8 @@ class Incoming(Struct, gc=False):
 
 
 class DeliveryFilter:
+    """Splits a socket's bytes: each whole delivery goes to `deliver`, and every other frame to `pass_on`."""
+
     def __init__(self, pass_on: Callable[[bytes], None], deliver: Callable[[Incoming], None]) -> None:
         self._pass_on = pass_on
         self._deliver = deliver

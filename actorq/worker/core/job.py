@@ -141,7 +141,8 @@ class LocalJob(Struct, eq=False, gc=False):
     # Known already while its callbacks run.
     verdict: Verdict | None = None
     is_durable: bool = False
-    # Empty once a lease has been asked for ahead. If that is granted, it is the job's seed, and no step is saved.
+    # None unless a `LeaseAhead` was asked for, and empty until that is granted. Then it is the seed of the job's
+    # `uuid()` values, and shows that the job has no saved steps to load.
     seed: bytes | None = None
 
 

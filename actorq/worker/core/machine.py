@@ -293,7 +293,7 @@ class Machine:
         """None means that the dispatcher is away. A job without a seed asks again at its first step."""
         self._leases_ahead.in_flight -= 1
         for local, seed in zip(request.jobs, seeds or (), strict=False):
-            if local.seed is not None and not local.must_claim:  # Or the worker has been cut off since it asked.
+            if local.seed is not None and not local.must_claim:  # Otherwise it was cut off since it asked.
                 local.seed = seed
 
     def permits_answered(self, request: RequestPermits, permits: list[Permit] | None, now: float, wall: float) -> None:
