@@ -183,6 +183,8 @@ class Committer:
             next_timer = self._earliest_timer() if timers or self.next_timer <= now else self.next_timer
             next_timer = min([next_timer, *(timer.at for timer in tx.timers.values())])
             tx.save_mail()
+            if tx.erased:
+                store.request_scrub()
         self._last_outgoing, self.next_timer = tx.last_outgoing, next_timer
         self.checkpoint = Checkpoint(leader.store_id, leader.commits)
         return tx

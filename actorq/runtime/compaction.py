@@ -25,11 +25,10 @@ class Scrub(Protocol):
 
 @runtime_checkable
 class Compactable(Protocol):
-    def set_needs_scrub(self, needed: bool) -> None:
-        """This is kept in the file, so that a restart does not forget it."""
-
     def begin_scrub(self) -> Scrub | None:
-        """None if the file needs none."""
+        """None unless a transaction has requested one, perhaps in an earlier process."""
+
+    def clear_scrub_request(self) -> None: ...
 
     def empty_log(self) -> bool: ...
 
@@ -43,23 +42,24 @@ class Compactor:
     def __init__(self, database: DatabaseInfo) -> None:
         self._database = database if database.durable and isinstance(database, Compactable) else None
         self._scrub: Scrub | None = None
-        self._erased_at = self._scrub_began_at = -math.inf
-        self.due_at = math.inf
+        self._scrub_began_at = -math.inf
+        # The last process may have been killed just after a purge. So the first run is at once, and counts as one.
+        self._erased_at = math.inf
+        self.due_at = -math.inf if self._database else math.inf
 
     def after_commit(self, now: float, *, erased: bool) -> None:
         """The log is emptied at once. The rest waits, so that one scrub serves all the pages of a purge."""
         if self._database is None:
             return
         self.due_at = min(self.due_at, now + COMPACT_DELAY)
-        if erased:
-            self._erased_at = now
-            self._database.set_needs_scrub(True)
         if self._scrub is not None:
             self._scrub.after_commit()
         if erased:
+            self._erased_at = now
             self._database.empty_log()
 
     def run(self, now: float) -> None:
+        self._erased_at = min(self._erased_at, now)
         self.due_at = now + self._work(self._database, now) if self._database else math.inf
 
     def _work(self, database: Compactable, now: float) -> float:
@@ -76,6 +76,6 @@ class Compactor:
         if not database.shrink():
             return RETRY_DELAY
         if self._scrub is not None and is_last:
-            database.set_needs_scrub(False)
+            database.clear_scrub_request()
         self._scrub = None
         return math.inf if is_last else COMPACT_DELAY

@@ -42,6 +42,9 @@ class ActorStore(Protocol):
 
     def transaction(self, *, evict: bool = False) -> AbstractContextManager[None]: ...
 
+    def request_scrub(self) -> None:
+        """Record in the open transaction that it erases data, so that not even a crash leaves old copies of that."""
+
     def peek(self, table: Table[R], key: str) -> R | None: ...
 
     async def run(self, work: Callable[..., T], *args: Any) -> T: ...

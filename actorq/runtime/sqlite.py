@@ -45,7 +45,6 @@ class Sqlite:
         self.path = path
         self.label = str(path or "memory")
         self.durable = path is not None
-        self._needs_scrub = False
 
     def engine(self) -> sql.Engine:
         return sql.create_engine("sqlite://", creator=self._open, poolclass=sql.NullPool)
@@ -68,16 +67,19 @@ class Sqlite:
             return not _pragma(connection, "wal_checkpoint(TRUNCATE)")
         return False
 
-    def set_needs_scrub(self, needed: bool) -> None:
-        self._needs_scrub = needed
-        with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(self.path, timeout=0.1)) as connection:
-            if _pragma(connection, "user_version") != needed:
-                connection.execute(f"PRAGMA user_version = {needed:d}")
+    def request_scrub(self, connection: sql.Connection) -> None:
+        """Set a flag in the file's header, as part of the open transaction."""
+        _run(connection.connection.driver_connection, "PRAGMA user_version = 1")
 
     def begin_scrub(self) -> "SqliteScrub | None":
         with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(self.path, timeout=0.1)) as connection:
-            self._needs_scrub |= bool(_pragma(connection, "user_version"))
-        return SqliteScrub(self.path) if self.path and self._needs_scrub else None
+            if not _pragma(connection, "user_version"):
+                return None
+        return SqliteScrub(self.path) if self.path else None  # A flag that cannot be read may be set.
+
+    def clear_scrub_request(self) -> None:
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(_connect(self.path, timeout=0.1)) as connection:
+            connection.execute("PRAGMA user_version = 0")
 
     def shrink(self) -> bool:
         """Cut free pages off the file."""

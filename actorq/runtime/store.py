@@ -67,6 +67,10 @@ class Store:
             for rows in self._rows.values():
                 rows.flush()
 
+    def request_scrub(self) -> None:
+        if isinstance(self.database, Sqlite):
+            self.database.request_scrub(self._connection)
+
     def peek(self, table: Table[R], key: str) -> R | None:
         """Read a row without waiting for the leader, or making it wait."""
         with self._unlocked():

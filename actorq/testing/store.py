@@ -49,6 +49,9 @@ class MemoryStore:
                 rows.forget()
                 self._storages[table].before.clear()
 
+    def request_scrub(self) -> None:
+        pass
+
     def peek(self, table: Table[R], key: str) -> R | None:
         with self.transaction():
             return self.rows(table).get(key)

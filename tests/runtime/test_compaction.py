@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import math
 import random
 import re
@@ -7,9 +8,11 @@ import sqlite3
 import pytest
 
 from actorq.runtime import sqlite
+from actorq.runtime.committer import Committer
 from actorq.runtime.compaction import Compactor
 from actorq.runtime.sqlite import Sqlite
 from actorq.runtime.store import Store
+from actorq.wire.messages import TimerFired
 from actorq.wire.tables import TIMERS, Timer
 from tests.support.echo import ECHO
 
@@ -59,6 +62,7 @@ def churn_and_erase(store, chance, after_commit=lambda: None):
     with store.transaction():
         for key in ERASED:
             store.rows(TIMERS).put(Timer(key, 0, b""))
+        store.request_scrub()
     after_commit()
     return rows | dict.fromkeys(ERASED, b"")
 
@@ -69,24 +73,30 @@ def fragments(folder):
 
 def compact(compactor):
     while compactor.due_at < math.inf:
-        compactor.run(compactor.due_at)
+        compactor.run(max(compactor.due_at, 0))
 
 
-def test_nothing_of_an_erased_row_is_left_in_a_large_file_even_if_its_actor_restarts(tmp_path):
+def test_nothing_of_an_erased_row_is_left_in_a_large_file_even_if_its_actor_is_killed(tmp_path):
     with contextlib.closing(Store(ECHO, Sqlite(tmp_path / "store"))) as store:
         with store.transaction():
             for number in range(35):
                 store.rows(TIMERS).put(Timer(f"large {number}", 0, b"\r" * 1_000_000))
         churn_and_erase(store, random.Random(1))
-        Compactor(store.database).after_commit(0, erased=True)
     assert fragments(tmp_path)
 
     with contextlib.closing(Store(ECHO, Sqlite(tmp_path / "store"))) as store:
-        (compactor := Compactor(store.database)).after_commit(0, erased=False)
-        compact(compactor)
+        compact(Compactor(store.database))  # No mail comes, so there is no commit.
         assert not fragments(tmp_path)
         assert store.peek(TIMERS, "large 0").message == b"\r" * 1_000_000
         assert Sqlite(tmp_path / "store").begin_scrub() is None
+
+
+@pytest.mark.parametrize("erased", [False, True])
+def test_the_commit_that_erases_data_also_requests_the_scrub(tmp_path, erased):
+    actor = dataclasses.replace(ECHO, decide=lambda tx, _: setattr(tx, "erased", erased))
+    with contextlib.closing(Store(actor, Sqlite(tmp_path / "store"))) as store:
+        Committer(actor, store, 0).process([TimerFired("purge")], [], 0)
+        assert bool(Sqlite(tmp_path / "store").begin_scrub()) == erased
 
 
 def test_a_scrub_misses_nothing_and_harms_nothing_while_rows_keep_moving(tmp_path, monkeypatch):
@@ -127,6 +137,6 @@ def test_a_scrub_waits_for_a_backup_that_is_reading(tmp_path):
             reader.execute("BEGIN").execute("SELECT count(*) FROM timers").fetchall()
             churn_and_erase(store, random.Random(1))
             (compactor := Compactor(database)).after_commit(0, erased=True)
-            compactor.run(compactor.due_at)
+            compactor.run(0)
         compact(compactor)
         assert not fragments(tmp_path)
