@@ -24,7 +24,7 @@ from devkit.workspace import ProcessError
 
 # About what a round takes beyond its pause and its outage.
 RECOVERY = 3.0
-# As docs/rabbitmq.md asks of a cluster.
+# As docs/running/rabbitmq.md asks of a cluster.
 CLUSTER_CONFIG = {"net_ticktime": "10"}
 
 

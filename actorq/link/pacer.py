@@ -15,7 +15,10 @@ PROBE_TIMEOUT = 60.0
 
 
 class Pacer:
-    """Times a ping through the mailbox. A dispatcher that is away slows nobody: its mailbox just grows."""
+    """Times a ping through the mailbox. A dispatcher that is away slows nobody: its mailbox just grows.
+
+    The mailbox's depth would be a poor guide, since parcels vary in size and a busy broker can report 0.
+    """
 
     def __init__(self, link: Link) -> None:
         self._link = link

@@ -1,4 +1,4 @@
-"""The promises of docs/guarantees.md, as checks on the evidence.
+"""The promises of docs/reference/guarantees.md, as checks on the evidence.
 
 A check yields once for each case that it could judge: a description if the case is a breach, and otherwise None.
 """

@@ -57,7 +57,10 @@ def end_turn(tx: Transaction, lines: Lines, ended: TurnEnded) -> None:
 
 
 def audit(tx: Transaction) -> None:
-    """Ask after permits that have been out for a while, less often as they age."""
+    """Ask after permits that have been out for a while, less often as they age.
+
+    A request can arrive after the message that its turn has ended, and nothing else would return that permit.
+    """
     permits = tx.rows(PERMITS)
     for permit in permits.find(order_by="audit_at", until=tx.now, limit=AUDITS_PER_TRANSACTION):
         tx.send(DISPATCHER, Audit(permit.id, permit.turn))

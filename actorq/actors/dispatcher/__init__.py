@@ -75,7 +75,10 @@ def gather_after(messages: list[wire.Message]) -> float:
 
 
 def can_wait(message: wire.Message) -> bool:
-    """These only add to the record, which nobody can see but through a later message."""
+    """These only add to the record, which nobody can see but through a later message.
+
+    So they share that message's commit, which saves several disk syncs.
+    """
     return type(message) is wire.Notice or (type(message) is SaveStep and not message.child)
 
 
