@@ -11,7 +11,7 @@ import pytest
 from actorq import ConfigError, InvalidArguments, JobFailed, Permanent, Unique, chain, current, graph
 from actorq.sdk.fitting import fits
 from tests.support.fleet import ROOT
-from tests.support.flows import app, echoing, harness
+from tests.support.flows import app, echoing, harness, tables_with
 
 DIAMOND = {"left": ["top"], "right": ["top"], "bottom": ["left", "right"], "aside": ["right"]}
 
@@ -136,6 +136,58 @@ def test_a_purge_erases_the_results_and_errors_that_other_steps_of_a_graph_have_
     harness.drain_sync(raise_errors=False)
     assert seen[-1] == {"other": "kept"}
     assert job.steps["skipped"].status_sync().reason == "step 'failing' was purged"
+
+
+@pytest.mark.parametrize("reader_is_last", [False, True])
+def test_a_purge_erases_what_a_graph_with_a_buried_step_has_from_steps_that_were_pruned(app, echoing, reader_is_last):
+    seen = []
+    echo = app.task(lambda text: text, name="echo")
+
+    @app.task
+    def read() -> None:
+        seen.append(dict(current().results))
+        if len(seen) == 1:
+            raise Permanent("broken")
+
+    ada = echo.options(tags=["user"]).bind("ada@example.com")
+    steps, after = {"tagged": ada, "other": echo.bind("kept"), "reader": read.bind()}, {"reader": ["tagged", "other"]}
+    if not reader_is_last:
+        steps["skipped"], after["skipped"] = ada, ["reader"]
+    job = graph(steps, after=after).enqueue_sync()
+    echoing.drain_sync(raise_errors=False)
+    echoing.advance_sync(8 * 86400)
+    assert [each.task for each in app.jobs_sync(state="done")] == []
+    assert tables_with(echoing, b"ada@")
+
+    app.purge_tag_sync("user")
+    assert not tables_with(echoing, b"ada@")
+    app.kick_sync(job.steps["reader"].id)
+    echoing.drain_sync()
+    assert seen[-1] == {"other": "kept"}
+
+
+def test_a_purge_erases_an_error_that_pruned_steps_of_a_graph_repeated(app, harness):
+    @app.task
+    def fail(text: str) -> None:
+        raise Permanent(text)
+
+    steps = {name: fail.bind("broken") for name in ("skipped", "last", "other", "after other")}
+    after = {"skipped": ["tagged"], "last": ["skipped"], "after other": ["other"]}
+    graph({"tagged": fail.options(tags=["user"]).bind("ada@example.com"), **steps}, after=after).enqueue_sync()
+    harness.drain_sync(raise_errors=False)
+    harness.advance_sync(8 * 86400)
+    app.purge_tag_sync("user")
+    assert not tables_with(harness, b"ada@")
+
+
+def test_a_pruned_step_leaves_its_tag_once_its_graph_holds_nothing_of_it(app, harness, step):
+    chain(step.options(tags=["user"]).bind("a"), step.options(delay=9 * 86400).bind("b")).enqueue_sync()
+    harness.drain_sync()
+    harness.advance_sync(9 * 86400)
+    assert len(app.list_tag_sync("user", ended_too=True)) == 1
+    harness.drain_sync()
+    harness.advance_sync(8 * 86400)
+    assert not tables_with(harness, b"user")
 
 
 def test_a_graph_fans_out_and_in_and_later_steps_read_earlier_results(echoing, step, ran):

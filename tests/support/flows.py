@@ -36,3 +36,9 @@ def echoing(harness, request):
 
     harness.world.send = send_copies
     return harness
+
+
+def tables_with(harness, text):
+    """The names of the actors' tables in which some row has these bytes."""
+    tables = (each for store in harness.world._stores.values() for each in store._storages.items())
+    return {table.name for table, storage in tables if any(text in data for _, data in storage._rows.values())}

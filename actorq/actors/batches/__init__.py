@@ -60,3 +60,4 @@ def decide(retention: Retention, tx: Transaction, messages: list[Message]) -> No
                 progress.forget(message.subject)
             case _:
                 tx.set_aside(message)
+    progress.erase_repeats()

@@ -1,5 +1,7 @@
 """How far a group has come, and the callbacks that wait for that."""
 
+from collections import defaultdict
+
 from actorq.actors.batches import graph, marks
 from actorq.actors.batches.tables import EDGES, GROUPS, MARKS, SETBACKS, UNBURIED, WAITERS, GroupRow, SetbackRow
 from actorq.model.groups import CALLBACK, BatchStatus, MemberError, member_id
@@ -12,6 +14,7 @@ from actorq.wire.messages import TimerFired
 from actorq.wire.transaction import Transaction
 
 KEPT_ERRORS = 1000
+PURGED_SETBACK = "an earlier step was purged"
 # A batch whose producer died is never sealed. It is forgotten once nothing has happened in it for this long.
 UNSEALED_LIFETIME = 30 * 24 * 3600.0
 
@@ -21,6 +24,7 @@ class Progress:
         self._tx = tx
         self._retention = retention
         self._groups = tx.rows(GROUPS)
+        self._purged_setbacks: defaultdict[str, set[str]] = defaultdict(set)
 
     def seal(self, seal: Seal) -> None:
         group = self._group(seal.group)
@@ -91,9 +95,18 @@ class Progress:
             group.kickable.remove(member.index)
             group.completed = False  # So that it completes now for good, if all its steps have ended.
             self._advance(group)
-        setbacks, key = self._tx.rows(SETBACKS), join_key(member.group, member.index)
-        if group.is_graph and setbacks.get(key) is not None:
-            setbacks.put(SetbackRow(key, "an earlier step was purged"))
+        setback = self._tx.rows(SETBACKS).get(join_key(member.group, member.index)) if group.is_graph else None
+        if setback is not None and setback.explanation != PURGED_SETBACK:
+            self._purged_setbacks[group.id].add(setback.explanation)
+            self._tx.rows(SETBACKS).put(SetbackRow(setback.key, PURGED_SETBACK))
+
+    def erase_repeats(self) -> None:
+        """Skipped steps repeat the explanation of the one that failed. Erase it there too, in one pass a graph."""
+        setbacks = self._tx.rows(SETBACKS)
+        for group, purged in self._purged_setbacks.items():
+            start, end = key_range(group)
+            for key in [row.key for row in setbacks.find(after=start, until=end) if row.explanation in purged]:
+                setbacks.put(SetbackRow(key, PURGED_SETBACK))
 
     def forget(self, group_id: str) -> None:
         """Delete the group if its time is up."""

@@ -20,6 +20,7 @@ from actorq.actors.dispatcher import (
     overdue,
     pauses,
     placements,
+    pruned_steps,
     queries,
     retention,
     schedules,
@@ -228,6 +229,7 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
         case Cancel():
             cancels.begin(ledger, message)
         case Found():
+            pruned_steps.purge(ledger, message)
             cancels.found(ledger, message)
         case LateMatch():
             if row := ledger.jobs.get(message.id):

@@ -1,9 +1,11 @@
 """Jobs that wait for other jobs, and the results that pass between them."""
 
+from collections.abc import Iterable, Iterator
+
 import msgspec
 
 from actorq.actors.dispatcher.ledger import Ledger
-from actorq.actors.dispatcher.tables import OUTPUTS, JobRow, OutputRow
+from actorq.actors.dispatcher.tables import JOBS, OUTPUTS, JobRow, OutputRow
 from actorq.actors.dispatcher.waits import ForGroup
 from actorq.model.envelope import Envelope
 from actorq.model.groups import CALLBACK, Inputs, Membership, StepResult, member_id, skipped_key
@@ -14,6 +16,7 @@ from actorq.wire.addresses import BATCHES, TAGS
 from actorq.wire.cancels import Untagged
 from actorq.wire.codec import decode_job, encode
 from actorq.wire.groups import GroupEnded, GroupTicket, MemberEnded, MemberPurged, Resume
+from actorq.wire.transaction import Transaction
 
 ERROR_CHARS = 300
 # Of the tags of a pipeline's earlier steps, a purge finds a step by this many of the nearest.
@@ -140,15 +143,22 @@ def forget_outputs(ledger: Ledger, message: GroupEnded) -> None:
     ledger.tx.rows(OUTPUTS).delete_range(*key_range(message.group))
 
 
-def erase_copies(ledger: Ledger, group: str) -> None:
-    """Take the results and errors of a graph's purged steps out of its other steps."""
-    purged, holders = set[str](), list[str]()
-    for row in ledger.jobs.find(after=member_id(group, ""), until=member_id(group, HIGHEST_CHARACTER)):
-        if (extras := row.extras) and extras.membership and extras.membership.group == group:
-            if extras.purged:
-                purged.add(extras.membership.name)
-            elif extras.inputs or extras.skipped:
-                holders.append(row.id)
+def members(tx: Transaction, group: str) -> Iterator[JobRow]:
+    """The group's jobs that are still in the ledger, with its callbacks."""
+    for row in tx.rows(JOBS).find(after=member_id(group, ""), until=member_id(group, HIGHEST_CHARACTER)):
+        if row.extras and row.extras.membership and row.extras.membership.group == group:
+            yield row
+
+
+def erase_copies(ledger: Ledger, group: str, pruned: Iterable[str] = ()) -> None:
+    """Take the results and errors of purged steps out of a graph's other steps. `pruned` names any that have no row."""
+    purged, holders = set(pruned), list[str]()
+    for row in members(ledger.tx, group):
+        extras = row.ensure_extras()
+        if extras.purged and extras.membership:
+            purged.add(extras.membership.name)
+        elif extras.inputs or extras.skipped:
+            holders.append(row.id)
     quotes = tuple(map(_naming, purged))
     for row in ledger.jobs.get_many(holders):
         extras = row.ensure_extras()

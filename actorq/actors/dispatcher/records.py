@@ -110,11 +110,17 @@ def erase(tx: Transaction, row: JobRow) -> None:
     if extras.met_gates:
         tx.send(COORDINATOR, JobPurged(row.id))
     if extras.membership is not None:
-        tx.rows(OUTPUTS).delete(join_key(extras.membership.group, extras.membership.index))
-        tx.rows(OUTPUTS).delete(skipped_key(extras.membership.group, extras.membership.index))
-        tx.send(BATCHES, MemberPurged(extras.membership.group, extras.membership.index))
+        erase_member(tx, extras.membership.group, extras.membership.index)
         if extras.membership.followed:
             EraseCopies(extras.membership.group).set(tx, tx.now)
+
+
+def erase_member(tx: Transaction, group: str, index: int) -> None:
+    """Erase what a batch or a graph keeps of a member, apart from the member's own row."""
+    tx.rows(OUTPUTS).delete(join_key(group, index))
+    tx.rows(OUTPUTS).delete(skipped_key(group, index))
+    tx.send(BATCHES, MemberPurged(group, index))
+    tx.erased = True
 
 
 def without_arguments(encoded: bytes, names: tuple[str, ...]) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from actorq.actors.dispatcher import step_records
+from actorq.actors.dispatcher import pruned_steps, step_records
 from actorq.actors.dispatcher.step_tables import STEP_LOGS
 from actorq.actors.dispatcher.tables import ALIASES, JOBS, QUEUES, JobRow, QueueRow
 from actorq.actors.dispatcher.timers import Prune
@@ -66,17 +66,21 @@ def _delete(
     tx: Transaction, queue: QueueRow, state: State, rows: Iterable[JobRow], excess: int, retention: Retention
 ) -> int:
     """Delete the first `excess` rows, and any more that have expired. Gives how many."""
-    count = 0
+    count, steps = 0, list[JobRow]()
     for row in rows:
         if count >= excess and row.changed_at + retention.seconds > tx.now:
             break
         count += 1
         tx.rows(JOBS).delete(row.id)
-        if row.extras is not None and row.extras.steps:
-            step_records.prune(tx, row.extras.steps)
-        if row.extras is not None and (stamps := row.extras.all_stamps):
-            tx.send(TAGS, Untagged(row.id, row.number, stamps, pruned=True))
+        if (extras := row.extras) is not None:
+            if extras.steps:
+                step_records.prune(tx, extras.steps)
+            if (member := extras.membership) and (member.name or member.on_failure):
+                steps.append(row)
+            elif stamps := extras.all_stamps:
+                tx.send(TAGS, Untagged(row.id, row.number, stamps, pruned=True))
         queue.pruned_until = max(queue.pruned_until, row.changed_at)
+    pruned_steps.forget(tx, steps)
     queue.kept[state] -= count
     queue.pruned[state] = queue.pruned.get(state, 0) + count
     tx.rows(QUEUES).put(queue)
