@@ -305,7 +305,7 @@ class HarnessWorker:
                 effect.done(world.ask(DISPATCHER, effect.question, StepPage | None))
             case effects.RequestLeases():
                 granted = world.ask(DISPATCHER, partial(Claim, leases=effect.leases), list[bool])
-                machine.leases_answered(effect, granted, world.clock.now())
+                machine.leases_answered(effect, granted, self._now, world.clock.now())
             case effects.RequestPermits():
                 permits = world.ask(COORDINATOR, partial(Acquire, requests=effect.requests), list[Permit])
                 machine.permits_answered(effect, permits, self._now, world.clock.now())

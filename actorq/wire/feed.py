@@ -9,10 +9,12 @@ from actorq.wire.messages import Message, Question
 # tag: jobs whose stamp for the tag is at most `value` are cancelled.
 # job: the job is cancelled, up to turn `value`.
 # turn: the same, but an attempt that has started goes on.
-# queue: the queue holds cancelled jobs, so each must be claimed.
+# queue: the queue holds jobs that the cancel numbered `value` covers, so each must be claimed.
 # breaker: it is not closed.
 # pause: the queue is paused.
 Kind = Literal["tag", "job", "turn", "queue", "breaker", "pause"]
+# The value of a "queue" entry that cancels nothing: jobs that seem to be lost are being sent again.
+NO_CANCEL = 0
 
 
 class FeedEntry(Struct, frozen=True, array_like=True):

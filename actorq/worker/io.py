@@ -346,14 +346,14 @@ class WorkerIO:
     async def _request_leases(self, request: effects.RequestLeases) -> None:
         granted = await self._ask_with_leases(partial(Claim, leases=request.leases), request.leases, list[bool])
         with self._lock:
-            self.machine.leases_answered(request, granted, self._wall())
+            self.machine.leases_answered(request, granted, self._now(), self._wall())
         self._poll_soon()
 
     async def _lease_ahead(self, request: effects.RequestLeases) -> None:
         question = partial(LeaseAhead, leases=request.leases, seed=os.urandom(SEED_BYTES))
         seeds = await self._ask_with_leases(question, request.leases, list[bytes])
         with self._lock:
-            self.machine.leased_ahead(request, seeds)
+            self.machine.leased_ahead(request, seeds, self._now())
         self._poll_soon()
 
     async def _request_permits(self, request: effects.RequestPermits) -> None:

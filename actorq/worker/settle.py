@@ -46,20 +46,21 @@ async def send_report(
 ) -> dict[bytes, TooLarge]:
     """Return once the broker has the messages, or a smaller one for each that is over its limit.
 
-    Gives each message that was too large, with its error. `replies` go to the callers' inboxes, and are used up.
+    Gives each message that was too large, with its error. `replies` go to the callers' inboxes.
     """
     refused: dict[bytes, TooLarge] = {}
-    while messages:
-        publications, messages = link.publish(DISPATCHER, messages), []
-        while replies:  # Behind the report, so that the ledger knows whatever a caller knows.
-            name, verdicts = replies.popitem()
-            link.publish(inbox(name), verdicts, REPLY_TIMEOUT)
+    publications = link.publish(DISPATCHER, messages) if messages else []
+    for name, verdicts in (replies or {}).items():  # Behind the report, so the ledger knows whatever a caller knows.
+        link.publish(inbox(name), verdicts, REPLY_TIMEOUT)
+    while publications:
+        smaller: list[bytes] = []
         for publication in publications:
             if isinstance(error := await publication.outcome, TooLarge):
                 refused |= dict.fromkeys(publication.messages, error)
-                messages += filter(None, (_shrink(encoded, error) for encoded in publication.messages))
+                smaller += filter(None, (_shrink(encoded, error) for encoded in publication.messages))
             elif error is not None:
                 raise error
+        publications = link.publish(DISPATCHER, smaller) if smaller else []
     return refused
 
 

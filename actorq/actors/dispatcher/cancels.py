@@ -19,7 +19,7 @@ from actorq.model.tables import join_key
 from actorq.wire.addresses import TAGS, work_queue
 from actorq.wire.cancels import AddEntries, Cancel, Drop, Find, Found, RemoveEntries, Untagged
 from actorq.wire.codec import decode_job
-from actorq.wire.feed import FeedEntry, Kind
+from actorq.wire.feed import NO_CANCEL, FeedEntry, Kind
 from actorq.wire.messages import Lease, Turn, Verdict
 
 PAGE = 2000
@@ -132,7 +132,7 @@ def require_claims(ledger: Ledger, queue: str) -> None:
     """Have workers lease every job of the queue before they start it, until all that is in it now has come out."""
     number = next(ledger.tx.numbers)
     sweep = SweepRow(f"claims {number}", number, "", ledger.now, [])
-    _add_entry(ledger, sweep, FeedEntry(sweep.id, "queue", queue, number))
+    _add_entry(ledger, sweep, FeedEntry(sweep.id, "queue", queue, NO_CANCEL))
     # No job has this turn, so only a marker ends the wait for it.
     turn = OutstandingRow(join_key("", number), join_key(*work_queue(queue)), number, ledger.now, None, False, [])
     _await_turn(ledger, sweep, turn)

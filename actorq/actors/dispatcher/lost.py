@@ -58,7 +58,7 @@ def resend(ledger: Ledger, address: Address) -> None:
         if is_lost and search.claims_for != search.marker:
             search.claims_for, search.next_at = search.marker, ledger.now + SETTLE_DELAY
             cancels.require_claims(ledger, name)
-            # Asking before each start slows the queue. Workers may stop two minutes after this marker reaches one.
+            # Workers stop asking for leases two minutes after this marker reaches one.
             markers.send_one(ledger, work_queue(name))
             return
         search.checked = row.moved

@@ -126,6 +126,8 @@ class LocalJob(Struct, eq=False, gc=False):
     must_claim: bool = False
     # "reported" needs no answer; "claimed" is granted just before the start, and also rules out a cancel.
     lease: Literal["none", "reported", "requested", "granted", "claimed"] = "none"
+    # The number of its queue's latest cancel when it asked for that lease. If it is granted, that cancel spares it.
+    lease_rules_out: int = -1
     gates: Gates | None = None
     permit: PermitWindow | None = None
     permit_requests: int = 0
@@ -141,9 +143,10 @@ class LocalJob(Struct, eq=False, gc=False):
     # Known already while its callbacks run.
     verdict: Verdict | None = None
     is_durable: bool = False
-    # None unless a `LeaseAhead` was asked for, and empty until that is granted. Then it is the seed of the job's
-    # `uuid()` values, and shows that the job has no saved steps to load.
-    seed: bytes | None = None
+    # Whether a `LeaseAhead` was asked for.
+    leases_ahead: bool = False
+    # The seed of the job's `uuid()` values, once that lease is granted. It shows that there are no steps to load.
+    seed: bytes = b""
 
 
 def local_job(tasks: Mapping[str, TaskSpec], turn: Turn, job: Envelope, queue: str) -> LocalJob:

@@ -52,7 +52,7 @@ from actorq.worker.core.ready import ReadyQueues
 from actorq.worker.core.reports import Reports
 from actorq.worker.core.requests import UNUSED_PERMIT_TIMEOUT, LeaseRequests, PermitRequests
 from actorq.worker.core.running import RunningJobs
-from actorq.worker.core.start_checks import START, Answer, StartChecks
+from actorq.worker.core.start_checks import PRECAUTION_TIMEOUT, START, Answer, StartChecks
 from actorq.worker.core.waiting import WaitingJobs
 from actorq.worker.settings import QueuePlan
 
@@ -174,9 +174,11 @@ class Machine:
         self, parcel: Parcel, jobs: list[LocalJob], unreadable: list[Unreadable], size: int, *, redelivered: bool
     ) -> None:
         queue, now, reports = self.ready.by_name[parcel.queue], parcel.received_at, self._reports
+        is_probably_new = False
         if self._prefetch is not None:
             subscription, open_parcels = self._prefetch.subscriptions[parcel.queue], reports.open[parcel.queue] + 1
             subscription.note(open_parcels, len(jobs), size, now)
+            subscription.last_was_new, is_probably_new = not redelivered, now < subscription.expects_returns_until
             if subscription.overflow or (queue.jobs and self.ready.size + size > MOST_BYTES):
                 subscription.overflow.append(parcel.receipt)
                 self._retune = True
@@ -192,7 +194,8 @@ class Machine:
         for local in jobs:
             local.parcel, local.received_at = parcel, now
             if redelivered:
-                local.redelivered = local.must_claim = True
+                local.redelivered = True
+                local.must_claim |= not (local.plain and is_probably_new)
             if (twin := known.setdefault(local.job.id, local)) is not local:
                 if twin.turn.number == local.turn.number:
                     # The twin runs. This copy may be acked once the ledger has the job.
@@ -211,7 +214,11 @@ class Machine:
                     self._waiting.followers.add(local, known.get(local.turn.after))
                     continue
             fresh.append(local)
-        if self._durable_tasks:
+        if queue.address.name in self._checks.cancelled_queues:
+            for local in fresh:  # All at once. Asking from their slots would cost a round trip each.
+                if local.lease == "none" and not (local.must_claim or local.redelivered):
+                    self._request_lease(local, 0.0)
+        elif self._durable_tasks and not redelivered:
             self._lease_ahead(fresh[max(self.running.free - self.ready.count, 0) :])
         self.ready.add(queue, fresh)
         self._tick_at = min(self._tick_at, now + BUSY_TICK)
@@ -270,30 +277,33 @@ class Machine:
             if self._checks.breakers_open(local):  # Perhaps since it got its permit.
                 local.permit = None
 
-    def leases_answered(self, request: RequestLeases, granted: list[bool] | None, wall: float) -> None:
+    def leases_answered(self, request: RequestLeases, granted: list[bool] | None, now: float, wall: float) -> None:
         """None means that the dispatcher is away."""
-        self._leases.in_flight -= 1
+        self._leases.answered(now)
         self._waiting.slow.difference_update(request.jobs)
+        if granted is None:
+            self._skip_precautions(now, wall)
         for index, (local, lease) in enumerate(zip(request.jobs, request.leases, strict=True)):
-            if local.lease != "requested" or local.state not in (QUEUED, LEASING):
+            if local.lease != "requested" or local.state not in (QUEUED, LEASING, STARTABLE):
                 continue
             if granted is not None and granted[index]:
                 local.lease = "claimed" if lease.started_at or local.state is LEASING else "granted"
                 if local.state is LEASING:
                     self._waiting.make_startable(local)
-            elif local.state is QUEUED:
-                local.lease, local.must_claim = "reported", True
+            elif local.state is not LEASING:
+                local.lease = "reported"
+                local.must_claim |= granted is not None or not local.plain
             elif granted is None:
                 self._end(local, "returned", wall)
             else:
                 self._reports.add(None, local.parcel)
                 self._forget(local)
 
-    def leased_ahead(self, request: RequestLeases, seeds: list[bytes] | None) -> None:
+    def leased_ahead(self, request: RequestLeases, seeds: list[bytes] | None, now: float) -> None:
         """None means that the dispatcher is away. A job without a seed asks again at its first step."""
-        self._leases_ahead.in_flight -= 1
+        self._leases_ahead.answered(now)
         for local, seed in zip(request.jobs, seeds or (), strict=False):
-            if local.seed is not None and not local.must_claim:  # Otherwise it was cut off since it asked.
+            if local.leases_ahead and not local.must_claim:  # Otherwise it was cut off since it asked.
                 local.seed = seed
 
     def permits_answered(self, request: RequestPermits, permits: list[Permit] | None, now: float, wall: float) -> None:
@@ -393,7 +403,7 @@ class Machine:
             local = running.remove(slot)
             if local.permit is not None:
                 self._permits.note_duration(now - local.began)
-            if local.seed is not None and not local.is_durable:
+            if local.leases_ahead and not local.is_durable:
                 self._durable_tasks.discard(local.job.task)
             self._report(local, verdict)
         elif (stuck := running.abandoned.pop(slot)) is not None and stuck in self._held_back:
@@ -451,10 +461,8 @@ class Machine:
         if self._retune:
             self._tune(now, wall)
         if now >= self._claims_from:
-            self._leases.send(effects)
-        if self._leases_ahead.waiting:
-            self._leases_ahead.drop_ended()
-            self._leases_ahead.send(effects)
+            self._leases.send(effects, now)
+        self._leases_ahead.send(effects, now)
         self._permits.send(effects, wall)
         reports.send(effects, now, at_once=flush or self.closed)
         if self.closed:
@@ -480,7 +488,7 @@ class Machine:
                 local.state, local.began, self._waiting.pending[local] = LEASING, now, None
                 if local.lease != "requested":
                     # It counts as running from now on, in case it takes the worker down before any report.
-                    self._request_lease(local, wall if local.must_claim else 0.0)
+                    self._request_lease(local, wall if local.must_claim or local.redelivered else 0.0)
             case Answer.NEEDS_PERMIT if local.permit_requests >= MOST_PERMIT_REQUESTS:
                 self._send_to_gates(local, "its permits came too late", wall)
             case Answer.NEEDS_PERMIT:
@@ -491,14 +499,22 @@ class Machine:
     def _request_lease(self, local: LocalJob, started_at: float) -> None:
         lease = new_lease(local, self.name, started_at)
         lease.repeat, lease.gated = local.redelivered, local.task is not None and local.task.gates is not None
-        local.lease = "requested"
+        local.lease, local.lease_rules_out = "requested", self._checks.cancelled_queues.get(local.queue, -1)
         self._leases.waiting.append((local, lease))
+
+    def _skip_precautions(self, now: float, wall: float) -> None:
+        """The dispatcher does not answer, so the jobs that asked it only as a precaution go on without it."""
+        self._checks.skips_precautions_until = now + PRECAUTION_TIMEOUT
+        for local in self._waiting.pending:
+            if local.state is LEASING and self._checks.check(local, now, wall) is START:
+                self._waiting.slow.discard(local)
+                self._waiting.make_startable(local)
 
     def _lease_ahead(self, jobs: list[LocalJob]) -> None:
         """These must wait for slots. Those that are likely to save steps get their leases meanwhile, all at once."""
         for local in jobs:
             if local.job.task in self._durable_tasks and local.plain and not (local.must_claim or local.turn.has_steps):
-                local.lease, local.seed = "reported", b""
+                local.lease, local.leases_ahead = "reported", True
                 self._leases_ahead.waiting.append((local, new_lease(local, self.name, 0.0)))
 
     def _advance_gated(self, now: float, wall: float) -> float:
@@ -632,6 +648,8 @@ class Machine:
             for local in parcel.jobs:
                 if local.parcel is not None and local.start is None:
                     self._report_lease(local)
+        if self._leases.unanswered_for(now) > PRECAUTION_TIMEOUT:
+            self._skip_precautions(now, wall)
         for local in self._waiting.find_slow(now):
             if local.state is AWAITING_PERMIT and local.turn.placement is not None:
                 self._report_lease(local, note=NO_PERMIT_YET)  # The dispatcher then sends another job in its place.
@@ -651,7 +669,7 @@ class Machine:
 
     def _distrust_leases(self) -> None:
         for local in self._jobs.values():
-            local.seed = None
+            local.leases_ahead, local.seed = False, b""
             if local.start is None and local.lease != "none":
                 local.must_claim = True
                 if local.lease != "requested":

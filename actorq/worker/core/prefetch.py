@@ -28,6 +28,8 @@ PEAK_MEMORY = 2.0
 IDLE_DELAY = 0.1
 IDLE_INTERVAL = 0.5
 UNSUBSCRIBE_DELAY = 5.0
+# The parcels that a cancelled consumer left at the head of its queue reach the next one within this time.
+RETURN_TIME = 0.5
 
 
 class Demand(Struct, kw_only=True):
@@ -73,6 +75,10 @@ class Subscription(Struct):
     parcel_jobs: int = 1
     parcel_bytes: int = 1
     peak_at: float = 0.0
+    # RabbitMQ takes back the parcels that are on their way to a consumer when it is cancelled, and marks them as
+    # delivered before. If the last parcel was new, then marked ones that come first to the next consumer are those.
+    last_was_new: bool = False
+    expects_returns_until: float = 0.0
 
     def note(self, open_parcels: int, jobs: int, size: int, now: float) -> None:
         self.parcel_jobs = jobs
@@ -136,6 +142,8 @@ class Prefetch:
                 window = each.next_window(open_parcels[name], now, free_slots=free_slots, stalled=stalled or is_paused)
                 if window != each.window:
                     each.window, each.changing = window, True
+                    if each.last_was_new:
+                        each.expects_returns_until = now + RETURN_TIME
                     effects.append(Subscribe(name, window))
                 if not window:
                     self._ready.expect(each.ready, not is_paused)

@@ -25,16 +25,22 @@ LAG_HALF_LIFE = 1.0
 class LeaseRequests:
     def __init__(self, kind: type[RequestLeases]) -> None:
         self._kind = kind
-        self.in_flight = 0
         self.waiting: deque[tuple[LocalJob, Lease]] = deque()
+        self._in_flight = 0
+        self._silent_since = 0.0
 
-    def drop_ended(self) -> None:
-        """Jobs start in their order, so those that have run are at the front."""
+    def answered(self, now: float) -> None:
+        self._in_flight -= 1
+        self._silent_since = now
+
+    def unanswered_for(self, now: float) -> float:
+        return now - self._silent_since if self._in_flight else 0.0
+
+    def send(self, effects: list[Effect], now: float) -> None:
+        # Jobs start in their order, so those that have ended meanwhile are at the front.
         while self.waiting and self.waiting[0][0].state is REPORTING:
             self.waiting.popleft()
-
-    def send(self, effects: list[Effect]) -> None:
-        while self.waiting and self.in_flight < MOST_IN_FLIGHT:
+        while self.waiting and self._in_flight < MOST_IN_FLIGHT:
             request, size = self._kind([], []), 0
             while self.waiting and len(request.jobs) < MOST_JOBS:
                 size += len(self.waiting[0][1].job)
@@ -43,7 +49,9 @@ class LeaseRequests:
                 local, lease = self.waiting.popleft()
                 request.jobs.append(local)
                 request.leases.append(lease)
-            self.in_flight += 1
+            if not self._in_flight:
+                self._silent_since = now
+            self._in_flight += 1
             effects.append(request)
 
 

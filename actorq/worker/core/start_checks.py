@@ -5,11 +5,13 @@ from enum import Enum, auto
 
 from actorq.model.errors import InvalidArguments
 from actorq.model.gates import BreakerRule
-from actorq.wire.feed import Kind
+from actorq.wire.feed import NO_CANCEL, Kind
 from actorq.worker.core.job import LocalJob, Refusal
 
 # A waiting job is leased well before this. If not, the process was frozen, and the broker may have given it to another.
 UNLEASED_LIMIT = 5.0
+# A job that has very probably not run yet claims only as a precaution, and waits this long for the dispatcher's answer.
+PRECAUTION_TIMEOUT = 1.0
 
 FeedValues = Mapping[Kind, Mapping[str, int]]
 
@@ -34,9 +36,10 @@ class StartChecks:
 
     def __init__(self, cancels: FeedValues, breakers: FeedValues) -> None:
         self.paused_queues = cancels["pause"]
+        self.cancelled_queues = cancels["queue"]
         self.knows_breakers = False
+        self.skips_precautions_until = 0.0
         self._tags, self._jobs, self._turns = cancels["tag"], cancels["job"], cancels["turn"]
-        self._cancelled_queues = cancels["queue"]
         self._open_breakers = breakers["breaker"]
         self._knows_cancels = False
         self._any_cancel = False
@@ -44,7 +47,7 @@ class StartChecks:
     def cancels_changed(self, *, up_to_date: bool) -> bool:
         """Returns whether anything is cancelled."""
         self._knows_cancels = up_to_date
-        self._any_cancel = any((self._tags, self._jobs, self._turns, self._cancelled_queues))
+        self._any_cancel = any((self._tags, self._jobs, self._turns, self.cancelled_queues))
         return self._any_cancel
 
     def check(self, local: LocalJob, now: float, wall: float) -> Answer | Refusal:
@@ -54,7 +57,7 @@ class StartChecks:
         if local.must_claim or (local.parcel is not None and now - local.received_at > UNLEASED_LIMIT):
             if local.lease != "claimed":
                 return Answer.NEEDS_CLAIM
-        elif (self._any_cancel or turn.stamps) and local.lease != "claimed" and self._may_be_cancelled(local):
+        elif (self._any_cancel or turn.stamps or local.redelivered) and self._needs_claim(local, now):
             return Answer.NEEDS_CLAIM
         if local.plain:
             return START
@@ -92,9 +95,16 @@ class StartChecks:
     def breakers_open(self, local: LocalJob) -> set[str]:
         return {rule.name for rule in local.gates or () if rule.name in self._open_breakers}
 
-    def _may_be_cancelled(self, local: LocalJob) -> bool:
-        """Whether only the dispatcher can tell."""
-        return local.queue in self._cancelled_queues or (not self._knows_cancels and bool(local.turn.stamps))
+    def _needs_claim(self, local: LocalJob, now: float) -> bool:
+        """Whether it may be cancelled, or be a second copy, and only the dispatcher can tell."""
+        if local.lease == "claimed":
+            return False
+        if local.turn.stamps and not self._knows_cancels:
+            return True
+        cancel = self.cancelled_queues.get(local.queue)
+        if cancel is None or (local.lease == "granted" and cancel <= local.lease_rules_out):
+            return local.redelivered and now >= self.skips_precautions_until
+        return cancel != NO_CANCEL or now >= self.skips_precautions_until
 
     def _needs_permit(self, local: LocalJob) -> bool:
         """Breakers that are known to be closed need none."""

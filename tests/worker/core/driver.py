@@ -103,7 +103,7 @@ class Worker:
     def answer_leases(self, granted=True):
         for request in self.pop(effects.RequestLeases):
             answers = None if granted is None else [granted] * len(request.jobs)
-            self.machine.leases_answered(request, answers, self.wall)
+            self.machine.leases_answered(request, answers, self.now, self.wall)
         self.poll()
 
     def answer_permits(self, **permit):

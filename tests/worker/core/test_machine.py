@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from actorq import Concurrency, RateLimit
 from actorq.wire.codec import decode_message
-from actorq.wire.feed import FeedEntry
+from actorq.wire.feed import NO_CANCEL, FeedEntry
 from actorq.wire.gates import Permit, PermitRequest
 from actorq.wire.messages import Lease, Verdict
 from actorq.worker.core import effects
 from actorq.worker.core.machine import MOST_PERMIT_REQUESTS, STILL_RUNNING
-from actorq.worker.core.prefetch import MOST_BYTES
+from actorq.worker.core.prefetch import MOST_BYTES, SMALLEST
 from actorq.worker.core.requests import PermitRequests
 from tests.worker.core.driver import Worker
 
@@ -27,6 +27,15 @@ def start_gated(worker, job_id="job"):
     worker.answer_leases()
     worker.answer_permits()
     return worker.take()
+
+
+def run_all(worker):
+    """Gives the ids of the jobs that could start."""
+    ids = []
+    for start in iter(worker.take, None):
+        ids.append(start.job.id)
+        worker.finish(start)
+    return ids
 
 
 # Starting and reporting
@@ -87,6 +96,75 @@ def test_a_dispatcher_that_does_not_answer_keeps_no_slot_from_plain_jobs():
     assert worker.take() is None
     worker.wait(3.2)
     assert worker.take().job.id == "new"
+
+
+def after_a_new_window():
+    worker = Worker()
+    worker.confirms = False
+    worker.deliver("first")
+    worker.deliver("second")
+    run_all(worker)
+    worker.confirms = True
+    assert worker.windows["default"] > SMALLEST
+    return worker
+
+
+@pytest.mark.parametrize("dispatcher", ["down", "frozen"])
+def test_a_parcel_that_the_broker_took_back_at_a_new_window_keeps_its_place_without_the_dispatcher(dispatcher):
+    worker = after_a_new_window()
+    worker.deliver("taken back", "with it", redelivered=True)
+    worker.deliver("new")
+    assert worker.take() is None
+    worker.answer_leases(None) if dispatcher == "down" else worker.wait(1.1)
+    assert run_all(worker) == ["taken back", "with it", "new"]
+
+
+def test_such_a_parcel_does_not_start_if_the_dispatcher_knows_better():
+    worker = after_a_new_window()
+    worker.deliver("ran elsewhere", redelivered=True)
+    worker.answer_leases(False)
+    assert run_all(worker) == []
+
+
+def test_a_parcel_that_comes_again_long_after_a_new_window_waits_for_the_dispatcher():
+    worker = after_a_new_window()
+    worker.wait(0.6)
+    worker.deliver("repeat", redelivered=True)
+    worker.answer_leases(None)
+    assert run_all(worker) == []
+
+
+def with_queue_entry(worker, number):
+    worker.cancels.set(f"sweep {number}", FeedEntry(f"sweep {number}", "queue", "default", number))
+    worker.machine.cancels_changed(worker.now, worker.wall, up_to_date=True)
+    return worker
+
+
+@pytest.mark.parametrize("number", [NO_CANCEL, 7])
+def test_where_every_job_of_a_queue_must_ask_a_parcel_takes_one_round_trip(number):
+    worker = with_queue_entry(Worker(), number)
+    worker.deliver("a", "b", "c")
+    assert worker.take() is None
+    worker.answer_leases()
+    assert (run_all(worker), worker.find(effects.RequestLeases)) == (["a", "b", "c"], [])
+
+
+def test_a_lease_from_before_a_cancel_of_the_queue_does_not_rule_that_cancel_out():
+    worker = with_queue_entry(Worker(), 7)
+    worker.deliver("a", "b")
+    worker.answer_leases()
+    with_queue_entry(worker, 8)
+    assert run_all(worker) == ["a"]  # It had its slot, so it counts as started.
+    worker.answer_leases(False)
+    assert run_all(worker) == []
+
+
+@pytest.mark.parametrize(("number", "started"), [(NO_CANCEL, ["a", "b"]), (7, [])])
+def test_without_the_dispatcher_a_cancelled_queue_waits_but_one_that_lost_jobs_goes_on(number, started):
+    worker = with_queue_entry(Worker(), number)
+    worker.deliver("a", "b")
+    worker.answer_leases(None)
+    assert run_all(worker) == started
 
 
 def test_a_coordinator_that_does_not_answer_keeps_no_slot_from_plain_jobs():
@@ -457,7 +535,7 @@ def durable_worker(seeds):
     worker.deliver("at once", "later")
     (request,) = worker.pop(effects.RequestLeasesAhead)
     assert [each.id for each in request.leases] == ["later"]
-    worker.machine.leased_ahead(request, seeds)
+    worker.machine.leased_ahead(request, seeds, worker.now)
     start = worker.take()
     assert worker.machine.begin_steps(start.slot, worker.now) is None
     worker.finish(start)
@@ -493,7 +571,7 @@ def test_jobs_that_end_while_the_dispatcher_is_slow_are_not_leased_afterwards():
     while start := worker.take():
         worker.finish(start)
     for request in worker.pop(effects.RequestLeasesAhead):
-        worker.machine.leased_ahead(request, None)
+        worker.machine.leased_ahead(request, None, worker.now)
     worker.poll()
     assert not worker.find(effects.RequestLeasesAhead)
 
