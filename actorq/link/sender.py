@@ -1,14 +1,18 @@
 """Packs messages into parcels and publishes them, in order, until each is confirmed or out of time."""
 
 import asyncio
+import contextlib
 import math
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from typing import NoReturn
 
 from msgspec import Struct
 
 from actorq.broker.port import SMALL_MESSAGE_BYTES, Connection, NoSuchQueue, Rejected, TooLarge
 from actorq.link.answers import split_answer
 from actorq.link.reconnector import RETRY_PAUSE, Reconnector
+from actorq.link.tasks import in_background, task_group
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.addresses import Address, worker_queues
 from actorq.wire.codec import PARCEL_OVERHEAD, pack
@@ -22,6 +26,7 @@ PARCEL_BYTES = 256 << 10
 SPREAD_PARCELS = 256
 # A queue that is still starting rejects messages as a full one does, so a rejection is believed only after these.
 REJECTIONS_DOUBTED = 4
+COPY_AHEAD_DELAY = 0.25
 
 
 class Publication(Struct, eq=False):
@@ -118,7 +123,12 @@ class Sender:
                     await self._published.wait()
                     continue
                 try:
-                    await self._publish_round(await self._reconnector.ensure_declared(self._address))
+                    connection = await self._reconnector.ensure_declared(self._address)
+                    if self._address.kind == "topic":
+                        async with in_background(partial(self._send_copies_ahead, connection)):
+                            await self._publish_round(connection)
+                    else:
+                        await self._publish_round(connection)
                 except BrokerError as error:
                     self._fail(self._waiting, error)
                 if self._trouble is not None and self.unfinished():
@@ -148,6 +158,25 @@ class Sender:
             self._fail(self._in_round, error)
         finally:
             self._round = None
+
+    async def _send_copies_ahead(self, connection: Connection) -> NoReturn:
+        """While a round of broadcasts awaits its confirms, send copies of those that wait for the next round.
+
+        One listener on a frozen node holds up every confirm for seconds, and the others must hear of cancels meanwhile.
+        """
+
+        async def send(messages: list[bytes]) -> None:
+            with contextlib.suppress(BrokerError):  # The next round sends them all the same.
+                await self._send(connection, pack(messages), True)
+
+        copied: set[Publication] = set()
+        async with task_group() as copies:
+            while True:
+                await asyncio.sleep(COPY_AHEAD_DELAY)
+                for publication in self._waiting:
+                    if publication not in copied:
+                        copies.start_soon(send, publication.messages)
+                copied = set(self._waiting)
 
     async def _refuse_oversized(self, connection: Connection) -> int:
         """End the round's publications that the broker can never take, and give the room in a parcel."""

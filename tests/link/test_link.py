@@ -12,7 +12,7 @@ from actorq.link.answers import AnswerParts, split_answer
 from actorq.link.link import Link, confirmed
 from actorq.link.sender import PARCEL_BYTES, REJECTIONS_DOUBTED, WORK_PARCEL_MESSAGES
 from actorq.model.errors import ActorUnavailable, BrokerUnreachable
-from actorq.wire.addresses import DISPATCHER, TAGS, work_queue
+from actorq.wire.addresses import DISPATCHER, TAGS, feed_topic, work_queue
 from actorq.wire.codec import PARCEL_OVERHEAD, decode_message, encode, unpack
 from actorq.wire.messages import Answer, Ping, Turn
 
@@ -57,6 +57,19 @@ async def test_a_parcel_whose_confirm_was_lost_is_sent_again_as_a_repeat(broker,
     monkeypatch.setattr(MemoryConnection, "publish", store_and_drop)
     await Link(broker, "t").send(WORK, Turn(b""))
     assert [repeat for _, repeat in broker.queues["t.work.default"].ready] == [False, True]
+
+
+async def test_a_broadcast_that_is_not_confirmed_keeps_no_later_one_from_its_listeners(broker, monkeypatch):
+    async def deliver_and_never_confirm(connection, topic, body):
+        heard.put_nowait(unpack(body, "test"))
+        await asyncio.Event().wait()
+
+    link, heard = Link(broker, "t"), asyncio.Queue()
+    monkeypatch.setattr(MemoryConnection, "broadcast", deliver_and_never_confirm)
+    for number in (1, 2, 3):
+        link.publish(feed_topic(TAGS), [encode(Turn(b"", number))])
+        async with asyncio.timeout(10):
+            assert await heard.get() == [Turn(b"", number)]
 
 
 async def test_what_times_out_behind_a_stuck_round_is_let_go(broker, monkeypatch):
