@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import socket
 
 import pytest
 
@@ -47,6 +48,20 @@ async def test_a_node_of_a_cluster_that_stops_confirming_is_left_for_another(fle
         assert await link.reconnector.depth(work_queue("default")) == (2, 0)
         await link.close()
     assert "it has confirmed nothing for 8 s" in caplog.text
+
+
+@pytest.mark.anyio
+async def test_a_frozen_node_is_not_waited_for_while_another_would_answer(rabbit_url, monkeypatch):
+    monkeypatch.setattr("actorq.broker.rabbit.connection.CONNECT_TIMEOUT", 3600)
+    monkeypatch.setattr("random.SystemRandom.shuffle", lambda *_: None)
+    with socket.create_server(("127.0.0.1", 0)) as frozen:
+        async with asyncio.timeout(30):
+            connection = await RabbitBroker(f"amqp://127.0.0.1:{frozen.getsockname()[1]} {rabbit_url}").connect()
+        assert not await connection.exists("no such queue")
+        await connection.close()
+        with frozen.accept()[0] as given_up, contextlib.suppress(ConnectionResetError):
+            given_up.settimeout(30)
+            assert given_up.makefile("rb").read().startswith(b"AMQP")
 
 
 def test_processes_start_from_different_nodes():

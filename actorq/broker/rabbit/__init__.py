@@ -1,14 +1,20 @@
 """RabbitMQ, through aio-pika. Messages use its underlying aiormq channels, which are over twice as fast."""
 
+import asyncio
 import logging
 import random
 import time
 from functools import partial
 
+import anyio
+
 from actorq.broker.rabbit.connection import RabbitConnection
 from actorq.broker.rabbit.limits import Limits
 from actorq.broker.urls import Endpoint, parse_urls
 from actorq.model.errors import BrokerUnreachable
+
+# A frozen node accepts a socket and then says nothing. After this long, the next node is tried beside it.
+NEXT_NODE_DELAY = 1.0
 
 # actorq reports each failure once, in its own words. Without a handler Python would print theirs as well.
 for _library in ("aiormq", "aio_pika"):
@@ -27,15 +33,20 @@ class RabbitBroker:
 
     async def connect(self) -> RabbitConnection:
         """Connect to the first node that accepts."""
-        failures, clustered = [], len(self._endpoints) > 1
-        for endpoint in list(self._endpoints):
-            connection = RabbitConnection(endpoint, self._limits, partial(self._try_last, endpoint), clustered)
-            try:
-                await connection.open()
-            except BrokerUnreachable as error:
-                failures.append(str(error))
-            else:
-                return connection
+        untried, tries, failures = list(self._endpoints), set[asyncio.Task[RabbitConnection]](), []
+        try:
+            while untried or tries:
+                if untried:
+                    tries.add(asyncio.create_task(self._open(untried.pop(0))))
+                delay = NEXT_NODE_DELAY if untried else None
+                for ended in (await asyncio.wait(tries, timeout=delay, return_when=asyncio.FIRST_COMPLETED))[0]:
+                    tries.remove(ended)
+                    try:
+                        return ended.result()
+                    except BrokerUnreachable as error:
+                        failures.append(str(error))
+        finally:
+            await _give_up(tries)
         causes = "; ".join(sorted(failures))
         fix = "Check that it runs and that ACTORQ_URL points to it."
         if "CERTIFICATE_VERIFY_FAILED" in causes:
@@ -44,5 +55,21 @@ class RabbitBroker:
             fix = "Raise that limit, or run fewer processes."
         raise BrokerUnreachable(f"{causes}. {fix}")
 
+    async def _open(self, endpoint: Endpoint) -> RabbitConnection:
+        clustered = len(self._endpoints) > 1
+        connection = RabbitConnection(endpoint, self._limits, partial(self._try_last, endpoint), clustered)
+        await connection.open()
+        return connection
+
     def _try_last(self, endpoint: Endpoint) -> None:
         self._endpoints.sort(key=lambda each: each is endpoint)
+
+
+async def _give_up(tries: set[asyncio.Task[RabbitConnection]]) -> None:
+    """Cancel them, and close the connection of any that has succeeded already."""
+    for each in tries:
+        each.cancel()
+    with anyio.CancelScope(shield=True):
+        for outcome in await asyncio.gather(*tries, return_exceptions=True):
+            if isinstance(outcome, RabbitConnection):
+                await outcome.close()
