@@ -59,6 +59,7 @@ class Committer:
             # The last leader may have published these before it stopped.
             self.inherited = self._last_outgoing = self._highest_outgoing()
             self.next_timer = self._earliest_timer()
+            self.feed_is_empty, self._feed_version = not store.rows(FEED).find(limit=1), leader.feed_version
         self.checkpoint = Checkpoint(leader.store_id, leader.commits)
         self._looked_at = 0
         # The numbers of outgoing rows that were passed over, because their address had no room.
@@ -185,6 +186,9 @@ class Committer:
             tx.save_mail()
             if tx.erased:
                 store.request_scrub()
+            feed_changed = leader.feed_version != self._feed_version
+            feed_is_empty = not store.rows(FEED).find(limit=1) if feed_changed else self.feed_is_empty
+        self.feed_is_empty, self._feed_version = feed_is_empty, leader.feed_version
         self._last_outgoing, self.next_timer = tx.last_outgoing, next_timer
         self.checkpoint = Checkpoint(leader.store_id, leader.commits)
         return tx

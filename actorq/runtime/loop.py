@@ -13,11 +13,12 @@ import anyio
 
 from actorq.broker.port import Connection, Delivery, TooLarge
 from actorq.link.link import Link
-from actorq.link.tasks import in_background
+from actorq.link.tasks import task_group
 from actorq.runtime.checkpoint import Checkpoints, StoreRefused, flaw
 from actorq.runtime.committer import Committed, Committer, Deposed
 from actorq.runtime.compaction import Compactor
 from actorq.runtime.database import ActorStore
+from actorq.runtime.feed_flag import FeedFlag
 from actorq.runtime.prefetch import Prefetched
 from actorq.runtime.status import ActorStatus
 from actorq.wire import plain_json
@@ -68,6 +69,7 @@ class ActorLoop:
         self._status = status
         self._checkpoints = Checkpoints(link.reconnector, actor.name)
         self._compactor = Compactor(store.database)
+        self._feed_flag = FeedFlag(link.reconnector, connection, actor.feed_flag)
         self._mail = Prefetched()
         # The outcome and size of each parcel of answers that may be unconfirmed.
         self._answers: deque[tuple[asyncio.Future[Any], int]] = deque()
@@ -89,10 +91,11 @@ class ActorLoop:
             self._status.leads = True
             self._status.store_accepted.set()
             log.info("The %s actor is running.", self._actor.name)
-            if self._store.database.durable:
-                async with in_background(lambda: self._checkpoints.keep_up(lambda: committer.checkpoint)):
-                    await self._lead(committer)
-            else:
+            self._feed_flag.update(empty=committer.feed_is_empty)
+            async with task_group() as beside:
+                beside.start_soon(self._feed_flag.keep_up, self._has_work.set)
+                if self._store.database.durable:
+                    beside.start_soon(self._checkpoints.keep_up, lambda: committer.checkpoint)
                 await self._lead(committer)
         except Deposed as error:
             log.warning("%s", error)
@@ -204,8 +207,10 @@ class ActorLoop:
         """It takes several transactions if the messages are about large jobs. Their mail leaves in between."""
         while True:
             handled, answers, _ = await self._in_store(self._process_some, committer, messages, sent)
-            for address, encoded in answers.items():
-                await self._answer(address, encoded)
+            self._feed_flag.update(empty=committer.feed_is_empty)
+            if answers and await self._feed_flag.is_safe_within(ANSWER_TIMEOUT):
+                for address, encoded in answers.items():
+                    await self._answer(address, encoded)
             if not (messages := messages[handled:]):
                 return
             await self._publish_outgoing(committer)
@@ -239,7 +244,9 @@ class ActorLoop:
                 self._publishing.add(asyncio.create_task(self._publish(row, row.number <= committer.inherited)))
 
     async def _publish(self, row: Outgoing, repeat: bool) -> None:
-        publications = self._link.publish(row.address, row.messages, repeat=repeat, spread=row.spread)
+        # A store of actorq 0.1 can hold an old value of the feed's flag as mail.
+        messages = [] if row.address == self._actor.feed_flag else row.messages
+        publications = self._link.publish(row.address, messages, repeat=repeat, spread=row.spread)
         try:
             for publication in publications:
                 if isinstance(error := await publication.outcome, TooLarge):
@@ -268,7 +275,7 @@ class ActorLoop:
         await self._link.send(DISPATCHER, report)
 
     def _can_publish(self, committer: Committer) -> bool:
-        return committer.can_hand_out(OUTGOING_IN_FLIGHT, self._in_flight)
+        return self._feed_flag.safe.is_set() and committer.can_hand_out(OUTGOING_IN_FLIGHT, self._in_flight)
 
     async def _await_work(self, committer: Committer) -> None:
         wake_at = min(committer.next_timer, self._compactor.due_at)

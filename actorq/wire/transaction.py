@@ -150,6 +150,8 @@ class Actor:
     gather_after: Callable[[list[Message]], float] = lambda messages: 0.0
     # Whether a message can stay in the mailbox for a moment, to share its commit with the next that cannot.
     can_wait: Callable[[Message], bool] = lambda message: False
+    # Where the broker keeps a flag that says whether the feed is empty.
+    feed_flag: Address | None = None
 
     @property
     def name(self) -> str:

@@ -11,10 +11,9 @@ import psutil
 import pytest
 
 from actorq import ActorUnavailable, JobFailed
-from actorq.wire.addresses import FEED_STATE
 from devkit.rabbitmq import RabbitNode
 from devkit.relay import Relay
-from devkit.waiting import run_blocking, wait_until
+from devkit.waiting import run_blocking
 from tests.apps import accounts
 from tests.apps.accounts import app
 from tests.support.fleet import Fleet
@@ -187,8 +186,6 @@ def test_a_worker_that_starts_with_no_actor_up_waits_if_a_job_was_cancelled(flee
     actors = fleet.actors()
     cancelled, wanted = accounts.plain.enqueue_sync(), accounts.plain.enqueue_sync()
     assert cancelled.cancel_sync()
-    transport = fleet.client.transport()  # The first cancel has to declare the queue that says so, and does not wait.
-    assert wait_until(lambda: run_blocking(transport.depth(FEED_STATE)).messages, timeout=60)
     fleet.kill(actors)
 
     fleet.await_log(fleet.worker(APP), "no actor is there to say which")

@@ -5,20 +5,9 @@ from actorq.actors.tags.tables import CANCELS, REMOVED, TABLES, TAGS, CancelRow,
 from actorq.model.paging import Listing, read_page
 from actorq.model.tables import prefix_range
 from actorq.wire import addresses
-from actorq.wire.cancels import (
-    AddEntries,
-    CountTags,
-    FeedState,
-    Find,
-    Found,
-    ListTagged,
-    RemoveEntries,
-    Tagged,
-    Untagged,
-)
+from actorq.wire.cancels import AddEntries, CountTags, Find, Found, ListTagged, RemoveEntries, Tagged, Untagged
 from actorq.wire.listings import RankTags
 from actorq.wire.messages import Message, TimerFired
-from actorq.wire.tables import FEED
 from actorq.wire.transaction import Actor, Transaction
 
 PAGE = 2000
@@ -27,7 +16,7 @@ REMOVED_MEMORY = 3600.0
 
 
 def tags() -> Actor:
-    return Actor(addresses.TAGS, decide, TABLES, __name__)
+    return Actor(addresses.TAGS, decide, TABLES, __name__, feed_flag=addresses.FEED_STATE)
 
 
 def decide(tx: Transaction, messages: list[Message]) -> None:
@@ -60,8 +49,6 @@ def decide(tx: Transaction, messages: list[Message]) -> None:
                 tx.rows(REMOVED).delete(message.subject)
             case _:
                 tx.set_aside(message)
-    if any(isinstance(each, AddEntries | RemoveEntries) for each in messages):
-        tx.send(addresses.FEED_STATE, FeedState(empty=not tx.rows(FEED).find(limit=1)))
 
 
 def _rank(tx: Transaction, question: RankTags) -> Listing[tuple[str, int]]:
