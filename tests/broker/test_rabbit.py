@@ -10,6 +10,7 @@ from pamqp.header import ContentHeader
 
 from actorq.broker.port import MAX_MESSAGE_BYTES, Queue
 from actorq.broker.rabbit import RabbitBroker, arguments
+from actorq.broker.rabbit.connection import RabbitConnection
 from actorq.link.link import Link
 from actorq.model.errors import BrokerRefused
 from actorq.wire.addresses import DISPATCHER, TAGS, work_queue
@@ -100,3 +101,15 @@ async def test_mail_has_the_priority_that_rabbitmq_gives_a_message_with_none(fle
     async with await aio_pika.connect(fleet.url) as other:
         message = await (await (await other.channel()).get_queue(queue.name)).get()
     assert message.priority == 4
+
+
+@pytest.mark.parametrize("name", ["short", "long" * 45])
+async def test_a_queue_is_saved_once_and_again_only_if_it_was_deleted(fleet, connection, monkeypatch, name):
+    queue, saves, save = Queue(f"{fleet.namespace}.{name}"), [], RabbitConnection._save_new_queue
+    monkeypatch.setattr(RabbitConnection, "_save_new_queue", lambda *args: saves.append(args) or save(*args))
+    async with await aio_pika.connect(fleet.url) as operator:
+        for count in 1, 2:
+            await connection.declare(queue)
+            await connection.declare(queue)
+            await (await operator.channel()).queue_delete(queue.name)
+            assert len(saves) == count

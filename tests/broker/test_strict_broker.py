@@ -5,14 +5,16 @@ import contextlib
 import itertools
 from collections import Counter
 
+import aio_pika
 import pytest
 
 from actorq.broker.rabbit import RabbitBroker
+from actorq.broker.rabbit.arguments import queue_arguments
 from actorq.link.link import Link
 from actorq.model.errors import BrokerError
 from actorq.runtime.checkpoint import Checkpoint, Checkpoints
 from actorq.runtime.store import Store
-from actorq.wire.addresses import Address, work_queue
+from actorq.wire.addresses import DEAD_LETTERS, Address, work_queue
 from actorq.wire.messages import Wake
 from devkit.rabbitmq import RabbitNode
 from tests.apps import chores
@@ -113,6 +115,10 @@ async def test_adopting_a_store_gives_up_during_an_alarm(node, link):
 
 @pytest.mark.anyio
 async def test_a_message_that_was_confirmed_in_its_queues_first_moment_survives_a_crash(node, link):
+    *_, queue = link.reconnector.topology.queues(work_queue("new"))
+    await link.reconnector.ensure_declared(DEAD_LETTERS)
+    async with await aio_pika.connect(node.url) as other:  # A process that has declared it, and got no further.
+        await (await other.channel()).declare_queue(queue.name, durable=True, arguments=queue_arguments(queue))
     await link.send(work_queue("new"), Wake("any", 1))
     node.kill()
     node.start()

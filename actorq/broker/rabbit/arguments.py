@@ -1,5 +1,6 @@
 """The arguments that queues are declared with. They are a stored format: RabbitMQ compares them on each declare."""
 
+import hashlib
 from typing import Any
 
 from actorq.broker.port import Queue
@@ -14,6 +15,11 @@ TAKEOVER_ARGUMENT = "x-consumer-disconnected-timeout"
 TAKEOVER_MILLISECONDS = 3000
 # For a queue that is deleted as soon as it has been used, and that must not outlive a process that dies first.
 SCRATCH_ARGUMENTS: dict[str, Any] = {"x-queue-type": "quorum", "x-expires": 60_000}
+
+
+def saved_marker(queue: str) -> str:
+    """The name of the exchange that exists once RabbitMQ has saved this queue. pamqp allows it 127 characters."""
+    return f"{queue[:100]}.saved.{hashlib.sha256(queue.encode()).hexdigest()[:16]}"
 
 
 def queue_arguments(queue: Queue) -> dict[str, Any]:

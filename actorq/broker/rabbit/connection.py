@@ -12,7 +12,7 @@ import aiormq
 import anyio
 
 from actorq.broker.port import MAX_MESSAGE_BYTES, BrokerState, Delivery, Depth, NoSuchQueue, Queue, Rejected, TooLarge
-from actorq.broker.rabbit.arguments import SCRATCH_ARGUMENTS, TAKEOVER_ARGUMENT, queue_arguments
+from actorq.broker.rabbit.arguments import SCRATCH_ARGUMENTS, TAKEOVER_ARGUMENT, queue_arguments, saved_marker
 from actorq.broker.rabbit.consumers import Consumers
 from actorq.broker.rabbit.direct import RabbitDirectSocket
 from actorq.broker.rabbit.frames import REPEAT
@@ -89,8 +89,6 @@ class RabbitConnection:
         if queue.topic:
             await self.declare_topic(queue.topic)
         private, arguments = queue.private, queue_arguments(queue)
-        # One with dead letters holds jobs or mail. In a cluster the other nodes would have its messages.
-        at_risk = queue.dead_letters and not self._clustered and await self._count(queue.name) is None
         try:
             async with self._spare_channel() as channel:
                 await channel.queue_declare(
@@ -99,7 +97,8 @@ class RabbitConnection:
         except BrokerRefused as error:
             if f"inequivalent arg '{TAKEOVER_ARGUMENT}'" not in str(error):
                 raise
-        if at_risk:
+        # In a cluster the other nodes would have the messages of a queue that this one forgot.
+        if not (private or self._clustered or await self._is_saved(queue.name)):
             await self._save_new_queue(queue.name)
         if queue.topic:
             async with self._spare_channel() as channel:
@@ -181,10 +180,20 @@ class RabbitConnection:
     async def close(self) -> None:
         await asyncio.shield(self._shut_down("closed"))
 
+    async def _is_saved(self, name: str) -> bool:
+        """That a queue exists does not show this: another process may have declared it a moment ago."""
+        try:
+            async with self._spare_channel() as channel:
+                await channel.exchange_declare(saved_marker(name), passive=True)
+        except BrokerRefused:
+            return False
+        return True
+
     async def _save_new_queue(self, name: str) -> None:
         """RabbitMQ writes its index of quorum queues late, and a crash before that loses a new queue's messages.
 
-        Declaring another quorum queue makes it write the index at once.
+        Declaring another quorum queue makes it write the index at once. An exchange then tells other processes that
+        this has been done. It is bound to the queue only so that RabbitMQ deletes the two together.
         """
         scratch = f"{name}.{secrets.token_hex(8)}"
         try:
@@ -193,6 +202,11 @@ class RabbitConnection:
                 await channel.queue_delete(scratch)
         except BrokerRefused:  # As at the limit on queues.
             await asyncio.sleep(INDEX_SAVE_DELAY)
+        with contextlib.suppress(BrokerRefused):  # As at a limit on exchanges. Then each process saves for itself.
+            async with self._spare_channel() as channel:
+                marker = saved_marker(name)
+                await channel.exchange_declare(marker, exchange_type="fanout", durable=True, auto_delete=True)
+                await channel.queue_bind(name, marker)
 
     async def _count(self, queue: str) -> Depth | None:
         try:
