@@ -40,7 +40,7 @@ class Schema:
         piped: bool = False,
         keep_result: bool = True,
     ) -> None:
-        self._task, self._piped, self._codecs = task, piped, codecs or Codecs()
+        self._task, self._piped, self.codecs = task, piped, codecs or Codecs()
         self._signature = signature = function if isinstance(function, Signature) else Signature(function)
         parameters = list(signature.parameters.values())[piped:]
         extras = parameters.pop() if parameters and parameters[-1].kind is Parameter.VAR_KEYWORD else None
@@ -163,7 +163,7 @@ class Schema:
         if self._may_have_sets or b'set"' in hints:
             with contextlib.suppress(*values.CODEC_ERRORS):  # Its items have no order.
                 arguments = self.read_arguments(written, hints)
-                return self._codecs.write_sorted({str(name): each for name, each in arguments.items()})
+                return self.codecs.write_sorted({str(name): each for name, each in arguments.items()})
         return written
 
     def unwritten(self, written: bytes, hints: bytes) -> bytes:
@@ -198,7 +198,7 @@ class Schema:
         try:
             # A decorator may return something other than what the function under it says.
             checked = not (is_result and signature.is_decorated)
-            return ValueType(annotation, self._codecs, signature.innermost, is_result=is_result, checked=checked)
+            return ValueType(annotation, self.codecs, signature.innermost, is_result=is_result, checked=checked)
         except (UnknownType, NameError) as error:
             what = "The return type" if is_result else f"The type of parameter {name!r}"
             unwanted = " If nothing reads the result, give the task keep_result=False." * is_result

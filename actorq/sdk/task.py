@@ -29,6 +29,7 @@ from actorq.sdk.hooks import Callbacks, EventName, Hook, skipping
 from actorq.sdk.keyed import check_call_weight, check_gates, check_placement, describe_keys
 from actorq.sdk.owner import Owner
 from actorq.sdk.schema import Schema
+from actorq.sdk.secret_paths import secret_paths
 from actorq.sdk.signature import Signature
 from actorq.sdk.workflow import Pipeline, Step
 from actorq.wire.messages import TaskInfo
@@ -152,7 +153,7 @@ class Definition:
         keys, cron = self.keys, self.cron if name == self.name else None
         events = tuple(sorted({*self.callbacks.by_event, *app_events}))
         needs_keys = self._has_keys or self._waits_at
-        paths = secrets.secret_paths(self.schema.types)
+        paths = secret_paths(self.schema.types, self.schema.codecs)
         return TaskInfo(name, self.options.queue, keys if needs_keys else None, cron, events, self._waits_at, paths)
 
     def bind(self, options: Options, args: tuple[Any, ...], kwargs: dict[str, Any], piped: str = "") -> "Call[Any]":

@@ -241,6 +241,19 @@ class Verdict(Message, tag=32):
     followed: bool = False
 
 
+class Provided(Struct, frozen=True, array_like=True):
+    """A step of a `SecretPath` that tells the members of a union apart. The path ends unless the value here fits."""
+
+    # The Python names of the JSON types that it must not have.
+    not_types: tuple[str, ...] = ()
+    # Keys that it must have, each with the values that are allowed there.
+    tags: tuple[tuple[str, tuple[str | int, ...]], ...] = ()
+
+
+# A place in JSON. Text is a key or an index, and None stands for every item or value.
+SecretPath = tuple[str | Provided | None, ...]
+
+
 class TaskInfo(Struct, frozen=True, array_like=True):
     """What the dispatcher needs to know of a task to admit a job sent by name."""
 
@@ -252,8 +265,8 @@ class TaskInfo(Struct, frozen=True, array_like=True):
     callbacks: tuple[str, ...] = ()
     # Its gates, with templates for names, if a job waits at each of them.
     gates: tuple[Rule, ...] = ()
-    # Where in the JSON of its arguments a secret must be. None stands for every item or value.
-    secrets: tuple[tuple[str | None, ...], ...] = ()
+    # Where in the JSON of its arguments a secret must be.
+    secrets: tuple[SecretPath, ...] = ()
 
 
 class Announce(Message, tag=33):

@@ -4,9 +4,10 @@ import base64
 import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import quote
 
+import msgspec
 import pytest
 from pydantic import BaseModel, Field, SecretBytes, SecretStr, field_serializer
 
@@ -33,6 +34,7 @@ from actorq.testing import Harness
 from actorq.wire.addresses import DISPATCHER, work_queue
 from actorq.wire.codec import set_aside
 from actorq.wire.messages import GuardedTurn
+from tests.support.flows import tables_with
 
 TOKEN = "hunter2 & co/é"
 OLD, NEW = new_key(), new_key()
@@ -57,6 +59,29 @@ class Account:
     user: str
     token: Secret[str]
     spare: Secret[str] = Secret("a default")  # noqa: RUF009
+
+
+class Bearer(BaseModel):
+    kind: Literal["bearer"]
+    token: SecretStr
+
+
+class Named(BaseModel):
+    kind: Literal["named"]
+    token: str
+
+
+class Signed(msgspec.Struct, tag=True, array_like=True):
+    token: Secret[str]
+
+
+class Unsigned(msgspec.Struct, tag=True, array_like=True):
+    token: str
+
+
+class Pair(NamedTuple):
+    user: str
+    token: Secret[str]
 
 
 @pytest.fixture
@@ -161,7 +186,22 @@ def test_a_bare_secret_buries_the_job_and_is_erased(kind, value):
         (SecretStr | None, None, "delayed"),
         (list[Login], [], "delayed"),
         (int | SecretStr, 7, "delayed"),
+        (int | SecretStr, TOKEN, "buried"),
+        (str | Secret[str], "plain", "delayed"),
+        (Secret[str] | list[Secret[str]], [TOKEN], "buried"),
+        (Secret[str] | list[Secret[str]], [], "delayed"),
+        (Secret[str] | Named, TOKEN, "buried"),
+        (Secret[str] | Named, {"kind": "named", "token": "plain"}, "delayed"),
+        (Login | Account | list[str] | str, {"user": "jo", "token": TOKEN}, "buried"),
+        (Login | dict[str, str], {"token": "plain"}, "delayed"),
+        (Bearer | Named, {"kind": "bearer", "token": TOKEN}, "buried"),
+        (Bearer | Named, {"kind": "named", "token": "plain"}, "delayed"),
+        (Signed | Unsigned, ["Signed", TOKEN], "buried"),
+        (Signed | Unsigned, ["Unsigned", "plain"], "delayed"),
         (tuple[int, SecretStr], [7, Secret(TOKEN)], "delayed"),
+        (tuple[int, SecretStr], [7, TOKEN], "buried"),
+        (tuple[str, SecretStr | None], ["plain", None], "delayed"),
+        (list[Pair], [["jo", TOKEN]], "buried"),
     ],
 )
 def test_a_bare_secret_is_erased_before_any_worker_sees_it(kind, value, state):
@@ -171,6 +211,40 @@ def test_a_bare_secret_is_erased_before_any_worker_sees_it(kind, value, state):
         callback = app.batch_sync([app.bind("echo", delay=60)], on_complete=app.bind("echo", {"value": value})).callback
         assert status.state == state
         assert "hunter2" not in repr([status, callback.status_sync()])
+
+
+def test_a_value_that_a_codec_reads_is_not_taken_for_the_secret_in_its_union():
+    @dataclass
+    class Vault:
+        path: str
+
+    (app := App()).codec(Vault, encode=lambda vault: vault.path, decode=Vault)
+    task_of(app, Vault | Secret[str])
+    with Harness(app) as harness:
+        job = app.enqueue_sync("echo", {"value": "vault/7"})
+        harness.drain_sync()
+        assert job.status_sync().state == "done"
+
+
+@pytest.mark.parametrize("way", ["waiting", "cancelled", "callback", "schedule"])
+def test_a_bare_secret_that_came_before_its_task_is_erased_when_the_task_is_announced(way):
+    first = (app := App()).task(lambda: None, name="first").options(delay=60).bind()
+    with Harness(app) as harness:
+        call = app.bind("echo", {"value": TOKEN})
+        if way == "waiting":
+            app.enqueue_sync("echo", {"value": TOKEN})
+        elif way == "cancelled":
+            app.enqueue_sync("echo", {"value": TOKEN}).cancel_sync()
+        elif way == "callback":
+            app.batch_sync([first], on_complete=call)
+        else:
+            app.schedule_sync("daily", call, cron="@daily")
+        harness.drain_sync()
+        assert tables_with(harness, b"hunter2")
+
+        task_of(app, Secret[str])
+        harness.drain_sync(raise_errors=False)
+        assert not tables_with(harness, b"hunter2")
 
 
 @pytest.mark.parametrize(

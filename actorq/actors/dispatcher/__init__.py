@@ -221,6 +221,7 @@ def _handle(ledger: Ledger, message: wire.Message, keep: Retention) -> None:
             leases.audit(ledger, message)
         case wire.Announce():
             ledger.backlogs.review_all()
+            admission.erase_earlier_secrets(ledger, message.tasks)
             if catalogue.announce(tx, leases.enrol(tx, message.worker), message) and (
                 ledger.any_waiting(ForTask) or ledger.any_waiting(ForAnnouncement)
             ):

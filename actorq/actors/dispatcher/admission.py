@@ -1,6 +1,7 @@
 """How jobs enter the ledger."""
 
 import contextlib
+import itertools
 import math
 from typing import cast
 
@@ -9,13 +10,14 @@ import msgspec
 from actorq.actors.dispatcher import bare_secrets, deadlocks, gates, groups, manual, unique
 from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.records import without_arguments
-from actorq.actors.dispatcher.tables import TASKS, JobRow, TaskRow
+from actorq.actors.dispatcher.tables import CALLS, TASKS, CallRow, JobRow, TaskRow
 from actorq.actors.dispatcher.timers import ReleaseTask
 from actorq.actors.dispatcher.waits import (
     ForAck,
     ForAnnouncement,
     ForDueTime,
     ForGates,
+    ForGroup,
     ForSignalOrChild,
     ForTask,
     ForUniqueKey,
@@ -27,7 +29,7 @@ from actorq.model.names import DEFAULT_QUEUE
 from actorq.model.placement import WEIGHT_NEEDS_KEY
 from actorq.model.values import is_encrypted
 from actorq.wire.codec import decode_job, encode
-from actorq.wire.messages import Wake
+from actorq.wire.messages import TaskInfo, Wake
 
 # How long a job waits for a worker that knows its task and its arguments.
 UNKNOWN_TASK_TIMEOUT = 3600.0
@@ -58,7 +60,7 @@ def submit(ledger: Ledger, job: Envelope, encoded: bytes) -> None:
         return
     row.ensure_extras().membership = job.membership
     if job.by_name and job.membership.waits and (task := ledger.tx.rows(TASKS).get(job.task)):
-        _erase_bare_secrets(ledger, row, job, task)  # A worker buries it when its wait is over.
+        _erase_bare_secrets(ledger, row, job, task.info)  # A worker buries it when its wait is over.
     if job.membership.on_failure:
         ledger.make_cleanup(row, dict.fromkeys(job.tags, row.number))
         row.job = encode(msgspec.structs.replace(job, tags=()))
@@ -91,7 +93,7 @@ def route(ledger: Ledger, row: JobRow, job: Envelope, *, may_merge: bool = False
             _await_task(ledger, row, limit)
             return
         ledger.reroute(row, job.queue or task.info.queue)
-        bare = _erase_bare_secrets(ledger, row, job, task) if task.info.secrets else ()
+        bare = _erase_bare_secrets(ledger, row, job, task.info) if task.info.secrets else ()
         if task.info.keys is not None:
             try:
                 if is_encrypted(job.hints):
@@ -130,12 +132,31 @@ def _refuse(ledger: Ledger, row: JobRow, job: Envelope, tags: tuple[str, ...], r
     ledger.end(row, "buried", reason)
 
 
-def _erase_bare_secrets(ledger: Ledger, row: JobRow, job: Envelope, task: TaskRow) -> tuple[str, ...]:
+def _erase_bare_secrets(ledger: Ledger, row: JobRow | CallRow, job: Envelope, task: TaskInfo) -> tuple[str, ...]:
     """Gives the names of the arguments that had any."""
-    if names := bare_secrets.exposed(task.info, job):
+    if names := bare_secrets.exposed(task, job):
         row.job, ledger.tx.erased = without_arguments(row.job, names), True
         job.args = decode_job(row.job).args
     return names
+
+
+def erase_earlier_secrets(ledger: Ledger, announced: list[TaskInfo]) -> None:
+    """Call this before the tasks are stored. It erases bare secrets that came while their task was unknown.
+
+    Jobs that wait for the task itself are left to `route`. The others are not indexed by task, so all are read, once.
+    """
+    tx, (start, end) = ledger.tx, ForGroup.holders()
+    new = {task.name: task for task in announced if task.secrets and tx.rows(TASKS).get(task.name) is None}
+    if not new:
+        return
+    for call in tx.rows(CALLS).find():
+        if call.task in new and _erase_bare_secrets(ledger, call, decode_job(call.job), new[call.task]):
+            tx.rows(CALLS).put(call)
+    in_groups = ledger.jobs.find(order_by="holder", after=start, until=end)
+    for row in itertools.chain(in_groups, *(ledger.waiting_for(ForAnnouncement(name)) for name in new)):
+        job = decode_job(row.job) if row.task in new and row.job else None
+        if job and job.by_name and _erase_bare_secrets(ledger, row, job, new[row.task]):
+            ledger.jobs.put(row)
 
 
 def _join_line_as_successor(ledger: Ledger, row: JobRow) -> None:

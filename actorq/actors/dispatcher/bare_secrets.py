@@ -9,7 +9,7 @@ import msgspec
 from actorq.model.envelope import Envelope
 from actorq.model.secret import PLACEHOLDER
 from actorq.model.values import CODEC_ERRORS, is_encrypted
-from actorq.wire.messages import TaskInfo
+from actorq.wire.messages import Provided, TaskInfo
 
 
 def exposed(task: TaskInfo, job: Envelope) -> tuple[str, ...]:
@@ -20,7 +20,7 @@ def exposed(task: TaskInfo, job: Envelope) -> tuple[str, ...]:
             given = msgspec.json.decode(job.args, type=dict[str, msgspec.Raw])
             hints = msgspec.json.decode(job.hints or b"{}", type=dict[str, msgspec.Raw])
             for name, *path in task.secrets:
-                if name is None or name not in given or is_encrypted(bytes(hints.get(name, b""))):
+                if not isinstance(name, str) or name not in given or is_encrypted(bytes(hints.get(name, b""))):
                     continue
                 if _has_value(msgspec.json.decode(given[name]), path):
                     found[name] = None
@@ -34,11 +34,18 @@ def explain(task: str, names: Sequence[str]) -> str:
     )
 
 
-def _has_value(data: Any, path: Sequence[str | None]) -> bool:
+def _has_value(data: Any, path: Sequence[str | Provided | None]) -> bool:
     if not path:
         return data not in (None, PLACEHOLDER)
+    if isinstance(step := path[0], Provided):
+        has_tags = all(any(each in allowed for each in _parts(data, key)) for key, allowed in step.tags)
+        return has_tags and type(data).__name__ not in step.not_types and _has_value(data, path[1:])
+    return any(_has_value(each, path[1:]) for each in _parts(data, step))
+
+
+def _parts(data: Any, step: str | None) -> list[Any]:
     if isinstance(data, dict):
-        parts = list(data.values()) if path[0] is None else [data.get(path[0])]
-    else:
-        parts = data if path[0] is None and isinstance(data, list) else []
-    return any(_has_value(each, path[1:]) for each in parts)
+        return list(data.values()) if step is None else [data.get(step)]
+    if not isinstance(data, list):
+        return []
+    return data if step is None else data[int(step) : int(step) + 1] if step.isdecimal() else []
