@@ -42,8 +42,8 @@ class CancelFeed:
     async def follow(self, connection: Connection) -> None:
         try:
             async with in_background(partial(self._feed.follow, connection), self._stand_in_for_tags):
+                await anyio.sleep(RECONNECT_TIMEOUT)
                 if self._has_copy:
-                    await anyio.sleep(RECONNECT_TIMEOUT)
                     self.usable.set()
                 await anyio.sleep_forever()
         finally:
@@ -73,7 +73,8 @@ class CancelFeed:
         body = await read_latest(self._link.reconnector, FEED_STATE)
         if body is None or unpack(body, TAGS.name)[-1:] == [FeedState(empty=True)]:
             self.usable.set()
-        else:
+        elif not self._up_to_date:
+            self._has_copy = False  # The last one may lack what came while this process was not connected.
             trouble = ActorUnavailable("Jobs are cancelled or paused, and no actor is there to say which.")
             self._link.reconnector.log_once(trouble)
 

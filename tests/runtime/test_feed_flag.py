@@ -16,6 +16,7 @@ from actorq.wire.cancels import AddEntries, CountTags, FeedState, Find, RemoveEn
 from actorq.wire.codec import encode, unpack
 from actorq.wire.feed import FeedEntry
 from actorq.wire.tables import OUTGOING, Outgoing
+from actorq.worker.feeds import RECONNECT_TIMEOUT, CancelFeed
 from tests.support.virtual_loop import VirtualLoop
 
 ADD = AddEntries([FeedEntry("k", "tag", "a", 1)])
@@ -150,5 +151,29 @@ def test_an_old_value_of_the_flag_in_the_stored_mail_is_not_sent(play):
             scene.store.rows(OUTGOING).put(Outgoing(99, FEED_STATE, [encode(FeedState(empty=True))], False))
         await scene.start()
         assert not scene.says_empty()
+
+    play(story)
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_a_worker_that_reconnects_with_no_actor_up_waits_only_if_a_cancel_is_in_force(play, cancelled):
+    async def story(scene):
+        link = Link(scene.broker, "t")
+        feed = CancelFeed(link, lambda up_to_date: None, lambda message: None)
+        following = asyncio.create_task(feed.follow(connection := await link.reconnector.connect()))
+        await feed.usable.wait()
+        following.cancel()
+        await connection.close()
+        if cancelled:
+            await scene.send(ADD)
+        await scene.crash()
+
+        following = asyncio.create_task(feed.follow(await link.reconnector.connect()))
+        await scene.run_for(2 * RECONNECT_TIMEOUT)
+        assert feed.usable.is_set() != cancelled
+
+        await scene.start()
+        assert feed.usable.is_set()
+        assert feed.values["tag"] == ({"a": 1} if cancelled else {})
 
     play(story)
