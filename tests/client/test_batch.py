@@ -96,6 +96,16 @@ def test_a_purge_erases_a_members_error_from_its_batch(app, echoing, member):
     assert [each.error for each in batch.status_sync().errors] == ["purged", "KeyError: 'fail'"]
 
 
+def test_a_purge_erases_a_members_error_from_a_callback_that_has_yet_to_run(app, echoing, member, report, reports):
+    members = [member.options(tags=["user"]).bind("fail"), member.bind("fail")]
+    app.batch_sync(members, on_complete=report.options(delay=60).bind())
+    echoing.drain_sync(raise_errors=False)
+    app.purge_tag_sync("user")
+    echoing.advance_sync(60)
+    echoing.drain_sync()
+    assert [each.error for each in reports[0].errors] == ["purged", "KeyError: 'fail'"]
+
+
 def test_a_bad_callback_is_refused_before_any_member_is_sent(app, harness, member, report):
     for callback, fix in [(report, r"task\.bind"), (report.options(id="mine").bind(), "has id=")]:
         with pytest.raises(ConfigError, match=fix):

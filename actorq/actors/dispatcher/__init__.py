@@ -312,6 +312,8 @@ def _handle_timer(ledger: Ledger, timer: timers.AnyTimer, keep: Retention) -> No
             undo.go_on(ledger, log)
         case timers.EraseCopies(group):
             groups.erase_copies(ledger, group)
+        case timers.EraseErrors(group):
+            groups.erase_errors(ledger, group)
         case timers.FreeKey(key):
             unique.free_if_due(ledger, key)
         case timers.CountCauses(after):

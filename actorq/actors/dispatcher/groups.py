@@ -8,7 +8,16 @@ from actorq.actors.dispatcher.ledger import Ledger
 from actorq.actors.dispatcher.tables import JOBS, OUTPUTS, JobRow, OutputRow
 from actorq.actors.dispatcher.waits import ForGroup
 from actorq.model.envelope import Envelope
-from actorq.model.groups import CALLBACK, Inputs, Membership, StepResult, member_id, skipped_key
+from actorq.model.groups import (
+    CALLBACK,
+    BatchStatus,
+    Inputs,
+    MemberError,
+    Membership,
+    StepResult,
+    member_id,
+    skipped_key,
+)
 from actorq.model.status import ENDED
 from actorq.model.tables import HIGHEST_CHARACTER, join_key, key_range
 from actorq.model.values import HIGHEST_MAX_BYTES
@@ -84,7 +93,10 @@ def resume(ledger: Ledger, message: Resume) -> tuple[JobRow, Envelope] | None:
     if membership.into or membership.delay:
         row.job = encode(job)
         ledger.tx.budget.spend(len(row.job))  # It has grown by a result that was read only once for all such jobs.
-    row.ensure_extras().inputs = Inputs(results, message.batch)
+    batch = message.batch
+    if batch is not None and ledger.cancel_horizon:  # A purge may have crossed this message.
+        batch = _without_purged_errors(ledger, batch)
+    row.ensure_extras().inputs = Inputs(results, batch)
     return row, job
 
 
@@ -171,6 +183,24 @@ def erase_copies(ledger: Ledger, group: str, pruned: Iterable[str] = ()) -> None
             continue
         ledger.jobs.put(row)
         ledger.tx.erased = True
+
+
+def erase_errors(ledger: Ledger, group: str) -> None:
+    """A callback that is buried, or has yet to run, holds its group's status, with the members' errors."""
+    # The id of a callback ends in a word, so it sorts after those of the members, which end in a number.
+    for row in ledger.jobs.find(after=member_id(group, ":"), until=member_id(group, HIGHEST_CHARACTER)):
+        inputs = row.extras.inputs if row.extras else None
+        if inputs and inputs.batch and (batch := _without_purged_errors(ledger, inputs.batch)) != inputs.batch:
+            row.ensure_extras().inputs = Inputs(inputs.results, batch)
+            ledger.jobs.put(row)
+            ledger.tx.erased = True
+
+
+def _without_purged_errors(ledger: Ledger, batch: BatchStatus) -> BatchStatus:
+    rows = ledger.jobs.get_many([each.id for each in batch.errors])
+    purged = {row.id for row in rows if row.extras and row.extras.purged}
+    errors = [MemberError(each.id, each.task, "purged") if each.id in purged else each for each in batch.errors]
+    return msgspec.structs.replace(batch, errors=errors)
 
 
 def pass_result(job: Envelope, into: str, result: bytes, hints: bytes) -> None:

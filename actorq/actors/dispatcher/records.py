@@ -4,7 +4,7 @@ import msgspec
 
 from actorq.actors.dispatcher import step_records
 from actorq.actors.dispatcher.tables import OUTPUTS, Extras, HistoryLine, JobRow
-from actorq.actors.dispatcher.timers import EraseCopies
+from actorq.actors.dispatcher.timers import EraseCopies, EraseErrors
 from actorq.model.envelope import Envelope
 from actorq.model.groups import member_id, skipped_key
 from actorq.model.listings import JobSummary
@@ -120,6 +120,7 @@ def erase_member(tx: Transaction, group: str, index: int) -> None:
     tx.rows(OUTPUTS).delete(join_key(group, index))
     tx.rows(OUTPUTS).delete(skipped_key(group, index))
     tx.send(BATCHES, MemberPurged(group, index))
+    EraseErrors(group).set(tx, tx.now)
     tx.erased = True
 
 

@@ -100,9 +100,16 @@ class EraseCopies(Timer, frozen=True, tag="copies"):
     group: str
 
 
+class EraseErrors(Timer, frozen=True, tag="errors"):
+    """Erase the errors of purged members from the callbacks of their batch or graph."""
+
+    group: str
+
+
 AnyTimer = (
     Unwind
     | EraseCopies
+    | EraseErrors
     | SendTick
     | Prune
     | CheckOverdue
