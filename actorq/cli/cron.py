@@ -36,12 +36,12 @@ def next_ticks(
     expression: Expression,
     /,
     *,
-    after: Annotated[str | None, Parameter(help="An instant such as 2027-03-12T09:00:00Z. Default: now.")] = None,
+    after: Annotated[str | None, Parameter(help="A time such as 2027-03-12T09:00:00Z. Default: now.")] = None,
     tz: Annotated[str, Parameter(help="The time zone, unless the expression names one.")] = "UTC",
     count: Annotated[int, Parameter(help="How many ticks to print.")] = 1,
     json: AsJson = False,
 ) -> None:
-    """Print when a cron expression fires, one ISO 8601 instant a line. Needs no broker."""
+    """Print when a cron expression fires, one ISO 8601 time a line. Needs no broker."""
     ticks: list[str] = []
     with checking_usage():
         check_count("--count", count, MAX_COUNT)
@@ -88,7 +88,7 @@ def add(
     missed: Annotated[Missed, Parameter(help="What to run for ticks that an outage missed.")] = "once",
     overlap: Annotated[bool, Parameter(help="Make a job even while the last one has not ended.")] = False,
     max_runs: Annotated[int, Parameter(help="Stop after this many successes.")] = 0,
-    until: Annotated[str | None, Parameter(help="No tick comes after this instant.")] = None,
+    until: Annotated[str | None, Parameter(help="No tick comes after this time.")] = None,
     tag: ExtraTags = None,
     queue: OtherQueue = None,
     common: ClientOptions = ClientOptions(),

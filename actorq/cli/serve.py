@@ -80,7 +80,9 @@ class WorkerOptions:
 @dataclass(frozen=True)
 class RetentionOptions:
     retention: Annotated[Duration, Parameter(env_var="ACTORQ_RETENTION", help="How long ended jobs stay.")] = "24h"
-    retention_jobs: Annotated[int, Parameter(env_var="ACTORQ_RETENTION_JOBS", help="How many stay.")] = Retention().jobs
+    retention_jobs: Annotated[
+        int, Parameter(env_var="ACTORQ_RETENTION_JOBS", help="The most ended jobs that are kept.")
+    ] = Retention().jobs
 
     def checked(self) -> Retention:
         if self.retention_jobs < 1:
