@@ -28,6 +28,9 @@ SET {scope} search_path = "{schema}";
 -- A message is acked once it is committed, so a commit must be on disk.
 SELECT set_config('synchronous_commit', 'on', '{scope}' = 'LOCAL') WHERE current_setting('synchronous_commit') = 'off';
 """
+# The default, pglz, takes most of the time that it costs to write a large job. A server may be built without lz4.
+_HAS_LZ4 = "SELECT FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+_USE_LZ4 = "SET {scope} default_toast_compression = lz4;"
 _ELEMENTS = {str: "text", int: "bigint", float: "float8", bytes: "bytea"}
 _EVICT = """
 SELECT pg_terminate_backend(pid) FROM pg_locks
@@ -83,11 +86,12 @@ class Postgres:
                 raise ConfigError(f"The store {self.label} needs a database with ENCODING 'UTF8', not {encoding}.")
             # A transaction must see all that was committed while it waited for its lock.
             connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+            settings = _SETTINGS + (_USE_LZ4 if connection.execute(_HAS_LZ4).rowcount else "")
             if connection.execute(f"SELECT {is_direct(connection)}").fetchone() == (True,):
-                connection.execute(_SETTINGS.format(scope="SESSION", schema=self.schema))
+                connection.execute(settings.format(scope="SESSION", schema=self.schema))
             else:  # A pooler may lend the session to others between transactions, so nothing may stay in it.
                 connection.prepare_threshold = None
-                connection.transaction_settings = _SETTINGS.format(scope="LOCAL", schema=self.schema)
+                connection.transaction_settings = settings.format(scope="LOCAL", schema=self.schema)
             connection.commit()
             on_failure.pop_all()
         return connection
