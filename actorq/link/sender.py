@@ -4,15 +4,13 @@ import asyncio
 import contextlib
 import math
 from collections.abc import Awaitable, Callable, Iterator
-from functools import partial
-from typing import NoReturn
 
 from msgspec import Struct
 
 from actorq.broker.port import SMALL_MESSAGE_BYTES, Connection, NoSuchQueue, Rejected, TooLarge
 from actorq.link.answers import split_answer
 from actorq.link.reconnector import RETRY_PAUSE, Reconnector
-from actorq.link.tasks import in_background, task_group
+from actorq.link.tasks import start_quietly
 from actorq.model.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from actorq.wire.addresses import Address, worker_queues
 from actorq.wire.codec import PARCEL_OVERHEAD, pack
@@ -125,7 +123,7 @@ class Sender:
                 try:
                     connection = await self._reconnector.ensure_declared(self._address)
                     if self._address.kind == "topic":
-                        async with in_background(partial(self._send_copies_ahead, connection)):
+                        with self._sending_copies_ahead(connection):
                             await self._publish_round(connection)
                     else:
                         await self._publish_round(connection)
@@ -159,24 +157,30 @@ class Sender:
         finally:
             self._round = None
 
-    async def _send_copies_ahead(self, connection: Connection) -> NoReturn:
+    @contextlib.contextmanager
+    def _sending_copies_ahead(self, connection: Connection) -> Iterator[None]:
         """While a round of broadcasts awaits its confirms, send copies of those that wait for the next round.
 
         One listener on a frozen node holds up every confirm for seconds, and the others must hear of cancels meanwhile.
+        A copy that fails does no harm, since the next round sends them all.
         """
+        copies: dict[Publication, asyncio.Task[None]] = {}
+        timer: asyncio.TimerHandle
 
-        async def send(messages: list[bytes]) -> None:
-            with contextlib.suppress(BrokerError):  # The next round sends them all the same.
-                await self._send(connection, pack(messages), True)
+        def send_new() -> None:
+            nonlocal timer
+            for each in self._waiting:
+                if each not in copies:
+                    copies[each] = start_quietly(connection.broadcast(self._name, pack(each.messages)))
+            timer = self._loop.call_later(COPY_AHEAD_DELAY, send_new)
 
-        copied: set[Publication] = set()
-        async with task_group() as copies:
-            while True:
-                await asyncio.sleep(COPY_AHEAD_DELAY)
-                for publication in self._waiting:
-                    if publication not in copied:
-                        copies.start_soon(send, publication.messages)
-                copied = set(self._waiting)
+        timer = self._loop.call_later(COPY_AHEAD_DELAY, send_new)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            for copy in copies.values():
+                copy.cancel()
 
     async def _refuse_oversized(self, connection: Connection) -> int:
         """End the round's publications that the broker can never take, and give the room in a parcel."""

@@ -6,8 +6,6 @@ import random
 import time
 from functools import partial
 
-import anyio
-
 from actorq.broker.rabbit.connection import RabbitConnection
 from actorq.broker.rabbit.limits import Limits
 from actorq.broker.urls import Endpoint, parse_urls
@@ -46,7 +44,9 @@ class RabbitBroker:
                     except BrokerUnreachable as error:
                         failures.append(str(error))
         finally:
-            await _give_up(tries)
+            for spare in tries:
+                spare.cancel()
+                spare.add_done_callback(_close_if_open)
         causes = "; ".join(sorted(failures))
         fix = "Check that it runs and that ACTORQ_URL points to it."
         if "CERTIFICATE_VERIFY_FAILED" in causes:
@@ -59,17 +59,13 @@ class RabbitBroker:
         clustered = len(self._endpoints) > 1
         connection = RabbitConnection(endpoint, self._limits, partial(self._try_last, endpoint), clustered)
         await connection.open()
+        self._endpoints.sort(key=lambda each: each is not endpoint)
         return connection
 
     def _try_last(self, endpoint: Endpoint) -> None:
         self._endpoints.sort(key=lambda each: each is endpoint)
 
 
-async def _give_up(tries: set[asyncio.Task[RabbitConnection]]) -> None:
-    """Cancel them, and close the connection of any that has succeeded already."""
-    for each in tries:
-        each.cancel()
-    with anyio.CancelScope(shield=True):
-        for outcome in await asyncio.gather(*tries, return_exceptions=True):
-            if isinstance(outcome, RabbitConnection):
-                await outcome.close()
+def _close_if_open(attempt: asyncio.Task[RabbitConnection]) -> None:
+    if not attempt.cancelled() and attempt.exception() is None:
+        attempt.result().abandon()

@@ -180,6 +180,10 @@ class RabbitConnection:
     async def close(self) -> None:
         await asyncio.shield(self._shut_down("closed"))
 
+    def abandon(self) -> None:
+        """Close it without waiting."""
+        self._shut_down("closed")
+
     async def _is_saved(self, name: str) -> bool:
         """That a queue exists does not show this: another process may have declared it a moment ago."""
         try:
