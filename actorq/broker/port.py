@@ -32,6 +32,8 @@ class Delivery(Struct, gc=False):
     body: bytes
     tag: int
     repeat: bool
+    # Whether it is known that the sender is the one who has repeated it, and not the broker.
+    sent_twice: bool = False
 
 
 class Depth(NamedTuple):

@@ -21,8 +21,8 @@ from actorq.wire.messages import Message
 
 TAGS_TIMEOUT = 2.0
 DISPATCHER_TIMEOUT = 10.0
-# After a node has frozen, the actors can look present and yet answer nothing for a minute. No cancel can complete
-# meanwhile, so a process that has lost its connection goes on with its last copy after this long.
+# After a node has frozen, the actors can look present and yet answer nothing for a minute. So that plain jobs go on, a
+# process that has reconnected uses its last copy after this long. Tagged jobs still wait for the dispatcher.
 RECONNECT_TIMEOUT = 4.0
 
 

@@ -280,7 +280,7 @@ class WorkerIO:
     def _receive(self, connection: Connection, ready_queue: str, queue: str, delivery: Delivery) -> None:
         if self._session is not None and self._session[0] is connection:
             jobs, unreadable = read_parcel(self.machine.tasks, delivery.body, queue)
-            parcel = Parcel(settle.Receipt(connection, delivery.tag), ready_queue, self._now())
+            parcel = Parcel(settle.Receipt(connection, delivery.tag), ready_queue, self._now(), delivery.sent_twice)
             with self._lock:
                 self.machine.delivered(parcel, jobs, unreadable, len(delivery.body), redelivered=delivery.repeat)
             self._poll_soon()

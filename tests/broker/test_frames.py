@@ -33,10 +33,11 @@ def test_deliveries_are_taken_out_however_their_bytes_are_cut_and_their_channels
         size = chance.choice([1, 7, 8, 100, 10_000])
         frames.feed(stream[:size])
         stream = stream[size:]
-    assert sorted((each.consumer, each.tag, each.repeat, b"".join(each.parts)) for each in delivered) == [
-        (b"consumer 1", 1, False, b"one" + b"\xce" * 5000),
-        (b"consumer 1", 2, True, b""),
-        (b"consumer 2", 2**40, True, b"two"),
+    seen = ((each.consumer, each.tag, each.redelivered, each.sent_twice, b"".join(each.parts)) for each in delivered)
+    assert sorted(seen) == [
+        (b"consumer 1", 1, False, False, b"one" + b"\xce" * 5000),
+        (b"consumer 1", 2, True, False, b""),
+        (b"consumer 2", 2**40, False, True, b"two"),
     ]
     assert [each for each in passed if each != Heartbeat.value] == [other, other]
 

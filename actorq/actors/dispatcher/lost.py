@@ -4,7 +4,8 @@ A queue keeps its order. So when a job has been ready for a while, a marker is s
 marker, any job that was ahead of it and that no worker has reported is no longer in the queue.
 
 Two things keep a wrong guess from running a job twice. The job goes out again on the same turn, which only one copy
-can lease. And workers are first told to ask for a lease before they start any job of that queue.
+can lease. And workers are first told to ask for a lease before they start any job of that queue. They go on
+without it only if the dispatcher does not answer, since plain jobs must not stop with it.
 """
 
 from collections.abc import Sequence

@@ -67,7 +67,8 @@ class Consumers:
     def deliver(self, incoming: Incoming) -> None:
         channel, receive, acks = self._by_name[incoming.consumer.decode()]
         if not self._lost.is_set():
-            receive(Delivery(b"".join(incoming.parts), channel.open_tag(incoming.tag) if acks else 0, incoming.repeat))
+            tag, repeat = channel.open_tag(incoming.tag) if acks else 0, incoming.redelivered or incoming.sent_twice
+            receive(Delivery(b"".join(incoming.parts), tag, repeat, incoming.sent_twice))
 
     async def start(self, queue: str, window: int, receive: Callable[[Delivery], None]) -> str:
         consumer = f"actorq.{next(self._numbers)}"  # Never the same twice: RabbitMQ 4.3 may keep a tag taken.

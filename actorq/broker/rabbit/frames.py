@@ -30,9 +30,10 @@ class Incoming(Struct, gc=False):
 
     consumer: bytes
     tag: int
-    repeat: bool
+    redelivered: bool
     parts: list[bytes]
     missing: int = 0
+    sent_twice: bool = False
 
 
 class DeliveryFilter:
@@ -69,7 +70,7 @@ class DeliveryFilter:
         if kind == FRAME_HEADER:
             (incoming.missing,) = _BODY_SIZE.unpack_from(payload)
             # Another's message that passes for a repeat costs only a claim.
-            incoming.repeat |= _REPEAT in payload[_BODY_SIZE.size :]
+            incoming.sent_twice = _REPEAT in payload[_BODY_SIZE.size :]
         else:
             incoming.parts.append(payload)
             incoming.missing -= len(payload)

@@ -14,6 +14,7 @@ from actorq.model.gates import Gate, Rule
 from actorq.model.outcomes import Interruption
 from actorq.model.placement import Placement
 from actorq.wire.codec import job_of, unpack
+from actorq.wire.feed import NO_CANCEL
 from actorq.wire.messages import Lease, Outcome, Turn, Unreadable, Verdict
 
 # Where an attempt runs: on the jobs' event loop, in a thread, or in a child process.
@@ -82,6 +83,7 @@ class Parcel(Struct, eq=False):
     receipt: object
     queue: str
     received_at: float
+    sent_twice: bool = False
     jobs: list["LocalJob"] = []
     # How many of its messages no report covers yet.
     unreported: int = 0
@@ -126,8 +128,8 @@ class LocalJob(Struct, eq=False, gc=False):
     must_claim: bool = False
     # "reported" needs no answer; "claimed" is granted just before the start, and also rules out a cancel.
     lease: Literal["none", "reported", "requested", "granted", "claimed"] = "none"
-    # The number of its queue's latest cancel when it asked for that lease. If it is granted, that cancel spares it.
-    lease_rules_out: int = -1
+    # The latest cancel of its queue that was known when it asked for its lease. A grant shows that it is not covered.
+    known_cancel: int = NO_CANCEL
     gates: Gates | None = None
     permit: PermitWindow | None = None
     permit_requests: int = 0

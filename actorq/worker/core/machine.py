@@ -13,6 +13,7 @@ from actorq.model.errors import InvalidArguments, suggest
 from actorq.model.gates import held_by
 from actorq.wire.addresses import Address
 from actorq.wire.codec import encode
+from actorq.wire.feed import NO_CANCEL
 from actorq.wire.gates import Permit
 from actorq.wire.messages import Outcome, Unreadable, Verdict
 from actorq.wire.steps import OnPage, OnSaved, SaveStep, StepPage, TurnMessage
@@ -178,7 +179,8 @@ class Machine:
         if self._prefetch is not None:
             subscription, open_parcels = self._prefetch.subscriptions[parcel.queue], reports.open[parcel.queue] + 1
             subscription.note(open_parcels, len(jobs), size, now)
-            subscription.last_was_new, is_probably_new = not redelivered, now < subscription.expects_returns_until
+            is_probably_new = now < subscription.expects_returns_until and not parcel.sent_twice
+            subscription.last_was_new = not redelivered
             if subscription.overflow or (queue.jobs and self.ready.size + size > MOST_BYTES):
                 subscription.overflow.append(parcel.receipt)
                 self._retune = True
@@ -283,21 +285,26 @@ class Machine:
         self._waiting.slow.difference_update(request.jobs)
         if granted is None:
             self._skip_precautions(now, wall)
+        refused: dict[LocalJob, None] = {}
         for index, (local, lease) in enumerate(zip(request.jobs, request.leases, strict=True)):
             if local.lease != "requested" or local.state not in (QUEUED, LEASING, STARTABLE):
                 continue
-            if granted is not None and granted[index]:
+            if granted is None and local.state is LEASING:
+                self._end(local, "returned", wall)
+            elif granted is None:
+                local.lease = "reported"  # The request may be in the dispatcher's mailbox, as a report would be.
+                local.must_claim |= not local.plain
+            elif granted[index]:
                 local.lease = "claimed" if lease.started_at or local.state is LEASING else "granted"
                 if local.state is LEASING:
                     self._waiting.make_startable(local)
-            elif local.state is not LEASING:
-                local.lease = "reported"
-                local.must_claim |= granted is not None or not local.plain
-            elif granted is None:
-                self._end(local, "returned", wall)
             else:
-                self._reports.add(None, local.parcel)
-                self._forget(local)
+                refused[local] = None
+        if any(local.state is not LEASING for local in refused):
+            self._waiting.remove(refused.__contains__)
+        for local in refused:
+            self._reports.add(None, local.parcel)
+            self._forget(local)
 
     def leased_ahead(self, request: RequestLeases, seeds: list[bytes] | None, now: float) -> None:
         """None means that the dispatcher is away. A job without a seed asks again at its first step."""
@@ -499,7 +506,7 @@ class Machine:
     def _request_lease(self, local: LocalJob, started_at: float) -> None:
         lease = new_lease(local, self.name, started_at)
         lease.repeat, lease.gated = local.redelivered, local.task is not None and local.task.gates is not None
-        local.lease, local.lease_rules_out = "requested", self._checks.cancelled_queues.get(local.queue, -1)
+        local.lease, local.known_cancel = "requested", self._checks.cancelled_queues.get(local.queue, NO_CANCEL)
         self._leases.waiting.append((local, lease))
 
     def _skip_precautions(self, now: float, wall: float) -> None:

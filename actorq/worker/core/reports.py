@@ -141,5 +141,5 @@ class Reports:
 
 def _is_final(verdict: Verdict, local: LocalJob) -> bool:
     """Whether the ledger is sure to end the job with this verdict, and no other job waits for it to do so."""
-    only_copy = local.turn.number == 1 and local.lease == "none" and not local.must_claim
+    only_copy = local.turn.number == 1 and local.lease == "none" and not (local.must_claim or local.redelivered)
     return verdict.outcome == "done" and only_copy and not local.exclusive and local.job.membership is None

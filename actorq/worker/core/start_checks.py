@@ -101,10 +101,11 @@ class StartChecks:
             return False
         if local.turn.stamps and not self._knows_cancels:
             return True
-        cancel = self.cancelled_queues.get(local.queue)
-        if cancel is None or (local.lease == "granted" and cancel <= local.lease_rules_out):
-            return local.redelivered and now >= self.skips_precautions_until
-        return cancel != NO_CANCEL or now >= self.skips_precautions_until
+        cancel, is_granted = self.cancelled_queues.get(local.queue), local.lease == "granted"
+        if cancel is not None and cancel > (local.known_cancel if is_granted else NO_CANCEL):
+            return True
+        may_be_second_copy = not is_granted and (local.redelivered or cancel == NO_CANCEL)
+        return may_be_second_copy and now >= self.skips_precautions_until
 
     def _needs_permit(self, local: LocalJob) -> bool:
         """Breakers that are known to be closed need none."""

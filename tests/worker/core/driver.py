@@ -47,9 +47,9 @@ class Worker:
     def wall(self):
         return WALL + self.now
 
-    def deliver(self, *ids, queue="default", redelivered=False, **more):
+    def deliver(self, *ids, queue="default", redelivered=False, sent_twice=False, **more):
         jobs = [local(each, queue, self.specs, **more) for each in ids]
-        parcel = Parcel(next(self._receipts), queue, self.now)
+        parcel = Parcel(next(self._receipts), queue, self.now, sent_twice)
         self.machine.delivered(parcel, jobs, [], sum(len(each.turn.job) for each in jobs), redelivered=redelivered)
         self.poll()
 

@@ -126,10 +126,11 @@ def test_such_a_parcel_does_not_start_if_the_dispatcher_knows_better():
     assert run_all(worker) == []
 
 
-def test_a_parcel_that_comes_again_long_after_a_new_window_waits_for_the_dispatcher():
+@pytest.mark.parametrize(("later", "sent_twice"), [(0.6, False), (0, True)])
+def test_a_repeat_that_a_new_window_cannot_explain_waits_for_the_dispatcher(later, sent_twice):
     worker = after_a_new_window()
-    worker.wait(0.6)
-    worker.deliver("repeat", redelivered=True)
+    worker.wait(later)
+    worker.deliver("repeat", redelivered=True, sent_twice=sent_twice)
     worker.answer_leases(None)
     assert run_all(worker) == []
 
@@ -147,6 +148,15 @@ def test_where_every_job_of_a_queue_must_ask_a_parcel_takes_one_round_trip(numbe
     assert worker.take() is None
     worker.answer_leases()
     assert (run_all(worker), worker.find(effects.RequestLeases)) == (["a", "b", "c"], [])
+
+
+def test_a_job_that_is_refused_while_it_waits_does_not_ask_again():
+    """The ledger may forget a cancelled job once it has refused it, and would take a second claim for a new job."""
+    worker = with_queue_entry(Worker(), 7)
+    worker.deliver("a", "b", "c")
+    worker.answer_leases(False)
+    worker.wait(1.5)
+    assert (run_all(worker), worker.find((effects.RequestLeases, Lease)), worker.acked) == ([], [], [1])
 
 
 def test_a_lease_from_before_a_cancel_of_the_queue_does_not_rule_that_cancel_out():
