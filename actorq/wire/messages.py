@@ -241,7 +241,7 @@ class Verdict(Message, tag=32):
     followed: bool = False
 
 
-class Provided(Struct, frozen=True, array_like=True):
+class OnlyIf(Struct, frozen=True, array_like=True):
     """A step of a `SecretPath` that tells the members of a union apart. The path ends unless the value here fits."""
 
     # The Python names of the JSON types that it must not have.
@@ -251,7 +251,7 @@ class Provided(Struct, frozen=True, array_like=True):
 
 
 # A place in JSON. Text is a key or an index, and None stands for every item or value.
-SecretPath = tuple[str | Provided | None, ...]
+SecretPath = tuple[str | OnlyIf | None, ...]
 
 
 class TaskInfo(Struct, frozen=True, array_like=True):

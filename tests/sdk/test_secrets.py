@@ -1,7 +1,9 @@
 """Secrets arrive as they were given, and are stored and shown nowhere in the clear."""
 
 import base64
+import functools
 import logging
+import operator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NamedTuple
@@ -9,7 +11,7 @@ from urllib.parse import quote
 
 import msgspec
 import pytest
-from pydantic import BaseModel, Field, SecretBytes, SecretStr, field_serializer
+from pydantic import BaseModel, Field, SecretBytes, SecretStr, create_model, field_serializer
 
 from actorq import (
     App,
@@ -29,6 +31,7 @@ from actorq.client.queries import find_job
 from actorq.client.sync import run_blocking
 from actorq.model.values import Refused, ValueType
 from actorq.model.values.encryption import VARIABLE, decrypted, new_key
+from actorq.sdk.secret_paths import secret_paths
 from actorq.telemetry.logs import JsonFormatter
 from actorq.testing import Harness
 from actorq.wire.addresses import DISPATCHER, work_queue
@@ -82,6 +85,18 @@ class Unsigned(msgspec.Struct, tag=True, array_like=True):
 class Pair(NamedTuple):
     user: str
     token: Secret[str]
+
+
+class Limits(BaseModel):
+    size: int = 0
+
+
+class Open(BaseModel, extra="allow"):
+    size: int = 0
+
+
+class Renamed(BaseModel):
+    label: str = Field(validation_alias="token")
 
 
 @pytest.fixture
@@ -194,6 +209,12 @@ def test_a_bare_secret_buries_the_job_and_is_erased(kind, value):
         (Secret[str] | Named, {"kind": "named", "token": "plain"}, "delayed"),
         (Login | Account | list[str] | str, {"user": "jo", "token": TOKEN}, "buried"),
         (Login | dict[str, str], {"token": "plain"}, "delayed"),
+        (list[Secret[str]] | Limits, [TOKEN], "buried"),
+        (list[Secret[str]] | Limits, {"size": 1, "ignored": "plain"}, "delayed"),
+        (dict[str, Secret[str]] | Limits, {"size": 1, "ignored": "plain"}, "delayed"),
+        (Login | Limits, {"user": "jo", "token": TOKEN}, "buried"),
+        (Login | Open, {"token": "plain"}, "delayed"),
+        (Login | Renamed, {"token": "plain"}, "delayed"),
         (Bearer | Named, {"kind": "bearer", "token": TOKEN}, "buried"),
         (Bearer | Named, {"kind": "named", "token": "plain"}, "delayed"),
         (Signed | Unsigned, ["Signed", TOKEN], "buried"),
@@ -213,17 +234,27 @@ def test_a_bare_secret_is_erased_before_any_worker_sees_it(kind, value, state):
         assert "hunter2" not in repr([status, callback.status_sync()])
 
 
-def test_a_value_that_a_codec_reads_is_not_taken_for_the_secret_in_its_union():
+@pytest.mark.parametrize("kind", [Secret[str], Bearer])
+def test_a_value_that_a_codec_reads_is_not_taken_for_the_secret_in_its_union(kind):
     @dataclass
     class Vault:
-        path: str
+        path: "ImportedOnlyForTypeCheckers"  # noqa: F821
 
     (app := App()).codec(Vault, encode=lambda vault: vault.path, decode=Vault)
-    task_of(app, Vault | Secret[str])
+    task_of(app, Vault | kind)
     with Harness(app) as harness:
         job = app.enqueue_sync("echo", {"value": "vault/7"})
         harness.drain_sync()
         assert job.status_sync().state == "done"
+
+
+def test_the_search_for_secrets_ends_among_types_that_all_refer_to_each_other():
+    nodes = [create_model(f"Node{n}", login=(Login | None, None), child=("Child", None)) for n in range(12)]
+    names = {"Child": functools.reduce(operator.or_, [*nodes, dict[str, Any], None])}
+    for node in nodes:
+        node.model_rebuild(_types_namespace=names)
+
+    assert secret_paths({"tree": names["Child"], "token": Secret[str]}, App().codecs) == (("token",),)
 
 
 @pytest.mark.parametrize("way", ["waiting", "cancelled", "callback", "schedule"])

@@ -9,7 +9,7 @@ import msgspec
 from actorq.model.envelope import Envelope
 from actorq.model.secret import PLACEHOLDER
 from actorq.model.values import CODEC_ERRORS, is_encrypted
-from actorq.wire.messages import Provided, TaskInfo
+from actorq.wire.messages import OnlyIf, TaskInfo
 
 
 def exposed(task: TaskInfo, job: Envelope) -> tuple[str, ...]:
@@ -34,10 +34,10 @@ def explain(task: str, names: Sequence[str]) -> str:
     )
 
 
-def _has_value(data: Any, path: Sequence[str | Provided | None]) -> bool:
+def _has_value(data: Any, path: Sequence[str | OnlyIf | None]) -> bool:
     if not path:
         return data not in (None, PLACEHOLDER)
-    if isinstance(step := path[0], Provided):
+    if isinstance(step := path[0], OnlyIf):
         has_tags = all(any(each in allowed for each in _parts(data, key)) for key, allowed in step.tags)
         return has_tags and type(data).__name__ not in step.not_types and _has_value(data, path[1:])
     return any(_has_value(each, path[1:]) for each in _parts(data, step))
