@@ -174,7 +174,7 @@ def revoke(ledger: Ledger, sweep: SweepRow, row: JobRow) -> None:
 def seen_held(ledger: Ledger, lease: Lease) -> None:
     """A worker reports a turn that was cancelled while it seemed to be in its queue."""
     turn = ledger.outstanding_turn(lease.id, lease.turn)
-    if turn is None or turn.holder not in (None, lease.worker):
+    if turn is None or turn.holder not in (None, lease.worker) or not (turn.sweeps or ledger.jobs.get(lease.id)):
         return
     turn.holder = lease.worker
     if lease.started_at and not turn.running:
@@ -189,8 +189,14 @@ def seen_held(ledger: Ledger, lease: Lease) -> None:
 
 def turn_over(ledger: Ledger, job_id: str, number: int, worker: str | None) -> None:
     turn = ledger.outstanding_turn(job_id, number)
-    if turn is not None and turn.holder in (None, worker):
-        heard_of(ledger, turn)
+    if turn is None or turn.holder not in (None, worker):
+        return
+    heard_of(ledger, turn)
+    if ledger.jobs.get(job_id) is None:
+        # It has been pruned. Until the next marker, this keeps a second message about the turn from entering a new job.
+        _keep_outstanding(
+            ledger, OutstandingRow(turn.key, turn.lane, next(ledger.tx.numbers), ledger.now, None, False, [])
+        )
 
 
 def verdict_heard(ledger: Ledger, verdict: Verdict) -> None:

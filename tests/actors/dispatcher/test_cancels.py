@@ -20,6 +20,12 @@ TAGGED = {"tags": ("t",)}
 each_way = pytest.mark.parametrize("way", [("tag", "t"), ("id", "a"), ("queue", "default")], ids=lambda way: way[0])
 
 
+def deliver_last_marker(pair):
+    marker = decode_job(pair.turns()[-1].job)
+    pair.tell(Verdict(marker.id, 1, 1, marker.task, "default", "w1", "returned", 0.0, pair.now))
+    pair.wait(2 * cancels.STRAGGLER_TIMEOUT + 1)
+
+
 def put_in_state(pair, state):
     pair.submit("a", due_at=START + 50 if state == "delayed" else 0, by_name=state == "waiting", **TAGGED)
     if state == "leased":
@@ -161,6 +167,7 @@ def test_entries_stay_while_a_copy_is_in_its_queue_and_nothing_is_left_in_the_en
     assert pair.feed() == pair.ask(OpenCancels, list[FeedEntry]) == []
 
     pair.wait(3 * cancels.MEMORY)
+    deliver_last_marker(pair)
     assert [row for table in (SWEEPS, CUTOFFS, OUTSTANDING) for row in pair.rows(table)] == []
     assert [row for table in tags_tables.TABLES for row in pair.tags.rows(table)] == []
 
@@ -175,7 +182,8 @@ def test_an_entry_goes_when_the_broker_dead_letters_the_last_copy(pair, way):
 
 
 @each_way
-def test_a_cancelled_job_that_was_pruned_is_not_brought_back_by_its_copy(way):
+@pytest.mark.parametrize("then", [lease("a"), verdict("a", "returned")], ids=["lease", "verdict"])
+def test_a_cancelled_job_that_was_pruned_is_not_brought_back_by_its_copy(way, then):
     pair = Pair(seconds=10)
     put_in_state(pair, "ready")
     pair.cancel(*way)
@@ -183,7 +191,13 @@ def test_a_cancelled_job_that_was_pruned_is_not_brought_back_by_its_copy(way):
     assert pair["a"] is None
 
     assert not pair.claim("a")
+    pair.tell(then)
+    assert not pair.claim("a")
     assert pair["a"] is None
+
+    pair.wait(3 * cancels.FIRST_MARKER)
+    deliver_last_marker(pair)
+    assert (pair.feed(), pair.rows(OUTSTANDING)) == ([], [])
 
 
 def test_a_plain_job_whose_notice_was_lost_can_be_cancelled_by_its_id(pair, monkeypatch):

@@ -151,7 +151,6 @@ def test_where_every_job_of_a_queue_must_ask_a_parcel_takes_one_round_trip(numbe
 
 
 def test_a_job_that_is_refused_while_it_waits_does_not_ask_again():
-    """The ledger may forget a cancelled job once it has refused it, and would take a second claim for a new job."""
     worker = with_queue_entry(Worker(), 7)
     worker.deliver("a", "b", "c")
     worker.answer_leases(False)
