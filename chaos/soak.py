@@ -77,8 +77,9 @@ def _soak(rig: Rig, minutes: float, surge: int) -> bool:
         _surge(rig)
         time.sleep(REST)
         changes = compare(last, _watch(rig, 30, 3), SURGE_SHARE)
-        # A file's free pages are reused, and it does not shrink. Its rows must.
-        grew |= _report("The surge: before, and after", (each for each in changes if each.measure != "disk, MB"))
+        # The broker deletes its log files only as later messages fill new ones.
+        judged = (each for each in changes if (each.process, each.measure) != (BROKER, "disk, MB"))
+        grew |= _report("The surge: before, and after", judged)
         trial.finish(rig)
     return not _count_lost(Evidence(records.read(rig.records))) and not grew
 
