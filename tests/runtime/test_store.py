@@ -179,6 +179,16 @@ def test_a_row_that_postgresql_cannot_hold_is_the_transactions_fault_and_no_outa
 
 
 @on_postgres
+def test_postgresql_compresses_a_large_row_with_lz4(open_store, location):
+    store = open_store()
+    with store.transaction():
+        store.rows(TIMERS).put(Timer("large", 1, b"again and " * 10_000))
+    with psycopg.connect(location) as database:
+        query = f"SELECT pg_column_compression(data) FROM actorq_test_{ECHO.name}.{TIMERS.name}"
+        assert database.execute(query).fetchall() == [("lz4",)]
+
+
+@on_postgres
 def test_a_schema_made_by_an_administrator_needs_no_right_to_create_one(location):
     user = location.rpartition("/")[2]
     database = locate(location.replace("postgres@", f"{user}@"), "test", ECHO.name)
