@@ -118,7 +118,7 @@ async def cancel_jobs(
 
 
 async def cancel_tag(transport: Transport, tag: str, *, wait: bool = False) -> int:
-    """Cancel every job with this tag, and say how many. With `wait`, return only once their code has stopped."""
+    """Cancel every job with this tag, and say how many. With `wait`, return once each has stopped or been abandoned."""
     return await cancel_jobs(transport, "tag", [check_name("tag", tag)], wait=wait)
 
 

@@ -43,7 +43,7 @@ class Compactor:
         self._database = database if database.durable and isinstance(database, Compactable) else None
         self._scrub: Scrub | None = None
         self._scrub_began_at = -math.inf
-        # The last process may have been killed just after a purge. So the first run is at once, and counts as one.
+        # The last process may have been killed just after a purge, so the first run is at once, and scrubs.
         self._erased_at = math.inf
         self.due_at = -math.inf if self._database else math.inf
 
