@@ -70,8 +70,8 @@ class GateTicket(Message, tag=92):
     rules: list[Rule]
     trace: Carrier | None = None
     placement: Placement | None = None
-    # It has been at gates before, so it does not go to the back of its tenant's jobs again.
-    has_waited: bool = False
+    # The place in its `Wake`, if it was then refused. It does not go to the back of its tenant's jobs again.
+    old_place: int | None = None
 
 
 class TurnEnded(Message, tag=93):

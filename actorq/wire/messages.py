@@ -316,6 +316,8 @@ class Ticket(Message, tag=40):
 class Wake(Message, tag=41):
     id: str
     turn: int
+    # From the coordinator: the job's place in line at its gates.
+    place: int | None = None
 
 
 # From an actor to itself

@@ -196,6 +196,25 @@ async def test_priority_and_fairness_decide_who_is_next_at_a_gate(app, harness):
     assert app.ran[:2] == ["a0", "reset0"] and sorted(app.ran[2:]) == ["a1", "b0"]
 
 
+async def test_one_tenants_retries_do_not_all_go_ahead_of_another_tenant_at_a_gate(app, harness):
+    @app.task(fair_by="{key}", gates=[RateLimit("mail", rate=1, per=60, burst=10)])
+    def letter(key: str):
+        if key == "a" and current().attempt == 1:
+            raise ConnectionError
+        app.ran.append(key)
+
+    await app.enqueue_many(letter.bind("a") for _ in range(10))
+    await harness.drain(raise_errors=False)
+    await harness.advance(30)
+    await harness.drain()
+    await letter.enqueue("b")
+
+    for _ in range(3):
+        await harness.advance(62)
+        await harness.drain()
+    assert sorted(app.ran) == ["a", "a", "b"]
+
+
 async def test_jobs_that_are_held_back_can_be_taken_paused_and_cancelled(app, harness):
     work = define(app, fair_by="{key}")
     await app.enqueue_many(work.bind("a", number) for number in range(5))

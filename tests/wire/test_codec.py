@@ -31,7 +31,7 @@ def test_any_bytes_give_messages_that_can_be_passed_on(body):
 
 def test_an_unknown_message_or_format_is_kept_whole_and_spoils_nothing_else():
     wake, strange = Wake("a", 1), encode([999, "new"])
-    first, kept, last = unpack(pack([encode(wake), strange, encode([41, "a", 1, "a newer field"])]), "test")
+    first, kept, last = unpack(pack([encode(wake), strange, encode([41, "a", 1, None, "a newer field"])]), "test")
     assert (first, kept.body, last) == (wake, pack([strange]), wake)
     [newer] = unpack(body := encode([2, {}]), "test")
     assert newer.body == body and "format 2" in newer.reason

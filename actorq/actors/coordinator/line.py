@@ -195,7 +195,7 @@ class Lines:
             for gate in gates:
                 gate.woken[waiter.id] = self._tx.now
                 places.advance(gate, waiter.place)
-            self._tx.send(DISPATCHER, Wake(waiter.id, waiter.turn))
+            self._tx.send(DISPATCHER, Wake(waiter.id, waiter.turn, waiter.place))
         line.place = first[min(len(woken), len(first) - 1)].place
         self._resize(line, -len(woken))
 

@@ -26,9 +26,10 @@ def assign(tx: Transaction, gate: GateRow, ticket: GateTicket) -> tuple[int, str
     # A digest, since the key may hold arguments that a purge must erase.
     key = digest(join_key(gate.key, priority, placement.fair_key).encode())
     tenant = tx.rows(TENANTS).get(key) or TenantRow(key)
-    time = clock
-    if not ticket.has_waited:
+    if ticket.old_place is None:
         time = tenant.last_time = placement.virtual_time(clock, tenant.last_time)
+    else:
+        time = min(ticket.old_place % (1 << TIME_BITS), clock)
     tenant.waiting += 1
     tx.rows(TENANTS).put(tenant)
     if placement.fair_key:

@@ -237,5 +237,8 @@ def wake(ledger: Ledger, message: Wake) -> None:
             ledger.end(row, "buried", f"{row.reason}, after an hour")
         case ForDueTime() if _joins_gates(ledger, row):
             pass
+        case ForGates() if message.place is not None:
+            row.ensure_extras().woken = row.turn, message.place
+            ledger.send_out(row)
         case ForDueTime() | ForGates() | ForSignalOrChild() | ForTask():
             ledger.send_out(row)

@@ -18,13 +18,13 @@ from actorq.wire.gates import GateTicket
 def join(ledger: Ledger, row: JobRow, rules: Sequence[Rule], reason: str) -> None:
     """End the job's turn, and have it woken when there is room at these gates."""
     extras = row.ensure_extras()
-    has_waited = extras.met_gates
+    old_place = extras.woken[1] if extras.woken and extras.woken[0] == row.turn else None
     ledger.close_turn(row)
     # At its deadline it goes out again, for a worker to bury it and call its callbacks.
     if ledger.park(row, _wait(rules), reason, decode_job(row.job).deadline):
         extras.gated = True
         placement = row.position.placement if row.position else None
-        ticket = GateTicket(row.id, row.turn, row.number, list(rules), ledger.carrier(row), placement, has_waited)
+        ticket = GateTicket(row.id, row.turn, row.number, list(rules), ledger.carrier(row), placement, old_place)
         ledger.tx.send(COORDINATOR, ticket)
 
 

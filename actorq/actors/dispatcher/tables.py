@@ -81,6 +81,8 @@ class Extras(Struct, array_like=True, gc=False):
     is_cleanup: bool = False
     # It is a child of such a job, at any depth.
     serves_cleanup: bool = False
+    # The latest turn on which it was woken at gates, and the place that it had in their line.
+    woken: tuple[int, int] | None = None
 
     @property
     def all_stamps(self) -> dict[str, int]:

@@ -118,7 +118,7 @@ CREATE TABLE waiters (
 );
 INSERT INTO "waiters" VALUES('é3',X'93A3C3A9330405');
 INSERT INTO "waiters" VALUES('é103',X'93A5C3A93130336869');
-CREATE INDEX groups_by_created_at ON groups (created_at);
 CREATE INDEX groups_by_rank ON groups (rank);
+CREATE INDEX groups_by_created_at ON groups (created_at);
 CREATE INDEX timers_by_at ON timers (at);
 COMMIT;
