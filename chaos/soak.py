@@ -19,6 +19,8 @@ from devkit.rabbitmq import RabbitNode
 RETENTION = 20
 RATE = 50
 SLOWNESS = 8
+# Seconds between readings. The load has bursts, and a reading each minute can miss every one.
+INTERVAL = 10
 # After a surge: the retention, and the minute for which a cancel stays on the feed.
 REST = 90
 # Left alone, the broker's log grows to 512 MB before it starts again, which would take hours here.
@@ -69,7 +71,7 @@ def main() -> int:
 
 
 def _soak(rig: Rig, minutes: float, surge: int) -> bool:
-    samples = max(int(minutes), 6)
+    samples = max(int(minutes * 60 / INTERVAL), 6)
     with rig.running(Volume(0, RATE, surge=surge, slowness=SLOWNESS, burials=False), retention=f"{RETENTION}s"):
         steady = _watch(rig, minutes * 60, samples)
         middle, last = steady[samples // 3 : samples // 2], steady[-samples // 6 :]
@@ -91,7 +93,8 @@ def _watch(rig: Rig, seconds: float, samples: int) -> list[Readings]:
         trial.check_members(rig)
         taken.append(readings.take(rig))
         memory = (f"{name} {value:.1f}" for (name, measure), value in taken[-1].items() if measure == "memory, MB")
-        print(f"{time.strftime('%X')} MB: {', '.join(memory)}", file=sys.stderr)
+        disk = taken[-1][BROKER, "disk, MB"]
+        print(f"{time.strftime('%X')} MB: {', '.join(memory)}, its disk {disk:.1f}", file=sys.stderr)
     return taken
 
 
