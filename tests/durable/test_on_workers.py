@@ -1,6 +1,9 @@
 import signal
 
+import pytest
+
 from tests.apps import sagas
+from tests.support.queues import await_work_queue
 
 APP = "tests.apps.sagas:app"
 
@@ -41,3 +44,22 @@ def test_a_worker_that_is_stopping_hands_a_job_over_at_its_next_step(fleet):
     fleet.worker(APP)
     assert job.result_sync(60) == 30
     assert [each["number"] for each in fleet.journal.read("page")] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("order", sagas.ORDERS, ids=lambda order: order.name)
+def test_a_job_that_waits_for_its_saved_steps_can_be_interrupted(fleet, order):
+    fleet.use(sagas.app)
+    dispatcher = fleet.actors("dispatcher")
+    fleet.actors("scheduler", "tags")
+    fleet.journal.open("pack")
+    first = fleet.worker(APP)
+    fleet.await_state(job := order.options(timeout=3).enqueue_sync(), "waiting")
+    first.popen.send_signal(signal.SIGTERM)
+    first.popen.wait(20)
+    job.signal_sync("in stock", True)
+    await_work_queue(fleet, lambda messages, consumers: messages)
+
+    dispatcher.popen.send_signal(signal.SIGSTOP)
+    second = fleet.worker(APP)
+    fleet.await_log(second, "Attempt 1 of job")
+    assert "does not stop" not in second.log.read_text()

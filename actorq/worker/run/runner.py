@@ -165,8 +165,7 @@ class Runner:
             return verdict
         try:
             if turn.has_steps:
-                attempt.steps = Run(attempt)
-                await attempt.steps.start(blocking=not task.needs_loop)
+                await _load_steps(attempt, blocking=not task.needs_loop)
             if not task.is_bare:
                 value = await self._call_through_layers(task, attempt, arguments)
             elif task.is_async:
@@ -376,6 +375,16 @@ async def in_own_task(attempt: AttemptState, work: Callable[[], Awaitable[T]]) -
     task = asyncio.create_task(run())
     await asyncio.wait([task])
     return result.result()
+
+
+async def _load_steps(attempt: AttemptState, *, blocking: bool) -> None:
+    """The dispatcher may be away, so this wait can be interrupted as the task's own code can."""
+    attempt.steps = Run(attempt)
+    loading = partial(attempt.steps.start, blocking=blocking)
+    if blocking:
+        interruptible(attempt, lambda: complete(loading()))
+    else:
+        await loading()
 
 
 def _enter(attempt: AttemptState) -> None:
