@@ -63,7 +63,7 @@ IDLE_TICK = 0.5
 RUNNING_LEASE_AFTER = 0.25
 WAITING_LEASE_AFTER = 1.0
 # After an outage, other workers have this long to report what they did with the jobs that the broker hands out again.
-RECONNECT_CLAIM_DELAY = 2.0
+OUTAGE_CLAIM_DELAY = 2.0
 # With a slow coordinator every permit can come too late, and jobs that asked for ever would fill all the slots.
 MOST_PERMIT_REQUESTS = 4
 FLUSH_TIMEOUT = 3.0
@@ -149,7 +149,7 @@ class Machine:
     def connected(self, now: float) -> None:
         """The queues are declared, and the cancels are known or known to be none."""
         self._prefetch, self._retune = Prefetch(self.ready), True
-        self._claims_from = now + RECONNECT_CLAIM_DELAY if self._connections else 0.0
+        self._claims_from = now + OUTAGE_CLAIM_DELAY if self._connections else 0.0
         self._connections += 1
 
     def queue_in_use(self, address: Address) -> None:
@@ -647,6 +647,8 @@ class Machine:
     def _tick(self, now: float, wall: float, renewed_at: float) -> None:
         if self.health.update(now, renewed_at, listened=max(self._tick_at - self._ticked_at, 0.0)):
             self._distrust_leases()
+            if not self.health.cut_off and now > self._claims_from:  # An alarm ends with no reconnect.
+                self._claims_from = now + OUTAGE_CLAIM_DELAY
         self._stop_attempts(now, wall)
         self.report_running(now, RUNNING_LEASE_AFTER if self._prefetch is not None else 0.0)
         for parcel in self._reports.parcels:

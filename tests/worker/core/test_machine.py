@@ -10,7 +10,7 @@ from actorq.wire.feed import NO_CANCEL, FeedEntry
 from actorq.wire.gates import Permit, PermitRequest
 from actorq.wire.messages import Lease, Verdict
 from actorq.worker.core import effects
-from actorq.worker.core.machine import MOST_PERMIT_REQUESTS, STILL_RUNNING
+from actorq.worker.core.machine import MOST_PERMIT_REQUESTS, OUTAGE_CLAIM_DELAY, STILL_RUNNING
 from actorq.worker.core.prefetch import MOST_BYTES, SMALLEST
 from actorq.worker.core.requests import PermitRequests
 from tests.worker.core.driver import Worker
@@ -457,18 +457,26 @@ def test_plain_jobs_stop_last_and_only_if_the_broker_is_silent(broker_answers, i
     worker.in_contact = True
     worker.wait(0.1)
     assert worker.take() is None  # Its lease may have gone to another worker.
+    worker.wait(OUTAGE_CLAIM_DELAY)
     worker.answer_leases()
     assert worker.take().job.id == "waiting"
 
 
-def test_after_a_reconnect_other_workers_get_time_to_report_the_jobs_that_come_again():
-    worker = Worker()
-    worker.machine.disconnected(worker.now)
-    worker.machine.connected(worker.now)
+@pytest.mark.parametrize("outage", ["reconnect", "alarm"])
+def test_after_an_outage_other_workers_get_time_to_report_the_jobs_that_come_again(outage):
+    worker = Worker(lease=10)
+    if outage == "reconnect":
+        worker.machine.disconnected(worker.now)
+        worker.machine.connected(worker.now)
+    else:
+        worker.in_contact = False
+        worker.wait(12)
+        worker.in_contact = True
+        worker.wait(0.5)
     worker.deliver("job", redelivered=True)
-    worker.wait(1.9)
+    worker.wait(1.4)
     assert worker.find(effects.RequestLeases) == []
-    worker.wait(0.2)
+    worker.wait(0.7)
     assert len(worker.find(effects.RequestLeases)) == 1
 
 
