@@ -192,7 +192,7 @@ def turn_over(ledger: Ledger, job_id: str, number: int, worker: str | None) -> N
     if turn is None or turn.holder not in (None, worker):
         return
     heard_of(ledger, turn)
-    if ledger.jobs.get(job_id) is None:
+    if worker is not None and ledger.jobs.get(job_id) is None:
         # It has been pruned. Until the next marker, this keeps a second message about the turn from entering a new job.
         _keep_outstanding(
             ledger, OutstandingRow(turn.key, turn.lane, next(ledger.tx.numbers), ledger.now, None, False, [])
@@ -316,7 +316,9 @@ def _await_turn(ledger: Ledger, sweep: SweepRow, turn: OutstandingRow) -> bool:
 def _outstanding(ledger: Ledger, row: JobRow, *, running: bool) -> OutstandingRow:
     key, lane = join_key(row.id, row.turn), join_key(*address_of(row))
     known = ledger.outstanding_turn(row.id, row.turn)
-    return known or OutstandingRow(key, lane, next(ledger.tx.numbers), ledger.now, row.holder, running, [])
+    if known and (known.sweeps or known.number > row.number):  # Otherwise it is of a pruned job with the same id.
+        return known
+    return OutstandingRow(key, lane, next(ledger.tx.numbers), ledger.now, row.holder, running, [])
 
 
 def _keep_outstanding(ledger: Ledger, turn: OutstandingRow) -> None:

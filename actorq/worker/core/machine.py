@@ -149,7 +149,8 @@ class Machine:
     def connected(self, now: float) -> None:
         """The queues are declared, and the cancels are known or known to be none."""
         self._prefetch, self._retune = Prefetch(self.ready), True
-        self._claims_from = now + OUTAGE_CLAIM_DELAY if self._connections else 0.0
+        if self._connections:
+            self._claims_from = now + OUTAGE_CLAIM_DELAY
         self._connections += 1
 
     def queue_in_use(self, address: Address) -> None:

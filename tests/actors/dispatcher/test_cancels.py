@@ -200,6 +200,33 @@ def test_a_cancelled_job_that_was_pruned_is_not_brought_back_by_its_copy(way, th
     assert (pair.feed(), pair.rows(OUTSTANDING)) == ([], [])
 
 
+def cancelled_and_pruned():
+    pair = Pair(seconds=10)
+    put_in_state(pair, "ready")
+    pair.cancel("id", "a")
+    pair.wait(100)
+    return pair
+
+
+def test_a_pruned_jobs_copy_that_an_operator_drops_leaves_nothing_behind():
+    pair = cancelled_and_pruned()
+    assert pair.ask(Drop, int, queue="default", turns=[Turn(job("a"))]) == 0
+    assert (pair["a"], pair.rows(OUTSTANDING)) == (None, [])
+
+
+def test_a_marker_from_before_an_id_was_used_again_does_not_end_the_new_jobs_cancel():
+    pair = cancelled_and_pruned()
+    assert not pair.claim("a")
+    pair.wait(3 * cancels.FIRST_MARKER)
+    marker = decode_job(pair.turns()[-1].job)
+    pair.submit("a")
+    pair.cancel("id", "a")
+
+    pair.tell(Verdict(marker.id, 1, 1, marker.task, "default", "w1", "returned", 0.0, pair.now))
+    pair.wait(2 * cancels.STRAGGLER_TIMEOUT + 1)
+    assert pair.feed() == [("job", "a")]
+
+
 def test_a_plain_job_whose_notice_was_lost_can_be_cancelled_by_its_id(pair, monkeypatch):
     monkeypatch.setattr("time.time", lambda: START)
     monkeypatch.setattr("actorq.model.ids._current", (0.0, "", None))
