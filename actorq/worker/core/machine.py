@@ -197,6 +197,10 @@ class Machine:
         for local in jobs:
             local.parcel, local.received_at = parcel, now
             if redelivered:
+                if reports.is_ending(local):
+                    reports.add(None, parcel)
+                    local.state, local.parcel = REPORTING, None
+                    continue
                 local.redelivered = True
                 local.must_claim |= not (local.plain and is_probably_new)
             if (twin := known.setdefault(local.job.id, local)) is not local:

@@ -38,6 +38,9 @@ class Reports:
         self._ended: list[Ended] = []
         self._replies: dict[str, list[bytes]] = {}
         self._saves: list[Save] = []
+        # For each job with a verdict in the next report, and in the one in flight: the turn that it ends.
+        self._turns: dict[str, int] = {}
+        self._turns_in_flight: dict[str, int] = {}
         self._awaited = False
         self._exclusive = False
         # A job has ended that probably waited at its gate, where the next can be woken only after this report.
@@ -89,6 +92,7 @@ class Reports:
     def add_verdict(self, verdict: Verdict, local: LocalJob) -> None:
         job = local.job
         self.add(verdict, local.parcel)
+        self._turns[job.id] = verdict.turn
         if job.reply_to and _is_final(verdict, local) and len(verdict.result) <= LARGEST_DIRECT_RESULT:
             self._replies.setdefault(job.reply_to, []).append(self._messages[-1])
         if not self._awaited:
@@ -101,6 +105,10 @@ class Reports:
         if self._measured:
             first = local.turn.attempt == 1 and not local.turn.releases
             self._ended.append(Ended(verdict, local.task is not None, first * max(job.enqueued_at, job.due_at)))
+
+    def is_ending(self, local: LocalJob) -> bool:
+        """Whether a verdict on another copy of this turn may still be on its way, where a claim could overtake it."""
+        return local.turn.number in (self._turns.get(local.job.id), self._turns_in_flight.get(local.job.id))
 
     def add_save(self, save: Save) -> None:
         self._messages += save.messages
@@ -119,6 +127,7 @@ class Reports:
             self._in_flight = Report(self._messages, receipts, self._ended, self._replies, self._saves)
             self._being_acked, self._messages, self._complete = self._complete, [], []
             self._ended, self._replies, self._saves = [], {}, []
+            self._turns_in_flight, self._turns = self._turns, {}
             self._sent_at, self._awaited, self._frees_gate, self.sent = now, False, False, self.sent + 1
             effects.append(self._in_flight)
 
@@ -128,7 +137,7 @@ class Reports:
         count = 0 if self._in_flight.saves else len(self._in_flight.messages) + len(self._messages)
         self._in_stream = count >= STREAM_MESSAGES or (count > 1 and not self._exclusive)
         self.close_parcels(self._being_acked)
-        self._in_flight, self._being_acked, self._exclusive = None, [], False
+        self._in_flight, self._being_acked, self._turns_in_flight, self._exclusive = None, [], {}, False
         self.confirmed_until = self._sent_at
         if self._backed_up:
             self._backed_up = 0

@@ -89,6 +89,22 @@ def test_a_copy_that_arrives_after_its_twin_was_dropped_is_not_taken_for_running
     assert worker.take().job.id == "job"
 
 
+@pytest.mark.parametrize("outcome", ["done", "returned"])
+@pytest.mark.parametrize("job", ["in flight", "unsent"])
+def test_a_copy_is_dropped_while_the_verdict_on_its_turn_is_unconfirmed(job, outcome):
+    """Its claim could reach the dispatcher first, and the verdict would then free its permits as it ran."""
+    worker = Worker()
+    worker.confirms = False
+    worker.deliver("in flight", "unsent")
+    for _ in range(2):
+        worker.finish(worker.take(), outcome)
+    worker.deliver(job, redelivered=True, sent_twice=True)
+    assert (worker.take(), worker.find(effects.RequestLeases), worker.acked) == (None, [], [])
+    worker.confirms = True
+    worker.wait(1.5)
+    assert (worker.take(), worker.find(effects.RequestLeases), worker.acked) == (None, [], [1, 2])
+
+
 def test_a_dispatcher_that_does_not_answer_keeps_no_slot_from_plain_jobs():
     worker = Worker()
     worker.deliver("repeat", redelivered=True)
