@@ -15,8 +15,9 @@ def limits_and_unique_keys_hold(seen: Evidence) -> Cases:
     running = defaultdict[tuple[str, int], list[Run]](list)
     for run in seen.runs:
         job = seen.jobs[run.key]
-        if (limit := {"limited": LIMIT, "unique": 1}.get(job.spec.task)) and not seen.was_frozen(run):
-            account = running[job.spec.task, job.spec.account]
+        limit = {"limited": LIMIT, "fair_gated": LIMIT, "unique": 1}.get(job.spec.task)
+        if limit and not seen.was_frozen(run):
+            account = running[job.spec.task, job.spec.account if job.spec.task != "fair_gated" else 0]
             account[:] = [*(each for each in account if each.ended > run.began), run]
             yield (
                 f"jobs {[each.key for each in account]} ({job.spec.task}) ran at once" if len(account) > limit else None
