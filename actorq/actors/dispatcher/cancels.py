@@ -174,8 +174,10 @@ def revoke(ledger: Ledger, sweep: SweepRow, row: JobRow) -> None:
 def seen_held(ledger: Ledger, lease: Lease) -> None:
     """A worker reports a turn that was cancelled while it seemed to be in its queue."""
     turn = ledger.outstanding_turn(lease.id, lease.turn)
-    if turn is None or turn.holder not in (None, lease.worker) or not (turn.sweeps or ledger.jobs.get(lease.id)):
+    if turn is None or turn.holder not in (None, lease.worker):
         return
+    if not turn.sweeps and ledger.jobs.get(lease.id) is None:
+        return  # It is kept only to refuse messages about a pruned job. With a holder, no marker would remove it.
     turn.holder = lease.worker
     if lease.started_at and not turn.running:
         turn.running = True
@@ -194,9 +196,8 @@ def turn_over(ledger: Ledger, job_id: str, number: int, worker: str | None) -> N
     heard_of(ledger, turn)
     if worker is not None and ledger.jobs.get(job_id) is None:
         # It has been pruned. Until the next marker, this keeps a second message about the turn from entering a new job.
-        _keep_outstanding(
-            ledger, OutstandingRow(turn.key, turn.lane, next(ledger.tx.numbers), ledger.now, None, False, [])
-        )
+        kept = OutstandingRow(turn.key, turn.lane, next(ledger.tx.numbers), ledger.now, None, False, [])
+        _keep_outstanding(ledger, kept)
 
 
 def verdict_heard(ledger: Ledger, verdict: Verdict) -> None:
