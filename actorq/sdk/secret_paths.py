@@ -54,6 +54,7 @@ class _Search:
                     yield tuple(step for step in (condition, *path, OnlyIf(tuple(sorted(plain)))) if step != OnlyIf())
 
     def _gives_up(self) -> bool:
+        """Count a visit to a type, and say whether there have been too many."""
         return next(self._visits) >= MOST_VISITS
 
     def _member_paths(self, member: Any, inside: tuple[Any, ...]) -> Iterator[SecretPath]:

@@ -195,7 +195,8 @@ def turn_over(ledger: Ledger, job_id: str, number: int, worker: str | None) -> N
         return
     heard_of(ledger, turn)
     if worker is not None and ledger.jobs.get(job_id) is None:
-        # It has been pruned. Until the next marker, this keeps a second message about the turn from entering a new job.
+        # The job has been pruned, so another message about this turn would enter it as a new one. This row has such
+        # messages refused, until the next marker removes it.
         kept = OutstandingRow(turn.key, turn.lane, next(ledger.tx.numbers), ledger.now, None, False, [])
         _keep_outstanding(ledger, kept)
 

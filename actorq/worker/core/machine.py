@@ -197,7 +197,7 @@ class Machine:
         for local in jobs:
             local.parcel, local.received_at = parcel, now
             if redelivered:
-                if reports.is_ending(local):
+                if reports.has_unconfirmed_verdict(local):  # A spare copy, whose claim could overtake that verdict.
                     reports.add(None, parcel)
                     local.state, local.parcel = REPORTING, None
                     continue
@@ -652,7 +652,8 @@ class Machine:
     def _tick(self, now: float, wall: float, renewed_at: float) -> None:
         if self.health.update(now, renewed_at, listened=max(self._tick_at - self._ticked_at, 0.0)):
             self._distrust_leases()
-            if not self.health.cut_off and now > self._claims_from:  # An alarm ends with no reconnect.
+            # Contact is back. A reconnect starts this delay itself, but a broker alarm ends without one.
+            if not self.health.cut_off and now > self._claims_from:
                 self._claims_from = now + OUTAGE_CLAIM_DELAY
         self._stop_attempts(now, wall)
         self.report_running(now, RUNNING_LEASE_AFTER if self._prefetch is not None else 0.0)

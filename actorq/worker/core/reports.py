@@ -106,8 +106,8 @@ class Reports:
             first = local.turn.attempt == 1 and not local.turn.releases
             self._ended.append(Ended(verdict, local.task is not None, first * max(job.enqueued_at, job.due_at)))
 
-    def is_ending(self, local: LocalJob) -> bool:
-        """Whether a verdict on another copy of this turn may still be on its way, where a claim could overtake it."""
+    def has_unconfirmed_verdict(self, local: LocalJob) -> bool:
+        """Whether this worker has ended the job's turn already, in a report that the broker has yet to confirm."""
         return local.turn.number in (self._turns.get(local.job.id), self._turns_in_flight.get(local.job.id))
 
     def add_save(self, save: Save) -> None:

@@ -379,12 +379,11 @@ async def in_own_task(attempt: AttemptState, work: Callable[[], Awaitable[T]]) -
 
 async def _load_steps(attempt: AttemptState, *, blocking: bool) -> None:
     """The dispatcher may be away, so this wait can be interrupted as the task's own code can."""
-    attempt.steps = Run(attempt)
-    loading = partial(attempt.steps.start, blocking=blocking)
+    attempt.steps = run = Run(attempt)
     if blocking:
-        interruptible(attempt, lambda: complete(loading()))
+        interruptible(attempt, lambda: complete(run.start(blocking=True)))
     else:
-        await loading()
+        await run.start(blocking=False)
 
 
 def _enter(attempt: AttemptState) -> None:

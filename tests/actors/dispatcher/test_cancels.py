@@ -20,10 +20,18 @@ TAGGED = {"tags": ("t",)}
 each_way = pytest.mark.parametrize("way", [("tag", "t"), ("id", "a"), ("queue", "default")], ids=lambda way: way[0])
 
 
-def deliver_last_marker(pair):
-    marker = decode_job(pair.turns()[-1].job)
+def deliver_marker(pair, marker):
     pair.tell(Verdict(marker.id, 1, 1, marker.task, "default", "w1", "returned", 0.0, pair.now))
     pair.wait(2 * cancels.STRAGGLER_TIMEOUT + 1)
+
+
+def cancelled_and_pruned(*way):
+    pair = Pair(seconds=10)
+    put_in_state(pair, "ready")
+    pair.cancel(*way)
+    pair.wait(100)
+    assert pair["a"] is None
+    return pair
 
 
 def put_in_state(pair, state):
@@ -167,7 +175,7 @@ def test_entries_stay_while_a_copy_is_in_its_queue_and_nothing_is_left_in_the_en
     assert pair.feed() == pair.ask(OpenCancels, list[FeedEntry]) == []
 
     pair.wait(3 * cancels.MEMORY)
-    deliver_last_marker(pair)
+    deliver_marker(pair, decode_job(pair.turns()[-1].job))
     assert [row for table in (SWEEPS, CUTOFFS, OUTSTANDING) for row in pair.rows(table)] == []
     assert [row for table in tags_tables.TABLES for row in pair.tags.rows(table)] == []
 
@@ -184,46 +192,32 @@ def test_an_entry_goes_when_the_broker_dead_letters_the_last_copy(pair, way):
 @each_way
 @pytest.mark.parametrize("then", [lease("a"), verdict("a", "returned")], ids=["lease", "verdict"])
 def test_a_cancelled_job_that_was_pruned_is_not_brought_back_by_its_copy(way, then):
-    pair = Pair(seconds=10)
-    put_in_state(pair, "ready")
-    pair.cancel(*way)
-    pair.wait(100)
-    assert pair["a"] is None
-
+    pair = cancelled_and_pruned(*way)
     assert not pair.claim("a")
     pair.tell(then)
     assert not pair.claim("a")
     assert pair["a"] is None
 
     pair.wait(3 * cancels.FIRST_MARKER)
-    deliver_last_marker(pair)
+    deliver_marker(pair, decode_job(pair.turns()[-1].job))
     assert (pair.feed(), pair.rows(OUTSTANDING)) == ([], [])
 
 
-def cancelled_and_pruned():
-    pair = Pair(seconds=10)
-    put_in_state(pair, "ready")
-    pair.cancel("id", "a")
-    pair.wait(100)
-    return pair
-
-
 def test_a_pruned_jobs_copy_that_an_operator_drops_leaves_nothing_behind():
-    pair = cancelled_and_pruned()
+    pair = cancelled_and_pruned("id", "a")
     assert pair.ask(Drop, int, queue="default", turns=[Turn(job("a"))]) == 0
     assert (pair["a"], pair.rows(OUTSTANDING)) == (None, [])
 
 
 def test_a_marker_from_before_an_id_was_used_again_does_not_end_the_new_jobs_cancel():
-    pair = cancelled_and_pruned()
+    pair = cancelled_and_pruned("id", "a")
     assert not pair.claim("a")
     pair.wait(3 * cancels.FIRST_MARKER)
     marker = decode_job(pair.turns()[-1].job)
     pair.submit("a")
     pair.cancel("id", "a")
 
-    pair.tell(Verdict(marker.id, 1, 1, marker.task, "default", "w1", "returned", 0.0, pair.now))
-    pair.wait(2 * cancels.STRAGGLER_TIMEOUT + 1)
+    deliver_marker(pair, marker)
     assert pair.feed() == [("job", "a")]
 
 
@@ -315,8 +309,7 @@ def test_nothing_is_left_of_a_cancel_whose_copies_were_purged_from_the_broker(pa
     pair.submit("behind")
     pair.cancel("id", "behind")
 
-    pair.tell(Verdict(marker.id, 1, 1, marker.task, "default", "w1", "returned", 0.0, pair.now))
-    pair.wait(2 * cancels.STRAGGLER_TIMEOUT + 1)
+    deliver_marker(pair, marker)
 
     assert (pair.feed(), len(pair.rows(OUTSTANDING)), pair[marker.id]) == ([("job", "behind")], 1, None)
 

@@ -488,11 +488,12 @@ def test_after_an_outage_other_workers_get_time_to_report_the_jobs_that_come_aga
         worker.in_contact = False
         worker.wait(12)
         worker.in_contact = True
-        worker.wait(0.5)
+        while worker.machine.health.cut_off:
+            worker.wait(0.01)
     worker.deliver("job", redelivered=True)
-    worker.wait(1.4)
+    worker.wait(1.9)
     assert worker.find(effects.RequestLeases) == []
-    worker.wait(0.7)
+    worker.wait(0.2)
     assert len(worker.find(effects.RequestLeases)) == 1
 
 
