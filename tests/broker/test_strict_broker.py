@@ -14,8 +14,8 @@ from actorq.link.link import Link
 from actorq.model.errors import BrokerError
 from actorq.runtime.checkpoint import Checkpoint, Checkpoints
 from actorq.runtime.store import Store
-from actorq.wire.addresses import DEAD_LETTERS, Address, work_queue
-from actorq.wire.messages import Wake
+from actorq.wire.addresses import DEAD_LETTERS, DISPATCHER, Address, work_queue
+from actorq.wire.messages import Count, Wake
 from devkit.rabbitmq import RabbitNode
 from tests.apps import chores
 from tests.support.echo import ECHO
@@ -92,6 +92,23 @@ async def test_a_queue_whose_leader_is_slow_or_away_is_not_taken_for_empty(node,
     assert await link.reconnector.depth(address) == (0, 0)
     with pytest.raises(BrokerError):
         await checkpoints.read()
+
+
+@pytest.mark.anyio
+async def test_a_connection_is_given_up_when_the_broker_silently_deletes_its_inbox(node, fleet, link, monkeypatch):
+    monkeypatch.setattr("actorq.broker.rabbit.connection.PRIVATE_CHECK_INTERVAL", 0.01)
+    connection, inbox = await link.open_inbox()
+    for _ in range(20):  # One that goes with its consumer is no cause.
+        _, consumer = await link.reconnector.listen(connection, print)
+        await connection.cancel(consumer)
+    assert not connection.lost.is_set()
+
+    # What a cluster does to the private queues of a node that it takes for gone.
+    name = fleet.topology.name(Address("inbox", inbox))
+    node.ctl("eval", f'rabbit_db_queue:delete(rabbit_misc:r(<<"/">>, queue, <<"{name}">>), normal).')
+
+    assert await link.ask(DISPATCHER, Count, object, 30, 30) is not None
+    assert "deleted this process's inbox" in connection.why_lost
 
 
 def test_a_job_that_waits_in_the_same_delay_queue_five_times_has_its_sixth_attempt(fleet):

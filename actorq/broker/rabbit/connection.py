@@ -7,6 +7,7 @@ import logging
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from typing import NoReturn
 
 import aiormq
 import anyio
@@ -32,6 +33,8 @@ COUNT_TRIES = 8
 INDEX_SAVE_DELAY = 1.5
 # A queue that has been emptied tells its publishers so a moment later.
 REPLACE_DELAYS = (0.0, 0.01, 0.05, 0.25)
+# Well within the time that a worker or a client waits for an answer, so that it can ask again.
+PRIVATE_CHECK_INTERVAL = 5.0
 # What RabbitMQ 4.3 gives a message that has none. With less, plain JSON would overtake all of actorq's own mail.
 PRIORITY = 4
 
@@ -359,6 +362,7 @@ class RabbitConnection:
 
     async def _watch(self) -> None:
         async with anyio.create_task_group() as probes:
+            probes.start_soon(self._check_private_queues)
             while True:
                 await asyncio.sleep(1)
                 match await self._tick_watchdog():
@@ -379,6 +383,19 @@ class RabbitConnection:
         waiting = bool(self._publishing.confirmations) or (self._clustered and needs_cluster)
         in_alarm = waiting and await self._sockets[0].is_blocked()
         return self._watchdog.tick(silent_seconds, waiting=waiting, in_alarm=in_alarm)
+
+    async def _check_private_queues(self) -> NoReturn:
+        """A cluster deletes the private queues of a node that went away, even some that were declared after its return.
+
+        Their consumers are not told, so this process would miss every answer and cancel.
+        """
+        queues = self._consumers.private_queues
+        while True:
+            await asyncio.sleep(PRIVATE_CHECK_INTERVAL)
+            for consumer, queue in list(queues.items()):
+                with contextlib.suppress(BrokerError):
+                    if not await self.exists(queue) and consumer in queues:
+                        self._fail("it has deleted this process's inbox")
 
     async def _send_probe(self) -> None:
         with contextlib.suppress(BrokerError):

@@ -51,6 +51,8 @@ class Consumer(NamedTuple):
 
 class Consumers:
     def __init__(self, open_channel: Callable[[], Awaitable[aiormq.Channel]], limits: Limits, lost: asyncio.Event):
+        # The queue of each consumer that needs no acks, until it is about to be cancelled. These are the private ones.
+        self.private_queues: dict[str, str] = {}
         self._open_channel = open_channel
         self._limits = limits
         self._lost = lost
@@ -77,9 +79,12 @@ class Consumers:
             self._by_name[consumer] = Consumer(chosen, receive, bool(window))
             await chosen.channel.basic_qos(prefetch_count=window)
             await chosen.channel.basic_consume(queue, _never_called, no_ack=not window, consumer_tag=consumer)
+        if not window:
+            self.private_queues[consumer] = queue
         return consumer
 
     async def cancel(self, consumer: str) -> None:
+        self.private_queues.pop(consumer, None)
         await self._by_name[consumer].channel.channel.basic_cancel(consumer)
         del self._by_name[consumer]
 
