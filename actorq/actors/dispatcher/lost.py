@@ -67,13 +67,24 @@ def resend(ledger: Ledger, address: Address) -> None:
             count += 1
             row.losses = row.losses or 1  # So that it is leased before it starts.
             ledger.note(row, "resent", "the broker no longer had it")
-            ledger.send_out(row, spread=row.position is not None)
+            _send_again(ledger, row)
     if count:
         ledger.tx.warn(f"The broker no longer had {count:,} of the ready jobs of queue {name!r}. They are sent again.")
     if page.is_full or len(rows) == PAGE:
         ResendLost(name if address.kind == "work" else join_key(*address)).set(ledger.tx, ledger.now)
     else:
         search.checked = search.marker
+
+
+def _send_again(ledger: Ledger, row: JobRow) -> None:
+    """A job must not wait in the ledger on a turn that a worker may still have.
+
+    That worker's claim would be refused, and it would drop the job. But its report of a lease might be accepted later.
+    """
+    if row.position is not None and row.position.in_line:
+        ledger.next_turn(row, spread=True)  # No copy of the old turn starts without a lease.
+    elif not ledger.cancel_if_covered(row):
+        ledger.publish(row, spread=row.position is not None)
 
 
 def _send_marker(ledger: Ledger, address: Address, search: LostSearch) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from actorq.actors.dispatcher import lost
+from actorq.actors.dispatcher import lost, window
 from actorq.actors.dispatcher.ledger import MARKER_TASK
 from actorq.model.placement import Placement
 from actorq.wire.addresses import DISPATCHER, ranked_queue
@@ -80,3 +80,21 @@ def test_a_lost_window_is_sent_again_and_the_jobs_that_are_held_back_stay(pair):
     pair.wait(13)
     turns = pair.take(ranked_queue("default"))
     assert [(decode_job(turn.job).id, turn.number, turn.start_mode) for turn in turns] == [(out.id, 1, "claim")]
+
+
+@pytest.mark.parametrize("placement", [Placement(fair_key="k"), Placement(order_key="k")], ids=["fair", "ordered"])
+def test_a_job_that_is_wrongly_taken_for_lost_is_not_left_with_a_worker_that_has_dropped_it(
+    pair, placement, monkeypatch
+):
+    pair.tell(Submit(job("late", placement=placement)))
+    pair.wait(16)
+    _, marker = [decode_job(turn.job) for turn in pair.take(ranked_queue("default"))]
+    pair.tell(Claim("w1", "claim", [Lease(marker.id, 1, 1, marker.task, "default", "w1")]))
+    with monkeypatch.context() as patch:
+        patch.setattr(window, "size", lambda *_: 0)  # Other jobs fill it.
+        pair.wait(13)
+        is_kept = pair.claim("late")
+    pair.wait(2)
+
+    pair.tell(lease("late", started_at=0.0))  # From a report that the claim had overtaken.
+    assert (pair["late"].holder == "w1") == is_kept
