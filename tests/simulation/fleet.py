@@ -104,6 +104,10 @@ class Worker:
         self.process.cut_off(seconds)
         self.supervisor.cut_off(seconds)
 
+    def lose_replies(self, seconds):
+        self.process.lose_replies(seconds)
+        self.supervisor.lose_replies(seconds)
+
     async def stop(self, grace):
         await asyncio.sleep(0)
         self._io.stop(grace)

@@ -247,9 +247,10 @@ class History:
         process.kill()
 
     async def _cut(self):
-        self.journal.faults["cut off"] += 1
         victims = [*self.fleet.workers * 3, *self.fleet.actors.values(), *self._producers]
-        self.chance.choice(victims).cut_off(seconds := self.chance.choice((0, 0, 1, LEASE + 2)))
+        victim, how = self.chance.choice(victims), self.chance.choice(("cut_off", "cut_off", "lose_replies"))
+        self.journal.faults[how.replace("_", " ")] += 1
+        getattr(victim, how)(seconds := self.chance.choice((0, 0, 1, LEASE + 2)))
         await asyncio.sleep(seconds)
 
     # What nothing should ever do

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
-from functools import partial
 
 import anyio
 
@@ -81,6 +80,17 @@ class Process:
         if self._connection is not None:
             self._connection.drop()
 
+    def lose_replies(self, seconds):
+        """The broker still takes what it sends. Each end gives the connection up in its own time."""
+        connection, self._connection = self._connection, None
+        self.cut_off(seconds)
+        if connection is not None:
+            connection.is_deaf = True
+            gives_up = self.network.chance.uniform(0, seconds)
+            self.loop.call_later(gives_up, connection.lost.set)
+            self.loop.call_later(broker_gives_up := gives_up + self.network.chance.uniform(0, seconds), connection.drop)
+            self.network.journal.outage(self.name, now() + broker_gives_up)
+
     def kill(self):
         if self.alive:
             self.alive = False
@@ -125,6 +135,7 @@ class Connection(MemoryConnection):
         super().__init__(process.network.broker)
         self._process, self._network, self._chance = process, process.network, process.network.chance
         self._busy_until = 0.0
+        self.is_deaf = False
 
     async def publish(self, queue, body, *, repeat=False):
         self._check()
@@ -139,11 +150,12 @@ class Connection(MemoryConnection):
         if durable and self._chance.random() < self._network.echoes:
             self._network.store_late(queue, body, True)
         self._process.reach("before confirm")
-        self._check()
+        await self._reply()
 
     async def broadcast(self, topic, body):
         await self._travel("before publish")
         await super().broadcast(topic, body)
+        await self._reply()
 
     async def ack(self, tags):
         if tags:
@@ -153,15 +165,32 @@ class Connection(MemoryConnection):
         self._check()
 
     async def consume(self, queue, window, receive):
-        return await super().consume(queue, window, partial(contextvars.copy_context().run, receive))
+        run = contextvars.copy_context().run
+        consumer = await super().consume(queue, window, lambda delivery: self.is_deaf or run(receive, delivery))
+        await self._reply()
+        return consumer
 
     async def cancel(self, consumer):
         await self._travel("before cancel")  # Or a worker that keeps retuning its window would stop the clock.
         await super().cancel(consumer)
+        await self._reply()
+
+    async def depth(self, queue):
+        await self._reply()
+        return await super().depth(queue)
+
+    async def exists(self, queue):
+        await self._reply()
+        return await super().exists(queue)
 
     def drop(self):
         with contextlib.suppress(StopIteration):
             self.close().send(None)
+
+    async def _reply(self):
+        if self.is_deaf:
+            await self.lost.wait()
+        self._check()
 
     async def _travel(self, moment):
         self._process.reach(moment)
