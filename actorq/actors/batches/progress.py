@@ -50,8 +50,9 @@ class Progress:
         if known is not None and member.number < known.reopened.get(member.index, 0):
             return
         if not marks.mark(self._tx, member.group, member.index):
-            if member.followed and known is not None and known.completed and not known.kickable:
-                self._tx.send(DISPATCHER, GroupEnded(member.group))  # A repeated step has left a result behind.
+            if known is not None and (known.is_graph or member.followed) and known.completed and not known.kickable:
+                # A repeated step has left its result behind or, if it was skipped, its arguments.
+                self._tx.send(DISPATCHER, GroupEnded(member.group))
             return
         group = self._group(member.group)
         group.counts[member.state] = group.counts.get(member.state, 0) + 1

@@ -97,9 +97,10 @@ def test_only_the_first_errors_are_kept_in_the_order_in_which_they_came(driver):
     assert [each.error for each in status(driver).errors] == [f"{index} broke" for index in indexes[:KEPT_ERRORS]]
 
 
-def test_the_result_of_a_step_that_ends_again_after_its_graph_has_ended_is_let_go(driver):
+@pytest.mark.parametrize("repeat", [ended(0, followed=True), ended(1, "cancelled")], ids=["done", "skipped"])
+def test_what_is_kept_of_a_step_that_ends_again_after_its_graph_has_ended_is_let_go(driver, repeat):
     driver.step(Seal("g", 2), ended(0, "buried", followed=True), ended(1, "cancelled"))
-    driver.step(ended(0, followed=True))
+    driver.step(repeat)
     assert driver.take(DISPATCHER) == [GroupEnded("g")] * 2
 
 
