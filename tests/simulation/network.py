@@ -54,7 +54,7 @@ class Process:
         self.on_death = lambda: None
         self.link = Link(self, "sim", wait_for_broker=True)
         self.transport = BrokerTransport(self.loop, self.link, 10.0)
-        self._connection = None
+        self._connections = []
         self._cut_until = 0.0
         self._context = contextvars.Context()
         self._context.run(here.set, self)
@@ -71,20 +71,20 @@ class Process:
     async def connect(self):
         if not self.alive or now() < self._cut_until:
             raise BrokerUnreachable("The simulation has cut this process off.")
-        self._connection = Connection(self)
-        return self._connection
+        self._connections.append(connection := Connection(self))
+        return connection
 
     def cut_off(self, seconds):
         self._cut_until = max(self._cut_until, now() + seconds)
         self.network.journal.outage(self.name, self._cut_until)
-        if self._connection is not None:
-            self._connection.drop()
+        while self._connections:
+            self._connections.pop().drop()
 
     def lose_replies(self, seconds):
         """The broker still takes what it sends. Each end gives the connection up in its own time."""
-        connection, self._connection = self._connection, None
+        connections, self._connections = self._connections, []
         self.cut_off(seconds)
-        if connection is not None:
+        for connection in connections:
             connection.is_deaf = True
             gives_up = self.network.chance.uniform(0, seconds)
             self.loop.call_later(gives_up, connection.lost.set)
