@@ -1,6 +1,7 @@
 """Follows one actor's feed, and answers the pings that `doctor` broadcasts on it."""
 
 import asyncio
+import contextlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -9,15 +10,20 @@ from typing import NoReturn
 from actorq.broker.port import Connection, Delivery
 from actorq.link.about import about_this_process
 from actorq.link.link import Link
-from actorq.model.errors import ActorUnavailable
+from actorq.link.tasks import in_background
+from actorq.model.errors import ActorqError, ActorUnavailable
+from actorq.model.tables import HIGHEST_CHARACTER
 from actorq.wire.addresses import Address, feed_topic, inbox
 from actorq.wire.codec import encode, unpack
 from actorq.wire.feed import Change, FeedEntry, Kind, Page, Snapshot
 from actorq.wire.messages import Answer, Message, Ping
 
-# An answer can be lost, and no change counts until it comes. The wait doubles, so an actor that is away gets no pile.
-FIRST_TIMEOUT = 10.0
-LONGEST_TIMEOUT = 600.0
+ANSWER_TIMEOUT = 10.0
+# Long, so that questions do not pile up for an actor that is away.
+SNAPSHOT_TIMEOUT = 600.0
+VERSION_CHECK_INTERVAL = 30.0
+# An answer can overtake the broadcasts that were committed before it.
+BROADCAST_TIME = 1.0
 
 
 class FeedCopy:
@@ -69,54 +75,69 @@ class Feed(FeedCopy):
         self._on_other = on_other
 
     async def follow(self, connection: Connection) -> NoReturn:
-        changes: deque[Change] = deque()
+        changes: deque[Change | Page] = deque()
         arrived = asyncio.Event()
+
+        def add(change: Change | Page) -> None:
+            changes.append(change)
+            arrived.set()
 
         def hear(delivery: Delivery) -> None:
             for message in unpack(delivery.body, "feed"):
                 if isinstance(message, Change):
-                    changes.append(message)
-                    arrived.set()
+                    add(message)
                 elif isinstance(message, Ping):
                     answer = Answer(message.ref, encode(about_this_process(self._link.now())))
-                    self._link.publish(inbox(message.reply_to), [encode(answer)], FIRST_TIMEOUT)
+                    self._link.publish(inbox(message.reply_to), [encode(answer)], ANSWER_TIMEOUT)
                 else:
                     self._on_other(message)
 
-        # Listen first, so that no change falls between the snapshot and the first that is heard.
-        await self._link.reconnector.listen(connection, hear, feed_topic(self._actor))
         try:
-            while True:
-                origin, version = await self._take_snapshot()
-                while (version := self._apply(changes, origin, version)) >= 0:
-                    self.synced.set()
-                    self._on_change()
-                    await arrived.wait()
-                    arrived.clear()
-                changes.clear()
+            async with in_background(partial(self._check_version, add)):
+                while True:
+                    # Listen first, so that no change falls between the snapshot and the first that is heard.
+                    _, consumer = await self._link.reconnector.listen(connection, hear, feed_topic(self._actor))
+                    origin, version = await self._take_snapshot()
+                    while (version := self._apply(changes, origin, version)) >= 0:
+                        self.synced.set()
+                        self._on_change()
+                        await arrived.wait()
+                        arrived.clear()
+                    await connection.cancel(consumer)  # The gap may be because its inbox has lost its binding.
+                    changes.clear()
         finally:
             self.synced.clear()
 
+    async def _check_version(self, add: Callable[[Page], None]) -> NoReturn:
+        """Otherwise only a later change would show that the broker has lost one, and none may ever come."""
+        question = partial(Snapshot, after=HIGHEST_CHARACTER)
+        while True:
+            await asyncio.sleep(VERSION_CHECK_INTERVAL)
+            if (await self._link.reconnector.depth(self._actor)).consumers:
+                with contextlib.suppress(ActorqError):
+                    empty_page = await self._link.ask(self._actor, question, Page, ANSWER_TIMEOUT, absence=0)
+                    await asyncio.sleep(BROADCAST_TIME)
+                    add(empty_page)
+
     async def _take_snapshot(self) -> tuple[float, int]:
         pages: list[Page] = []
-        timeout = FIRST_TIMEOUT
         while not pages or pages[-1].more:
             after = pages[-1].entries[-1].key if pages else ""
             try:
                 question = partial(Snapshot, after=after)
-                pages.append(await self._link.ask(self._actor, question, Page, timeout, timeout))
+                pages.append(await self._link.ask(self._actor, question, Page, SNAPSHOT_TIMEOUT, SNAPSHOT_TIMEOUT))
             except ActorUnavailable:
-                pages, timeout = [], min(2 * timeout, LONGEST_TIMEOUT)
+                pages = []
         self.replace(entry for page in pages for entry in page.entries)
         return pages[0].origin, pages[0].version
 
-    def _apply(self, changes: deque[Change], origin: float, version: int) -> int:
-        """Gives the version reached, or -1 after a gap."""
+    def _apply(self, changes: deque[Change | Page], origin: float, version: int) -> int:
+        """Gives the version reached, or -1 after a gap. A page only says which version that should be by now."""
         while changes:
             change = changes.popleft()
-            if change.origin != origin or change.version > version + 1:
-                return -1
-            if change.version == version + 1:
+            if change.origin == origin and change.version == version + 1 and isinstance(change, Change):
                 self.set(change.key, change.entry)
                 version += 1
+            elif change.origin != origin or change.version > version:
+                return -1
         return version

@@ -10,7 +10,7 @@ from typing import Any
 import anyio
 import msgspec
 
-from actorq.broker.port import Broker, Connection, Delivery
+from actorq.broker.port import Broker, Connection, Delivery, Depth
 from actorq.link.answers import AnswerParts
 from actorq.link.direct_results import DirectResults
 from actorq.link.reconnector import RETRY_PAUSE, Reconnector
@@ -24,6 +24,8 @@ from actorq.wire.messages import Answer, AnswerPart, Message, Question, Verdict
 
 # How often a caller that waits for an answer looks at whether anyone can give it.
 CHECK_INTERVAL = 0.5
+# If the actor has read all its mail and not answered in this time, the answer was probably lost, as in a crash.
+ASK_AGAIN_AFTER = 10.0
 
 
 class Link:
@@ -85,8 +87,8 @@ class Link:
 
         Gives up after `timeout` seconds or, if the actor is not running, after `absence`.
         """
-        ref = self._new_ref()
-        began = asyncio.get_running_loop().time()
+        ref, now = self._new_ref(), asyncio.get_running_loop().time
+        began = asked_at = now()
         trouble: Exception = ActorUnavailable(f"The {describe(actor)} did not answer within {timeout:g} s.")
         asked_on = None
         with self.expect(ref, kind) as answer, contextlib.suppress(TimeoutError):
@@ -96,9 +98,13 @@ class Link:
                         connection, reply_to = await self.open_inbox()
                         if connection is not asked_on:  # The inbox went with the old connection.
                             await self.send(via or actor, question(reply_to, ref), timeout=timeout)
-                            asked_on = connection
+                            asked_on, asked_at = connection, now()
                         if not (await asyncio.wait([answer], timeout=CHECK_INTERVAL))[0]:
-                            trouble = await self._diagnose([via, actor] if via else [actor], began, absence)
+                            depths = {each: await self.reconnector.depth(each) for each in filter(None, (via, actor))}
+                            trouble = self._diagnose(depths, now() - began, absence)
+                            is_read = all(depth.consumers and not depth.messages for depth in depths.values())
+                            if is_read and now() - asked_at > ASK_AGAIN_AFTER:
+                                asked_on = None
                     except BrokerError as error:
                         if isinstance(error, BrokerRefused) or self.reconnector.is_final(error):
                             raise
@@ -151,11 +157,9 @@ class Link:
     def _new_ref(self) -> str:
         return f"\n{next(self._refs)}"  # No job id, which is the other kind of ref, has a line break.
 
-    async def _diagnose(self, way: list[Address], began: float, absence: float) -> ActorUnavailable:
-        waited = asyncio.get_running_loop().time() - began
-        depths = {actor: await self.reconnector.depth(actor) for actor in way}
-        if (actor := next((each for each in way if not depths[each].consumers), None)) is None:
-            slow, parcels = " or the ".join(map(describe, way)), sum(depth.messages for depth in depths.values())
+    def _diagnose(self, depths: dict[Address, Depth], waited: float, absence: float) -> ActorUnavailable:
+        if (actor := next((each for each, depth in depths.items() if not depth.consumers), None)) is None:
+            slow, parcels = " or the ".join(map(describe, depths)), sum(depth.messages for depth in depths.values())
             return ActorUnavailable(f"The {slow} is more than {waited:.0f} s behind, with {parcels:,} unread messages.")
         away = ActorUnavailable(
             f"The {describe(actor)} is not running in namespace {self.reconnector.topology.namespace!r}. "

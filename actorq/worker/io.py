@@ -18,7 +18,6 @@ from actorq.broker.port import Connection, Delivery, TooLarge
 from actorq.link.feed import Feed
 from actorq.link.link import Link
 from actorq.link.pacer import Pacer
-from actorq.link.reconnector import RETRY_PAUSE
 from actorq.link.tasks import task_group
 from actorq.model.errors import ActorqError, BrokerRefused
 from actorq.telemetry.readings import OTHER
@@ -47,6 +46,7 @@ ANNOUNCE_INTERVAL = 60.0
 EMPTY_CHECK_INTERVAL = 0.2
 ANSWER_TIMEOUT = 10.0
 ABSENCE_TIMEOUT = 1.0
+PROBE_TIMEOUT = 60.0
 WATCH_INTERVAL = 0.05
 # Event loops round timers to the millisecond, and one that fires early would spin.
 SHORTEST_SLEEP = 0.001
@@ -387,13 +387,9 @@ class WorkerIO:
         return None
 
     async def _await_return(self, actor: Address) -> None:
-        """It asks more than once, since the actor can die again between reading a ping and answering it."""
-        while actor in self._away:
-            try:
-                await self._link.ask(actor, Ping, None, ANSWER_TIMEOUT, ANSWER_TIMEOUT)
-                self._away.discard(actor)
-            except ActorqError:
-                await asyncio.sleep(RETRY_PAUSE)
+        with contextlib.suppress(ActorqError):
+            await self._link.ask(actor, Ping, None, PROBE_TIMEOUT, PROBE_TIMEOUT)
+        self._away.discard(actor)
 
     # --exit-when-empty
 

@@ -1,12 +1,13 @@
 import asyncio
 import time
 
+import msgspec
 import pytest
 
 from actorq.actors.tags import tags
 from actorq.broker.memory import MemoryBroker, MemoryConnection
 from actorq.compose import run_actor
-from actorq.link.feed import Feed
+from actorq.link.feed import VERSION_CHECK_INTERVAL, Feed
 from actorq.link.link import Link
 from actorq.runtime.loop import serve
 from actorq.runtime.store import Store
@@ -58,8 +59,10 @@ async def test_a_follower_gets_every_page_ignores_repeats_and_recovers_from_a_ga
             task.cancel()
 
 
-@pytest.mark.parametrize("outage", [0, 3600])
-def test_a_follower_soon_asks_again_for_a_lost_snapshot_and_seldom_for_one_whose_actor_is_away(monkeypatch, outage):
+@pytest.mark.parametrize(("outage", "is_lost"), [(0, True), (3600, False), (3300, True)])
+def test_a_follower_soon_asks_again_for_a_lost_snapshot_and_seldom_for_one_whose_actor_is_away(
+    monkeypatch, outage, is_lost
+):
     async def main(loop):
         broker = MemoryBroker(loop.time)
         link = Link(broker, "t")
@@ -69,13 +72,43 @@ def test_a_follower_soon_asks_again_for_a_lost_snapshot_and_seldom_for_one_whose
         assert len(broker.queues["t.mailbox.tags"].ready) < 12
 
         with monkeypatch.context() as patch:
-            if not outage:  # As when the actor dies between its ack and its answer.
+            if is_lost:  # As when the actor dies between its ack and its answer.
                 patch.setattr(Transaction, "answer", lambda *_: None)
             tasks.append(asyncio.create_task(serve(tags(), Store(tags()), Link(broker, "t"))))
             await loop.run_for(1)
         await link.send(TAGS, AddEntries([FeedEntry("k", "tag", "a", 1)]))
         await loop.run_for(10)
         assert feed.values["tag"] == {"a": 1}
+
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        runner.run(main(runner.get_loop()))
+
+
+def test_a_follower_that_has_lost_its_binding_learns_of_the_last_change_and_hears_the_next_at_once():
+    async def main(loop):
+        broker = MemoryBroker(loop.time)
+        link = Link(broker, "t")
+        feed = Feed(link, TAGS, lambda: None)
+        work = [feed.follow(await link.reconnector.connect()), serve(tags(), Store(tags()), Link(broker, "t"))]
+        tasks = list(map(asyncio.create_task, work))
+
+        def listener():
+            [queue] = [queue for queue in broker.queues.values() if queue.spec.topic]
+            return queue
+
+        await loop.run_for(1)
+        first = listener()
+        await loop.run_for(3 * VERSION_CHECK_INTERVAL)
+        assert listener() is first
+
+        first.spec = msgspec.structs.replace(first.spec, topic=None)
+        await link.send(TAGS, AddEntries([FeedEntry("k", "tag", "a", 1)]))
+        await loop.run_for(VERSION_CHECK_INTERVAL + 2)
+        assert feed.values["tag"] == {"a": 1}
+
+        await link.send(TAGS, RemoveEntries(["k"]))
+        await loop.run_for(0.5)
+        assert (feed.values["tag"], any(task.done() for task in tasks)) == ({}, False)
 
     with asyncio.Runner(loop_factory=VirtualLoop) as runner:
         runner.run(main(runner.get_loop()))
