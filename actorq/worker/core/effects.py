@@ -69,6 +69,8 @@ class RequestLeases(Struct):
 
     jobs: list[LocalJob]
     leases: list[Lease]
+    # By the monotonic clock.
+    asked_at: float
 
 
 class RequestLeasesAhead(RequestLeases):

@@ -150,6 +150,14 @@ class LocalJob(Struct, eq=False, gc=False):
     # The seed of the job's `uuid()` values, once that lease is granted. It shows that there are no steps to load.
     seed: bytes = b""
 
+    def distrust_lease(self) -> None:
+        """Its lease may have lapsed, so it must ask again before it starts or saves a step."""
+        self.leases_ahead, self.seed = False, b""
+        if self.start is None and self.lease != "none":
+            self.must_claim = True
+            if self.lease != "requested":
+                self.lease = "reported"
+
 
 def local_job(tasks: Mapping[str, TaskSpec], turn: Turn, job: Envelope, queue: str) -> LocalJob:
     task = tasks.get(job.task)

@@ -114,6 +114,8 @@ class Machine:
         self._retune = True
         self._tick_at = self._ticked_at = self._free_at = now
         self._claims_from = 0.0
+        # A lease that was asked for before this time may have lapsed, however late its answer comes.
+        self._trusts_leases_from = 0.0
         self._interrupt_at = self._exit_by = math.inf
 
     @property
@@ -211,6 +213,7 @@ class Machine:
                     continue
                 if twin.turn.number < local.turn.number:
                     known[local.job.id] = local
+                    twin.distrust_lease()
             if not local.plain:
                 if local.turn.start_mode == "isolate" and not local.turn.side_by_side:
                     self._waiting.suspects.append(local)
@@ -299,6 +302,10 @@ class Machine:
             elif granted is None:
                 local.lease = "reported"  # The request may be in the dispatcher's mailbox, as a report would be.
                 local.must_claim |= not local.plain
+            elif granted[index] and request.asked_at < self._trusts_leases_from:
+                local.lease = "reported"
+                if local.state is LEASING:
+                    self._request_lease(local, wall)
             elif granted[index]:
                 local.lease = "claimed" if lease.started_at or local.state is LEASING else "granted"
                 if local.state is LEASING:
@@ -651,7 +658,9 @@ class Machine:
 
     def _tick(self, now: float, wall: float, renewed_at: float) -> None:
         if self.health.update(now, renewed_at, listened=max(self._tick_at - self._ticked_at, 0.0)):
-            self._distrust_leases()
+            self._trusts_leases_from = now
+            for local in self._jobs.values():
+                local.distrust_lease()
             # Contact is back. A reconnect starts this delay itself, but a broker alarm ends without one.
             if not self.health.cut_off and now > self._claims_from:
                 self._claims_from = now + OUTAGE_CLAIM_DELAY
@@ -681,14 +690,6 @@ class Machine:
             self._prefetch.share(self._effects, now, idle=free and not (behind or self.closed), busy=bool(heads))
         busy = self._jobs or self.closed or not self._reports.is_empty or now - self.last_start < IDLE_TICK
         self._ticked_at, self._tick_at, self._retune = now, now + (BUSY_TICK if busy else IDLE_TICK), True
-
-    def _distrust_leases(self) -> None:
-        for local in self._jobs.values():
-            local.leases_ahead, local.seed = False, b""
-            if local.start is None and local.lease != "none":
-                local.must_claim = True
-                if local.lease != "requested":
-                    local.lease = "reported"
 
     def _stop_attempts(self, now: float, wall: float) -> None:
         running, health, effects = self.running, self.health, self._effects

@@ -41,7 +41,7 @@ class LeaseRequests:
         while self.waiting and self.waiting[0][0].state is REPORTING:
             self.waiting.popleft()
         while self.waiting and self._in_flight < MOST_IN_FLIGHT:
-            request, size = self._kind([], []), 0
+            request, size = self._kind([], [], now), 0
             while self.waiting and len(request.jobs) < MOST_JOBS:
                 size += len(self.waiting[0][1].job)
                 if size > MOST_BYTES and request.jobs:

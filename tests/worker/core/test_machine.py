@@ -478,6 +478,36 @@ def test_plain_jobs_stop_last_and_only_if_the_broker_is_silent(broker_answers, i
     assert worker.take().job.id == "waiting"
 
 
+@pytest.mark.parametrize("is_still_ours", [True, False])
+def test_a_lease_whose_answer_waited_out_a_freeze_is_asked_for_again(is_still_ours):
+    worker = Worker(lease=10)
+    worker.deliver("job", unique=True)
+    assert worker.take() is None
+    worker.now += 100
+    worker.poll()
+    worker.answer_leases()
+    assert worker.take() is None
+
+    worker.wait(OUTAGE_CLAIM_DELAY + 0.1)
+    worker.answer_leases(granted=is_still_ours)
+    assert run_all(worker) == ["job"] * is_still_ours
+
+
+def test_a_leased_turn_does_not_start_once_the_next_turn_of_its_job_has_arrived():
+    worker = Worker()
+    worker.deliver("running")
+    running = worker.take()
+    worker.deliver("job", unique=True)
+    worker.answer_leases()
+    worker.deliver("job", unique=True, number=2)
+    worker.answer_leases()
+
+    worker.finish(running)
+    assert worker.take() is None
+    worker.answer_leases(granted=False)
+    assert worker.take().turn.number == 2
+
+
 @pytest.mark.parametrize("outage", ["reconnect", "alarm"])
 def test_after_an_outage_other_workers_get_time_to_report_the_jobs_that_come_again(outage):
     worker = Worker(lease=10)
