@@ -1,5 +1,6 @@
 """What the checks share."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from chaos.evidence import Evidence, Job
@@ -23,7 +24,18 @@ def endings(seen: Evidence, jobs: Iterable[Job]) -> Cases:
         ended = (
             job.final_runs or withdrawn or (job.merged_into, job.spec.account) in finished or job.spec.task in BAD_TASKS
         )
-        yield None if ended else f"{job} is lost; in the ledger it is {seen.undone.get(job.key, 'done or missing')}"
+        state = seen.undone.get(job.key, "done or missing")
+        yield None if ended or _timed_out_while_frozen(seen, job) else f"{job} is lost; in the ledger it is {state}"
+
+
+def _timed_out_while_frozen(seen: Evidence, job: Job) -> bool:
+    """The supervisor then kills the process, so the job's last attempt cannot write down that it has ended."""
+    if not job.spec.hangs or seen.undone.get(job.key, ("", ""))[0] != "buried":
+        return False
+    last = [run for run in job.runs if run.attempt >= ATTEMPTS and run.ended < math.inf]
+    return any(
+        fault.kind == "freeze process" for run in last for fault in seen.during(run.began, run.ended, [run.pool])
+    )
 
 
 def in_time(seen: Evidence, job: Job, due: float, at: float, limit: float, *targets: str) -> Cases:

@@ -157,6 +157,15 @@ def test_a_fault_excuses_what_it_can_cause(records, excuse):
     assert breaches([*records, excuse]) == []
 
 
+@pytest.mark.parametrize(
+    ("attempt", "kind", "is_lost"), [(3, "freeze process", False), (2, "freeze process", True), (3, "kill", True)]
+)
+def test_a_hanging_job_may_be_buried_with_no_last_record_only_if_its_last_attempt_was_frozen(attempt, kind, is_lost):
+    unfinished = Run(0, "id0", attempt, attempt, "worker-a", 1, began=1)
+    records = [enqueue("hang_child"), unfinished, fault(kind, "worker-a", 1.5, 8), Ledger({}, [(0, "buried", "")])]
+    assert any("is lost" in breach for breach in breaches(records)) == is_lost
+
+
 def test_repeats_are_counted_even_without_the_timed_checks():
     five_times = [enqueue(), *(run(0, turn, turn=turn) for turn in range(1, 6))]
     assert breaches(five_times, timed=False) == ["job 0 (work) ran attempt 1 5 times"]
