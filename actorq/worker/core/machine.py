@@ -212,8 +212,8 @@ class Machine:
                     local.state, twin.lease = REPORTING, "reported" if twin.lease == "none" else twin.lease
                     continue
                 if twin.turn.number < local.turn.number:
+                    self._distrust_leases(now)  # The dispatcher has taken a job back, and perhaps all of them.
                     known[local.job.id] = local
-                    twin.distrust_lease()
             if not local.plain:
                 if local.turn.start_mode == "isolate" and not local.turn.side_by_side:
                     self._waiting.suspects.append(local)
@@ -368,10 +368,11 @@ class Machine:
         return None
 
     def child_ready(self, slot: int, now: float, wall: float) -> Start | None:
-        """A child's start-up does not count toward the timeout. None means that the job's permit has lapsed."""
+        """A child's start-up does not count toward the timeout. None means that a permit or a lease has lapsed."""
         local = self.running.by_slot[slot]
         assert local.start is not None
-        if local.permit is not None and now > local.permit.closes_at:
+        has_lease = local.began >= self._trusts_leases_from and now <= self.health.safe_until
+        if not has_lease or (local.permit is not None and now > local.permit.closes_at):
             return None
         return attempts.begin(local, slot, None, now, wall)
 
@@ -658,9 +659,7 @@ class Machine:
 
     def _tick(self, now: float, wall: float, renewed_at: float) -> None:
         if self.health.update(now, renewed_at, listened=max(self._tick_at - self._ticked_at, 0.0)):
-            self._trusts_leases_from = now
-            for local in self._jobs.values():
-                local.distrust_lease()
+            self._distrust_leases(now)
             # Contact is back. A reconnect starts this delay itself, but a broker alarm ends without one.
             if not self.health.cut_off and now > self._claims_from:
                 self._claims_from = now + OUTAGE_CLAIM_DELAY
@@ -690,6 +689,12 @@ class Machine:
             self._prefetch.share(self._effects, now, idle=free and not (behind or self.closed), busy=bool(heads))
         busy = self._jobs or self.closed or not self._reports.is_empty or now - self.last_start < IDLE_TICK
         self._ticked_at, self._tick_at, self._retune = now, now + (BUSY_TICK if busy else IDLE_TICK), True
+
+    def _distrust_leases(self, now: float) -> None:
+        if self._trusts_leases_from < now:
+            self._trusts_leases_from = now
+            for local in self._jobs.values():
+                local.distrust_lease()
 
     def _stop_attempts(self, now: float, wall: float) -> None:
         running, health, effects = self.running, self.health, self._effects

@@ -508,6 +508,27 @@ def test_a_leased_turn_does_not_start_once_the_next_turn_of_its_job_has_arrived(
     assert worker.take().turn.number == 2
 
 
+def test_a_grant_that_the_next_turn_of_its_job_has_overtaken_starts_nothing():
+    worker = Worker()
+    worker.deliver("job", unique=True)
+    worker.wait(0.1)
+    worker.deliver("job", unique=True, number=2)
+    worker.answer_leases()
+    assert worker.take() is None
+
+
+@pytest.mark.parametrize(("frozen_for", "polls"), [(1, True), (100, False), (100, True)])
+def test_a_job_whose_child_process_is_ready_only_after_its_lease_has_lapsed_does_not_start(frozen_for, polls):
+    worker = Worker(lease=10, process=True)
+    worker.deliver("job", unique=True)
+    worker.answer_leases()
+    slot = worker.take().slot
+    worker.now += frozen_for
+    if polls:
+        worker.poll()
+    assert (worker.machine.child_ready(slot, worker.now, worker.wall) is None) == (frozen_for > 10)
+
+
 @pytest.mark.parametrize("outage", ["reconnect", "alarm"])
 def test_after_an_outage_other_workers_get_time_to_report_the_jobs_that_come_again(outage):
     worker = Worker(lease=10)
