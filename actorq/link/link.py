@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import anyio
@@ -24,7 +24,7 @@ from actorq.wire.messages import Answer, AnswerPart, Message, Question, Verdict
 
 # How often a caller that waits for an answer looks at whether anyone can give it.
 CHECK_INTERVAL = 0.5
-# If the actor has read all its mail and not answered in this time, the answer was probably lost, as in a crash.
+# An answer can be lost, as in a crash, so a running actor is asked again. If it is behind, the waits double.
 ASK_AGAIN_AFTER = 10.0
 
 
@@ -102,8 +102,7 @@ class Link:
                         if not (await asyncio.wait([answer], timeout=CHECK_INTERVAL))[0]:
                             depths = {each: await self.reconnector.depth(each) for each in filter(None, (via, actor))}
                             trouble = self._diagnose(depths, now() - began, absence)
-                            is_read = all(depth.consumers and not depth.messages for depth in depths.values())
-                            if is_read and now() - asked_at > ASK_AGAIN_AFTER:
+                            if _is_due_again(depths.values(), now() - asked_at, asked_at - began):
                                 asked_on = None
                     except BrokerError as error:
                         if isinstance(error, BrokerRefused) or self.reconnector.is_final(error):
@@ -196,6 +195,11 @@ async def confirmed(publications: list[Publication]) -> None:
     for publication in publications:
         if error := await publication.outcome:
             raise error
+
+
+def _is_due_again(depths: Collection[Depth], since_asked: float, waited_before: float) -> bool:
+    is_behind = any(depth.messages for depth in depths)
+    return all(depth.consumers for depth in depths) and since_asked > max(ASK_AGAIN_AFTER, is_behind * waited_before)
 
 
 def describe(actor: Address) -> str:

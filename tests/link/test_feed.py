@@ -112,3 +112,22 @@ def test_a_follower_that_has_lost_its_binding_learns_of_the_last_change_and_hear
 
     with asyncio.Runner(loop_factory=VirtualLoop) as runner:
         runner.run(main(runner.get_loop()))
+
+
+def test_an_actor_that_stays_behind_is_asked_again_ever_less_often():
+    async def main(loop):
+        broker = MemoryBroker(loop.time)
+        link = Link(broker, "t")
+        connection = await link.reconnector.ensure_declared(TAGS)
+        await link.send(TAGS, RemoveEntries([]))
+        await connection.consume("t.mailbox.tags", 1, lambda delivery: None)
+        following = asyncio.create_task(Feed(link, TAGS, lambda: None).follow(connection))
+        await loop.run_for(25)
+        questions = broker.queues["t.mailbox.tags"].ready
+        assert len(questions) == 3
+        await loop.run_for(500)
+        assert len(questions) < 25  # Most are the checks of the version.
+        following.cancel()
+
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        runner.run(main(runner.get_loop()))
