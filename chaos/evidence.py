@@ -150,6 +150,13 @@ class Evidence:
         """Whether its whole worker was. That loses its leases, and its code runs on when it wakes."""
         return any(fault.kind == "freeze" for fault in self.during(run.began, run.ended, [run.pool], after=1))
 
+    def overran(self, run: Run) -> bool:
+        """Whether it hung in a frozen process. Its supervisor kills that, and the attempt has failed with no record."""
+        died_hanging = self.jobs[run.key].spec.hangs and not run.outcome and run.ended < math.inf
+        return died_hanging and any(
+            each.kind == "freeze process" for each in self.during(run.began, run.ended, [run.pool])
+        )
+
     def calm(self, began: float, ended: float, *targets: str) -> float:
         """How much of this time counts against actorq.
 

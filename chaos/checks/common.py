@@ -1,6 +1,5 @@
 """What the checks share."""
 
-import math
 from collections.abc import Iterable, Iterator
 
 from chaos.evidence import Evidence, Job
@@ -24,18 +23,9 @@ def endings(seen: Evidence, jobs: Iterable[Job]) -> Cases:
         ended = (
             job.final_runs or withdrawn or (job.merged_into, job.spec.account) in finished or job.spec.task in BAD_TASKS
         )
-        state = seen.undone.get(job.key, "done or missing")
-        yield None if ended or _timed_out_while_frozen(seen, job) else f"{job} is lost; in the ledger it is {state}"
-
-
-def _timed_out_while_frozen(seen: Evidence, job: Job) -> bool:
-    """The supervisor then kills the process, so the job's last attempt cannot write down that it has ended."""
-    if not job.spec.hangs or seen.undone.get(job.key, ("", ""))[0] != "buried":
-        return False
-    last = [run for run in job.runs if run.attempt >= ATTEMPTS and run.ended < math.inf]
-    return any(
-        fault.kind == "freeze process" for run in last for fault in seen.during(run.began, run.ended, [run.pool])
-    )
+        state, reason = seen.undone.get(job.key, ("done or missing", ""))
+        overran = state == "buried" and any(run.attempt >= ATTEMPTS and seen.overran(run) for run in job.runs)
+        yield None if ended or overran else f"{job} is lost; in the ledger it is {state} ({reason})"
 
 
 def in_time(seen: Evidence, job: Job, due: float, at: float, limit: float, *targets: str) -> Cases:

@@ -4,8 +4,8 @@ import math
 
 from actorq.model.status import ENDED
 from chaos.checks.common import SPREAD, Cases, endings, failures_before
-from chaos.evidence import Evidence
-from chaos.records import ATTEMPTS, BROKER, MACHINE
+from chaos.evidence import Evidence, Job
+from chaos.records import ATTEMPTS, BROKER, MACHINE, Run
 from chaos.repeats import causes, repeats
 from chaos.tasks import CLIENT_TIMEOUT
 
@@ -41,7 +41,7 @@ def no_line_of_work_forks(seen: Evidence) -> Cases:
             yield f"{job} ran as {len(ids)} jobs"
         elif not job.spec.hangs and any(run.attempt > job.spec.last_attempt for run in job.runs):
             yield f"{job} had an attempt too many"
-        elif any(run.attempt > 1 and not failures_before(job, run) for run in job.runs):
+        elif any(run.attempt > 1 and not _follows_a_failure(seen, job, run) for run in job.runs):
             yield f"{job} was retried before it had failed"
         elif job.runs:
             yield None
@@ -100,3 +100,8 @@ def arguments_arrive_intact(seen: Evidence) -> Cases:
 def results_arrive_intact(seen: Evidence) -> Cases:
     for result in seen.results:
         yield None if result.intact else f"the caller of {seen.jobs[result.key]} got another value than it returned"
+
+
+def _follows_a_failure(seen: Evidence, job: Job, run: Run) -> bool:
+    before = (each for each in job.runs if each.attempt == run.attempt - 1 and each.ended <= run.began)
+    return bool(failures_before(job, run)) or any(map(seen.overran, before))

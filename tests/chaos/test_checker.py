@@ -166,6 +166,13 @@ def test_a_hanging_job_may_be_buried_with_no_last_record_only_if_its_last_attemp
     assert any("is lost" in breach for breach in breaches(records)) == is_lost
 
 
+@pytest.mark.parametrize(("kind", "is_early"), [("freeze process", False), ("kill process", True)])
+def test_a_hanging_job_may_be_retried_with_no_record_of_a_failure_only_if_its_process_was_frozen(kind, is_early):
+    attempts = [Run(0, "id0", number, number, "worker-a", number, began) for number, began in [(1, 1), (2, 7)]]
+    records = [enqueue("hang_blocking"), *attempts, fault(kind, "worker-a", 1.5, 6)]
+    assert any("retried before" in breach for breach in breaches(records)) == is_early
+
+
 def test_repeats_are_counted_even_without_the_timed_checks():
     five_times = [enqueue(), *(run(0, turn, turn=turn) for turn in range(1, 6))]
     assert breaches(five_times, timed=False) == ["job 0 (work) ran attempt 1 5 times"]
