@@ -97,10 +97,13 @@ async def test_checkpoints_are_renewed_though_the_policy_rejects_instead_of_drop
     for commits in range(7):
         await checkpoints.write(Checkpoint("a", commits))
         assert await checkpoints.read() == Checkpoint("a", commits)
+        # The broker drops a closed reader a moment later. Until then, what that held does not count toward the limit.
+        while (depth := await link.reconnector.depth(Address("checkpoint", ECHO.name))).consumers:
+            pass
+        assert depth.messages <= 2
     with contextlib.closing(Store(ECHO)) as store:
         assert await checkpoints.adopt(store, 0)
         assert not await checkpoints.adopt(store, 0)
-    assert (await link.reconnector.depth(Address("checkpoint", ECHO.name))).messages <= 2
 
     for number in range(5):
         await link.send(FEED_STATE, Wake("state", number))
