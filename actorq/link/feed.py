@@ -109,7 +109,7 @@ class Feed(FeedCopy):
             self.synced.clear()
 
     async def _check_version(self, add: Callable[[Page], None]) -> NoReturn:
-        """Otherwise only a later change would show that the broker has lost one, and none may ever come."""
+        """Ask the actor regularly for its feed's version, to find a lost change that no later one would reveal."""
         question = partial(Snapshot, after=HIGHEST_CHARACTER)
         while True:
             await asyncio.sleep(VERSION_CHECK_INTERVAL)

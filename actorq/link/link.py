@@ -24,7 +24,7 @@ from actorq.wire.messages import Answer, AnswerPart, Message, Question, Verdict
 
 # How often a caller that waits for an answer looks at whether anyone can give it.
 CHECK_INTERVAL = 0.5
-# An answer can be lost, as in a crash, so a running actor is asked again. If it is behind, the waits double.
+# An answer can be lost, as in a crash, so an actor that is running is asked again after this long.
 ASK_AGAIN_AFTER = 10.0
 
 
@@ -198,8 +198,10 @@ async def confirmed(publications: list[Publication]) -> None:
 
 
 def _is_due_again(depths: Collection[Depth], since_asked: float, waited_before: float) -> bool:
+    """Whether to repeat a question. While a mailbox has unread messages, each wait is as long as all before it."""
     is_behind = any(depth.messages for depth in depths)
-    return all(depth.consumers for depth in depths) and since_asked > max(ASK_AGAIN_AFTER, is_behind * waited_before)
+    wait = max(ASK_AGAIN_AFTER, waited_before) if is_behind else ASK_AGAIN_AFTER
+    return since_asked > wait and all(depth.consumers for depth in depths)
 
 
 def describe(actor: Address) -> str:

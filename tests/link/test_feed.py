@@ -21,6 +21,11 @@ from tests.support.virtual_loop import VirtualLoop
 pytestmark = pytest.mark.anyio
 
 
+def run_in_virtual_time(main):
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        runner.run(main(runner.get_loop()))
+
+
 async def test_a_follower_gets_every_page_ignores_repeats_and_recovers_from_a_gap(monkeypatch):
     monkeypatch.setattr("actorq.runtime.committer.SNAPSHOT_PAGE", 2)
     broker, changed, lost = MemoryBroker(time.time), asyncio.Event(), asyncio.Event()
@@ -80,8 +85,7 @@ def test_a_follower_soon_asks_again_for_a_lost_snapshot_and_seldom_for_one_whose
         await loop.run_for(10)
         assert feed.values["tag"] == {"a": 1}
 
-    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
-        runner.run(main(runner.get_loop()))
+    run_in_virtual_time(main)
 
 
 def test_a_follower_that_has_lost_its_binding_learns_of_the_last_change_and_hears_the_next_at_once():
@@ -110,8 +114,7 @@ def test_a_follower_that_has_lost_its_binding_learns_of_the_last_change_and_hear
         await loop.run_for(0.5)
         assert (feed.values["tag"], any(task.done() for task in tasks)) == ({}, False)
 
-    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
-        runner.run(main(runner.get_loop()))
+    run_in_virtual_time(main)
 
 
 def test_an_actor_that_stays_behind_is_asked_again_ever_less_often():
@@ -129,5 +132,4 @@ def test_an_actor_that_stays_behind_is_asked_again_ever_less_often():
         assert len(questions) < 25  # Most are the checks of the version.
         following.cancel()
 
-    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
-        runner.run(main(runner.get_loop()))
+    run_in_virtual_time(main)

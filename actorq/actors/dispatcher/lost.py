@@ -77,9 +77,10 @@ def resend(ledger: Ledger, address: Address) -> None:
 
 
 def _send_again(ledger: Ledger, row: JobRow) -> None:
-    """A job must not wait in the ledger on a turn that a worker may still have.
+    """Publish a lost job at once, or else end its turn, since a worker may have the job after all.
 
-    That worker's claim would be refused, and it would drop the job. But its report of a lease might be accepted later.
+    If it waited in the ledger on the same turn, that worker's claim would be refused and it would drop the job. A lease
+    that it had reported could still be accepted later, and then nobody would run the job.
     """
     if row.position is not None and row.position.in_line:
         ledger.next_turn(row, spread=True)  # No copy of the old turn starts without a lease.

@@ -303,7 +303,7 @@ class Machine:
                 local.lease = "reported"  # The request may be in the dispatcher's mailbox, as a report would be.
                 local.must_claim |= not local.plain
             elif granted[index] and request.asked_at < self._trusts_leases_from:
-                local.lease = "reported"
+                local.lease = "reported"  # The grant may have lapsed on its way here, so it does not let the job start.
                 if local.state is LEASING:
                     self._request_lease(local, wall)
             elif granted[index]:
@@ -691,7 +691,7 @@ class Machine:
         self._ticked_at, self._tick_at, self._retune = now, now + (BUSY_TICK if busy else IDLE_TICK), True
 
     def _distrust_leases(self, now: float) -> None:
-        if self._trusts_leases_from < now:
+        if self._trusts_leases_from < now:  # Once for a parcel, however many of its jobs call for it.
             self._trusts_leases_from = now
             for local in self._jobs.values():
                 local.distrust_lease()
